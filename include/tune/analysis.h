@@ -1,0 +1,62 @@
+// Reads what an experiment has recorded.
+#ifndef TUNE_ANALYSIS_H_
+#define TUNE_ANALYSIS_H_
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tune/trial.h"
+
+namespace tune {
+
+// How results are ranked. NaN never wins, and the earlier of equals does.
+struct Ranking {
+  enum class Scope {
+    kLast,  // Each trial's last result that has the metric.
+    kAll,
+  };
+
+  std::string metric = {};                  // Default: the experiment's.
+  std::optional<Mode> mode = std::nullopt;  // Required for any other metric.
+  Scope scope = Scope::kLast;
+};
+
+struct Best {
+  TrialId id = 0;
+  std::filesystem::path dir;
+  Config config;  // The one that gave `result`.
+  Metrics result;
+  // Set only if it was saved with `result`, and is still kept.
+  std::optional<std::filesystem::path> checkpoint;
+};
+
+// A handle on an experiment's folder. Every call reads the record afresh, so it
+// serves a live experiment too. Safe to copy, and to share between threads.
+class Analysis {
+ public:
+  static absl::StatusOr<Analysis> Open(const std::filesystem::path& dir);
+
+  const std::filesystem::path& dir() const { return dir_; }
+
+  absl::StatusOr<std::vector<Trial>> Trials() const;
+
+  // As in result.json, in trial and then sequence order.
+  absl::StatusOr<std::vector<Metrics>> Results(
+      std::optional<TrialId> trial = std::nullopt) const;
+
+  // NotFound if no result has a valid value.
+  absl::StatusOr<Best> FindBest(const Ranking& ranking = {}) const;
+
+ private:
+  explicit Analysis(std::filesystem::path dir) : dir_(std::move(dir)) {}
+
+  std::filesystem::path dir_;
+};
+
+}  // namespace tune
+
+#endif  // TUNE_ANALYSIS_H_

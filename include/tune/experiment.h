@@ -1,0 +1,49 @@
+// An experiment as a C++ value.
+#ifndef TUNE_EXPERIMENT_H_
+#define TUNE_EXPERIMENT_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tune/callback.h"
+#include "tune/scheduler.h"
+#include "tune/searcher.h"
+#include "tune/stopper.h"
+
+namespace tune {
+
+// Gives a value from a config and a seed, its only source of randomness.
+using SampleFunction =
+    std::function<nlohmann::json(const Config& config, uint64_t seed)>;
+
+// The record stores the objects below by name, and only a program that supplies
+// those names can resume the experiment.
+struct Experiment {
+  static absl::StatusOr<Experiment> FromFile(const std::filesystem::path& file);
+
+  // The keys of experiment.json. A trainable that is linked into this program
+  // is {"trainable": {"name": "Mlp"}}.
+  nlohmann::json settings = nlohmann::json::object();
+  // What relative paths start from. Default: the working directory.
+  std::filesystem::path base_dir;
+
+  // Further types for `searcher` and `scheduler` in `settings` to name.
+  std::map<std::string, SearcherFactory> searchers;
+  std::map<std::string, SchedulerFactory> schedulers;
+  // For {"$function": NAME} in `settings`. In `config`, it sees all ordinary
+  // parameters, and the values of functions whose keys sort before its own.
+  std::map<std::string, SampleFunction> functions;
+  // All of these apply.
+  std::map<std::string, StopperFactory> stoppers;
+  std::vector<std::shared_ptr<Callback>> callbacks;
+};
+
+}  // namespace tune
+
+#endif  // TUNE_EXPERIMENT_H_

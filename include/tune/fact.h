@@ -1,0 +1,94 @@
+// What searchers, schedulers and stoppers are told, and what they may ask for.
+//
+// Each of them observes facts and, in a const method, decides. A resumed
+// experiment replays its facts into a new object and asks for no past decision
+// again, so they need no code to save or load themselves.
+#ifndef TUNE_FACT_H_
+#define TUNE_FACT_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tune/types.h"
+
+namespace tune {
+
+// What an experiment optimises.
+struct Study {
+  std::string metric;  // Empty if nothing ranks.
+  Mode mode = Mode::kMin;
+  uint64_t seed = 0;
+
+  // A value of the metric, turned so that higher is better.
+  double Score(double value) const {
+    return mode == Mode::kMax ? value : -value;
+  }
+};
+
+// One report of a trial.
+struct Result {
+  TrialId trial = 0;
+  int attempt = 0;        // From 1.
+  int64_t sequence = 0;   // From 1; orders a trial's results.
+  int64_t iteration = 0;  // `training_iteration`; a clone may set it back.
+  double timestamp = 0;   // Seconds since 1970.
+  double time_this_iter_s = 0;
+  double time_total_s = 0;
+  bool done = false;  // It said so, or met a bound of `stop`.
+  // The experiment's metric, if this report has it. May be NaN.
+  std::optional<double> objective;
+  std::shared_ptr<const Config> config;
+  // The trial's own metrics, as JSON text: most results are never parsed.
+  std::string metrics_json = "{}";
+
+  // Parses metrics_json.
+  Metrics metrics() const;
+  // A numeric metric or result field; "a/b" goes into a nested object.
+  std::optional<double> Number(std::string_view key) const;
+};
+
+// A scheduler's request. A trial for which there is none goes on.
+struct Action {
+  enum class Kind {
+    kStop,        // Ends the trial; after kCheckpoint, once it has saved.
+    kPause,       // Saves, and frees the slot until kResume.
+    kResume,      // Queues a paused trial.
+    kCheckpoint,  // Saves at the first report that can.
+    // Restarts the trial with `config` from `donor`'s newest checkpoint. A
+    // trial that is its own donor saves first.
+    kClone,
+  };
+
+  Kind kind = Kind::kStop;
+  TrialId trial = 0;
+  TrialId donor = 0;
+  Config config = nullptr;
+};
+
+// Something that happened to a trial. Steps that are repeated after a crash
+// are not told twice. Later versions may add kinds.
+struct Fact {
+  enum class Kind {
+    kTrialCreated,
+    kResult,
+    kDecision,
+    kCheckpoint,     // One is durable; `config` is the one that made it.
+    kTrialPaused,    // A pause is complete.
+    kTrialFinished,  // It ended, early or not, without an error.
+    kTrialFailed,
+    kTrialReopened,  // An ended trial is queued again; kTrialPaused may follow.
+  };
+
+  Kind kind = Kind::kTrialCreated;
+  TrialId trial = 0;
+  std::shared_ptr<const Config> config = nullptr;  // The trial's, as of now.
+  Result result = {};                              // For kResult.
+  Action action = {};                              // For kDecision.
+};
+
+}  // namespace tune
+
+#endif  // TUNE_FACT_H_

@@ -1,0 +1,62 @@
+// Schedulers decide which trials go on, stop, pause or copy one another.
+#ifndef TUNE_SCHEDULER_H_
+#define TUNE_SCHEDULER_H_
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tune/fact.h"
+
+namespace tune {
+
+// Why a scheduler is asked.
+struct Occasion {
+  // The result, already observed, that its trial awaits an answer to. Null when
+  // a slot is free and no trial is queued: unless the scheduler resumes one, a
+  // new trial takes the slot.
+  const Result* result = nullptr;
+  // Trials remain to be created.
+  bool more_trials = false;
+  // A trial that is queued, or yet to be created, could use a slot.
+  bool others_waiting = false;
+};
+
+// A trial need not wait for its scheduler until `key` reaches `value`.
+struct Horizon {
+  std::string key = "training_iteration";
+  double value = std::numeric_limits<double>::infinity();
+};
+
+// Called on the head's thread, so it must be quick. An exception ends the run,
+// which stays resumable.
+class Scheduler {
+ public:
+  virtual ~Scheduler() = default;
+
+  virtual void Observe(const Fact& fact) = 0;
+
+  // The actions are carried out in order, and come back as facts.
+  virtual std::vector<Action> Decide(const Occasion& occasion) const = 0;
+
+  // Without a horizon, the trial waits for Decide at its next result.
+  virtual std::optional<Horizon> HorizonOf(TrialId /*trial*/) const {
+    return std::nullopt;
+  }
+};
+
+// `options` is the experiment's `scheduler` object.
+using SchedulerFactory = std::function<std::unique_ptr<Scheduler>(
+    const nlohmann::json& options, const Study& study)>;
+
+// Makes a built-in scheduler from a name, or an object as in experiment.json.
+absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(
+    const nlohmann::json& options, const Study& study);
+
+}  // namespace tune
+
+#endif  // TUNE_SCHEDULER_H_

@@ -1,0 +1,47 @@
+// Searchers propose the configs to try.
+#ifndef TUNE_SEARCHER_H_
+#define TUNE_SEARCHER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "tune/fact.h"
+
+namespace tune {
+
+struct Query {
+  TrialId trial = 0;
+  // Derived from the experiment's seed and the trial. Draw all randomness from
+  // it, so that a resumed experiment proposes the same.
+  uint64_t seed = 0;
+};
+
+// Called on one thread, which is not the head's, so it may be slow. An
+// exception ends the run, which stays resumable.
+class Searcher {
+ public:
+  virtual ~Searcher() = default;
+
+  virtual void Observe(const Fact& fact) = 0;
+
+  // Values for some or all parameters: the rest are drawn from the space, and
+  // a grid's keys follow the grid. Nothing, if the space is exhausted.
+  virtual std::optional<Config> Propose(const Query& query) const = 0;
+};
+
+// `options` is the experiment's `searcher` object and `space` its `config`.
+using SearcherFactory = std::function<std::unique_ptr<Searcher>(
+    const nlohmann::json& options, const nlohmann::json& space,
+    const Study& study)>;
+
+// Makes a built-in searcher from a name, or an object as in experiment.json.
+absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
+    const nlohmann::json& options, const nlohmann::json& space,
+    const Study& study);
+
+}  // namespace tune
+
+#endif  // TUNE_SEARCHER_H_

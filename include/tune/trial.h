@@ -1,0 +1,44 @@
+// A trial, and its experiment's progress, as seen from outside.
+#ifndef TUNE_TRIAL_H_
+#define TUNE_TRIAL_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tune/types.h"
+
+namespace tune {
+
+enum class TrialStatus { kPending, kRunning, kPaused, kTerminated, kError };
+
+struct Trial {
+  TrialId id = 0;
+  TrialStatus status = TrialStatus::kPending;
+  std::filesystem::path dir;
+  Config config;
+  int64_t iterations = 0;
+  int attempts = 0;
+  Metrics last_result;  // As in result.json; null before the first.
+  std::optional<std::filesystem::path> checkpoint;  // The newest.
+  std::string error;                                // For kError.
+};
+
+struct Progress {
+  int64_t step = 0;                // Turns of the head's loop in this run.
+  double elapsed_s = 0;            // Over all runs of the experiment.
+  std::optional<int64_t> planned;  // Trials in all, if that is known.
+  int64_t pending = 0;
+  std::vector<TrialId> running;
+  int64_t paused = 0;
+  int64_t terminated = 0;
+  int64_t failed = 0;
+  int64_t results = 0;
+  std::string waiting;  // Why the next trial does not start, if one waits.
+};
+
+}  // namespace tune
+
+#endif  // TUNE_TRIAL_H_

@@ -1,0 +1,38 @@
+// Runs experiments from a C++ program. Link `tune::tune`.
+#ifndef TUNE_TUNE_H_
+#define TUNE_TUNE_H_
+
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tune/analysis.h"
+#include "tune/experiment.h"
+#include "tune/trainable.h"
+
+namespace tune {
+
+// Call this first in main if trainables are linked in. Trial processes are this
+// program started again, and in those it does not return.
+void Init(int argc, char** argv);
+
+struct RunOptions {
+  // What this machine offers, such as {{"cpu", 4}, {"gpu", 1}}. CPUs, GPUs and
+  // memory are detected unless given.
+  std::map<std::string, double> resources = {};
+  bool retry_failed = false;
+  bool quiet = false;  // No progress on standard error.
+};
+
+// Runs, resumes or extends an experiment, handling SIGINT and SIGTERM
+// meanwhile. Trials that fail show in the analysis, not in the status, which is
+//   InvalidArgument  for bad input; nothing was started or written;
+//   Cancelled        after an interruption;
+//   Aborted          if the run itself failed.
+// After the last two, the same call continues the experiment.
+absl::StatusOr<Analysis> Run(const Experiment& experiment,
+                             const RunOptions& options = {});
+
+}  // namespace tune
+
+#endif  // TUNE_TUNE_H_

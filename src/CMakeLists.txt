@@ -1,0 +1,10 @@
+# In order: a layer includes only those before it.
+tune_layer(json TRIAL_SIDE nlohmann_json::nlohmann_json)
+tune_layer(base tune_json fmt::fmt absl::statusor)
+tune_layer(os tune_base Threads::Threads)
+tune_layer(space tune_base)
+tune_layer(placement tune_base)
+tune_layer(model tune_space tune_placement)
+tune_layer(search tune_model)
+tune_layer(schedule tune_model)
+tune_layer(core tune_model)

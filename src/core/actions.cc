@@ -1,0 +1,76 @@
+#include "core/actions.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+
+namespace tune::internal {
+namespace {
+
+using Kind = Action::Kind;
+
+void CheckExists(const TrialBook& book, TrialId trial) {
+  if (trial < 0 || trial >= book.size()) {
+    throw Error(fmt::format(
+        "the scheduler named trial {}, which does not exist", trial));
+  }
+}
+
+// `waiting` is set only if it is the action's trial.
+std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
+                               std::optional<Waiting> waiting) {
+  const TrialState& trial = book[action.trial];
+  // The first result at which the trial could save, if it has anything to save.
+  std::optional<int64_t> save_at;
+  if (trial.at_work()) save_at = trial.told_sequence + (waiting ? 0 : 1);
+  const bool save_is_due =
+      trial.intent && trial.intent->sequence <= trial.told_sequence;
+  switch (action.kind) {
+    case Kind::kStop: {
+      const bool saves = waiting && waiting->can_save() &&
+                         (save_is_due || waiting->offer == SaveOffer::kFolder);
+      return Decided{action, saves ? save_at : std::nullopt};
+    }
+    case Kind::kPause:
+      if (trial.held || (trial.intent && trial.intent->pause && save_at))
+        return std::nullopt;
+      return Decided{action, save_at};
+    case Kind::kResume:
+      return trial.held ? std::optional(Decided{action}) : std::nullopt;
+    case Kind::kCheckpoint:
+      if (!save_at || trial.intent ||
+          (waiting && waiting->offer == SaveOffer::kNever)) {
+        return std::nullopt;
+      }
+      return Decided{action, save_at};
+    case Kind::kClone: {
+      CheckExists(book, action.donor);
+      if (!action.config.is_object())
+        throw Error("the scheduler cloned a trial without a config");
+      if (action.donor == action.trial) return Decided{action, save_at};
+      const auto source = book.NewestRestorePoint(action.donor).checkpoint;
+      return source ? std::optional(Decided{action, std::nullopt, source})
+                    : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool CarryOut(const Action& action, std::optional<Waiting> waiting,
+              Journal& journal) {
+  const TrialBook& book = journal.book();
+  CheckExists(book, action.trial);
+  if (book[action.trial].end) return false;
+  const bool waits = waiting && waiting->trial == action.trial;
+  const auto decided = Resolve(action, book, waits ? waiting : std::nullopt);
+  if (!decided) return false;
+  journal.Record(*decided);
+  if (action.kind == Kind::kStop && !decided->after_saving) {
+    journal.Record(TrialEnded{action.trial, EndCause::kStopped, ""});
+  }
+  return true;
+}
+
+}  // namespace tune::internal

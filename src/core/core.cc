@@ -1,0 +1,203 @@
+#include "core/core.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr int kMostOvertakes = 4;
+
+std::set<std::string> ResourcesOf(const PlacementGroup& group) {
+  std::set<std::string> names;
+  for (const Bundle& bundle : group.bundles) {
+    for (const auto& [name, amount] : bundle) names.insert(name);
+  }
+  return names;
+}
+
+PlacementGroup OnlyResource(PlacementGroup group, const std::string& name) {
+  for (Bundle& bundle : group.bundles) {
+    std::erase_if(bundle,
+                  [&](const auto& entry) { return entry.first != name; });
+  }
+  return group;
+}
+
+}  // namespace
+
+ExperimentRun& Core::Add(Rules rules, Plugins plugins) {
+  return *runs_.emplace_back(
+      std::make_unique<ExperimentRun>(static_cast<ExperimentId>(runs_.size()),
+                                      std::move(rules), std::move(plugins)));
+}
+
+void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
+  ledger_.AddNode(id, name, total);
+  ever_joined_.AddNode(first_ids_.emplace(name, id).first->second, name, total);
+  for (const auto& [resource, amount] : total) capacity_[resource] += amount;
+  last_join_ = now_;
+}
+
+void Core::LoseNode(NodeId id) {
+  if (const auto node = ledger_.nodes().find(id);
+      node != ledger_.nodes().end()) {
+    for (const auto& [resource, amount] : node->second.total)
+      capacity_[resource] -= amount;
+  }
+  ledger_.RemoveNode(id);
+  for (const auto& run : runs_) run->OnNodeLost(id);
+}
+
+void Core::SetTime(double now) {
+  now_ = now;
+  for (const auto& run : runs_) run->SetTime(now);
+}
+
+double Core::ShareOf(const ExperimentRun& run) const {
+  double share = 0;
+  for (const auto& [name, held] : run.holdings()) {
+    const int64_t total = std::max<int64_t>(1, AmountOf(capacity_, name));
+    share =
+        std::max(share, static_cast<double>(held) / static_cast<double>(total));
+  }
+  return share;
+}
+
+void Core::Advance() {
+  std::vector<ExperimentRun*> order;
+  for (const auto& run : runs_) {
+    for (const Reservation& freed : run->TakeFreed()) ledger_.Release(freed);
+    run->Settle();
+    order.push_back(run.get());
+  }
+  std::erase_if(waiters_, [&](const auto& entry) {
+    const ExperimentRun& owner = run(entry.first.first);
+    return !owner.MayStart() ||
+           owner.book()[entry.first.second].status() != TrialStatus::kPending;
+  });
+  // Of equal shares, the one that has had fewer trials goes first.
+  const auto claim = [&](const ExperimentRun* run) {
+    return std::pair(ShareOf(*run), run->attempts_started());
+  };
+  do {
+    std::ranges::sort(order, {}, claim);
+  } while (std::ranges::any_of(
+      order, [&](ExperimentRun* run) { return TakeTurn(*run); }));
+}
+
+bool Core::TakeTurn(ExperimentRun& run) {
+  if (!run.MayStart()) return false;
+  const Rules& rules = run.rules();
+  // Where all trials ask for the same, none could overtake another.
+  const int64_t lookahead =
+      rules.resources.paths().empty() ? 1 : rules.max_pending_trials;
+  int64_t tried = 0;
+  for (const auto& [ticket, trial] : run.book().queue()) {
+    if (run.IsBackingOff(trial)) continue;
+    if (TryToStart(run, trial)) {
+      run.Settle();
+      return true;
+    }
+    if (++tried >= lookahead) return false;
+  }
+  // An experiment with nothing under way queues a trial, to claim its share.
+  const PlacementGroup& least = rules.resources.least();
+  const bool idle = run.active() == 0 && run.book().queue().empty();
+  return (idle || (ledger_.FitsNow(least) && !MustYield(least, next_order_))) &&
+         run.OfferSlot();
+}
+
+bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
+  PlacementGroup group;
+  try {
+    group =
+        run.rules().resources.For(*run.book().NewestRestorePoint(trial).config);
+  } catch (const InputError& error) {
+    run.FailTrial(trial, error.what());
+    return true;
+  }
+  const WaiterKey key(run.id(), trial);
+  const auto [found, is_new] =
+      waiters_.try_emplace(key, Waiter{group, next_order_, now_});
+  if (is_new) ++next_order_;
+  Waiter& waiter = found->second;
+  waiter.group = group;
+
+  auto reservation =
+      MustYield(group, waiter.order) ? std::nullopt : ledger_.Reserve(group);
+  if (!reservation && !RefuseIfHopeless(run, trial, waiter)) return false;
+  if (reservation) {
+    for (auto& [other_key, other] : waiters_) {
+      if (other.order < waiter.order && Competes(group, other.group))
+        ++other.overtaken;
+    }
+    const std::string node = ledger_.nodes().at(reservation->front().node).name;
+    run.StartAttempt(trial, std::move(*reservation), node);
+  }
+  waiters_.erase(found);
+  return true;
+}
+
+bool Core::RefuseIfHopeless(ExperimentRun& run, TrialId trial,
+                            const Waiter& waiter) {
+  if (run.rules().wait_for_resources || ledger_.nodes().empty() ||
+      now_ < std::max(waiter.since, last_join_) + patience_s_ ||
+      ever_joined_.FitsWhenIdle(waiter.group)) {
+    return false;
+  }
+  const std::string error = ledger_.ExplainMisfit(waiter.group);
+  if (run.rules().resources.paths().empty()) {
+    run.WindDown({Outcome::kFailed, error});
+  } else {
+    run.FailTrial(trial, error);
+  }
+  return true;
+}
+
+bool Core::MustYield(const PlacementGroup& group, int64_t order) {
+  return std::ranges::any_of(waiters_, [&](const auto& entry) {
+    const Waiter& other = entry.second;
+    return other.order < order && other.overtaken >= kMostOvertakes &&
+           Competes(group, other.group) && ledger_.FitsWhenIdle(other.group);
+  });
+}
+
+// A trial that lacks only a GPU is not kept waiting by those that use CPUs.
+bool Core::Competes(const PlacementGroup& group,
+                    const PlacementGroup& waiting) {
+  std::set<std::string> lacking = ResourcesOf(waiting);
+  std::erase_if(lacking, [&](const std::string& name) {
+    return ledger_.FitsNow(OnlyResource(waiting, name));
+  });
+  if (lacking.empty()) lacking = ResourcesOf(waiting);
+  return std::ranges::any_of(ResourcesOf(group), [&](const std::string& name) {
+    return lacking.contains(name);
+  });
+}
+
+std::vector<WaitingTrial> Core::ExplainWaits(const ExperimentRun& run) const {
+  std::vector<WaitingTrial> waits;
+  for (const auto& [ticket, trial] : run.book().queue()) {
+    if (std::ssize(waits) >= run.rules().max_pending_trials) break;
+    const auto waiter = waiters_.find({run.id(), trial});
+    std::string reason = "other trials are ahead of it";
+    if (run.IsBackingOff(trial)) {
+      reason = "it failed, and backs off before its retry";
+    } else if (!run.MayStart()) {
+      reason = run.is_ending() ? "the run is ending"
+                               : "max_concurrent_trials are running";
+    } else if (waiter != waiters_.end()) {
+      const PlacementGroup& group = waiter->second.group;
+      reason = ledger_.FitsWhenIdle(group)
+                   ? "it needs " + Describe(group) + ", which is not free"
+                   : ledger_.ExplainMisfit(group);
+    }
+    waits.push_back({trial, reason});
+  }
+  return waits;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,85 @@
+// The state machine at the heart of a head. It does no I/O and reads no clock:
+// events and the time go in, and each experiment's outbox fills.
+#ifndef TUNE_CORE_CORE_H_
+#define TUNE_CORE_CORE_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/experiment_run.h"
+#include "placement/ledger.h"
+
+namespace tune::internal {
+
+// Why a pending trial has not started.
+struct WaitingTrial {
+  TrialId trial = 0;
+  std::string reason;
+};
+
+// Shares the nodes among experiments. The one that holds the smallest share of
+// any resource goes first. A trial may overtake one that does not fit, but only
+// a few times, so small trials cannot starve a large one.
+class Core {
+ public:
+  // A request that no node could ever hold is an error after `patience_s`,
+  // which gives workers that start together the time to join.
+  explicit Core(double patience_s = 0) : patience_s_(patience_s) {}
+
+  // The reference stays valid.
+  ExperimentRun& Add(Rules rules, Plugins plugins);
+  ExperimentRun& run(ExperimentId id) {
+    return *runs_.at(static_cast<size_t>(id));
+  }
+
+  void AddNode(NodeId id, const std::string& name, const Bundle& total);
+  void LoseNode(NodeId id);
+
+  // Call before a batch of events,
+  void SetTime(double now);
+  // and this after it, to start what can start and end what is over.
+  void Advance();
+
+  const Ledger& ledger() const { return ledger_; }
+  // For the first few pending trials.
+  std::vector<WaitingTrial> ExplainWaits(const ExperimentRun& run) const;
+
+ private:
+  // A trial that was tried and did not fit.
+  struct Waiter {
+    PlacementGroup group;
+    int64_t order = 0;
+    double since = 0;
+    int overtaken = 0;
+  };
+  using WaiterKey = std::pair<ExperimentId, TrialId>;
+
+  bool TakeTurn(ExperimentRun& run);
+  // True if the trial has left the queue.
+  bool TryToStart(ExperimentRun& run, TrialId trial);
+  bool RefuseIfHopeless(ExperimentRun& run, TrialId trial,
+                        const Waiter& waiter);
+  // Whether `group` must leave room for a trial that has waited since before
+  // `order`.
+  bool MustYield(const PlacementGroup& group, int64_t order);
+  bool Competes(const PlacementGroup& group, const PlacementGroup& waiting);
+  double ShareOf(const ExperimentRun& run) const;
+
+  double patience_s_;
+  double now_ = 0;
+  double last_join_ = 0;
+  Ledger ledger_;
+  // Every node that has joined, by name: what fitted once may fit again.
+  Ledger ever_joined_;
+  std::map<std::string, NodeId> first_ids_;
+  Bundle capacity_;
+  std::vector<std::unique_ptr<ExperimentRun>> runs_;
+  std::map<WaiterKey, Waiter> waiters_;
+  int64_t next_order_ = 0;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_CORE_CORE_H_

@@ -1,0 +1,404 @@
+#include "core/experiment_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/overloaded.h"
+#include "model/result.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr const char* kCannotSave =
+    "the scheduler must pause this trial, but it saved no checkpoint: override "
+    "SaveCheckpoint and LoadCheckpoint, or report with a save function or a "
+    "folder";
+
+// The first retry comes at once; while none gets further, each waits longer.
+double BackOffSeconds(int failures_in_a_row) {
+  if (failures_in_a_row < 2) return 0;
+  return std::min(60.0, 0.25 * std::exp2(failures_in_a_row - 2));
+}
+
+void Tally(Bundle& holdings, const Reservation& reservation, int sign) {
+  for (const Grant& grant : reservation) {
+    for (const auto& [name, amount] : grant.bundle)
+      holdings[name] += sign * amount;
+  }
+}
+
+}  // namespace
+
+ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins)
+    : id_(id),
+      rules_(std::move(rules)),
+      journal_(rules_.study, std::move(plugins)) {}
+
+void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
+  now_ = now;
+  origin_ = now - elapsed_s;
+  for (TrialId id = 0; id < book().size(); ++id) {
+    if (book()[id].attempt_open) {
+      journal_.Record(AttemptEnded{id, book()[id].attempts, Exit::kLost, ""});
+    }
+  }
+  ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
+}
+
+void ExperimentRun::SetTime(double now) {
+  now_ = now;
+  std::erase_if(retry_at_,
+                [&](const auto& entry) { return entry.second <= now; });
+}
+
+void ExperimentRun::OnEvent(const Event& event) {
+  if (!open_.contains(event.attempt.trial)) return;
+  const TrialState& trial = book()[event.attempt.trial];
+  if (event.attempt.number != trial.attempts) return;
+  std::visit(
+      Overloaded{
+          [&](const ProcessStarted& started) { journal_.Record(started); },
+          [&](const Reported& report) { OnReport(trial, report); },
+          [&](const Saved& saved) { OnSaved(trial, saved.checkpoint); },
+          [&](const Exited& exited) { OnExit(trial, exited); }},
+      event.what);
+}
+
+void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
+  if (trial.released || report.result.sequence != trial.sequence + 1) return;
+  const bool is_new = report.result.sequence > trial.told_sequence;
+  journal_.Record(report.result);
+  OpenAttempt& attempt = open_.at(trial.id);
+  if (!trial.scored && !rules_.study.metric.empty()) {
+    constexpr size_t kMostNames = 50;
+    const Metrics metrics = report.result.metrics();
+    for (const auto& [name, value] : Flatten(metrics)) {
+      if (attempt.names.size() < kMostNames) attempt.names.insert(name);
+    }
+  }
+  if (report.last) {
+    attempt.dismissed = true;
+    attempt.ends_once_saved = report.last;
+    if (is_new &&
+        journal_.AskStoppers(trial.last) == Stopper::Verdict::kStopExperiment) {
+      journal_.Record(ExperimentStopped{});
+    }
+    if (!report.saves) Complete(trial, *report.last);
+  } else if (report.waits) {
+    const Waiting waiting{trial.id, report.offer};
+    if (is_new) Consult(trial, waiting);
+    AnswerTrial(trial, waiting);
+  }
+}
+
+void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
+  const Stopper::Verdict verdict = journal_.AskStoppers(trial.last);
+  if (verdict == Stopper::Verdict::kStopExperiment)
+    journal_.Record(ExperimentStopped{});
+  // Halted before its answer, the trial that meets the goal saves right there.
+  if (auto ending = EndingByRules(rules_, book(), Elapsed())) WindDown(*ending);
+  if (verdict != Stopper::Verdict::kStopTrial) {
+    Act(journal_.AskScheduler(OccasionFor(&trial.last)), waiting);
+    return;
+  }
+  if (rules_.checkpoint.at_end)
+    Act({{Action::Kind::kCheckpoint, trial.id}}, waiting);
+  Act({{Action::Kind::kStop, trial.id}}, waiting);
+}
+
+void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
+  Answer answer;
+  if (trial.at_work() && trial.intent &&
+      trial.intent->sequence <= trial.sequence) {
+    const Intent intent = *trial.intent;
+    if (waiting.can_save()) {
+      answer.save = true;
+      answer.leave = intent.leaves();
+    } else if (intent.stop) {
+      journal_.Record(TrialEnded{trial.id, EndCause::kStopped, ""});
+    } else if (waiting.offer == SaveOffer::kNever && intent.restarts()) {
+      journal_.Record(TrialEnded{trial.id, EndCause::kFailed, kCannotSave});
+    } else if (trial.next_checkpoint == 0 &&
+               !std::exchange(warned_of_late_save_, true)) {
+      journal_.Record(
+          Notice{fmt::format("the scheduler needs a checkpoint of trial {}, "
+                             "which has offered none so far; "
+                             "trials run on until they offer one",
+                             trial.id)});
+    }
+  }
+  answer.leave |= trial.released;
+  open_.at(trial.id).dismissed |= answer.leave;
+  if (!answer.leave) answer.ask_at = AskAtFor(trial);
+  // The save that this answer brings about meets the intent.
+  if (answer.save && journal_.HorizonOf(trial.id))
+    answer.ask_at.sequence = AskAt().sequence;
+  Send(trial, std::move(answer));
+}
+
+void ExperimentRun::OnSaved(const TrialState& trial,
+                            const Checkpoint& checkpoint) {
+  if (trial.released || checkpoint.position.sequence != trial.sequence) {
+    if (checkpoint.id.index >= trial.next_checkpoint) {
+      journal_.outbox().deletions.push_back(checkpoint.id);
+    }
+    return;
+  }
+  const bool stops = trial.intent && trial.intent->stop &&
+                     trial.intent->sequence <= trial.sequence;
+  const std::string& key = rules_.checkpoint.score;
+  journal_.Record(CheckpointSaved{
+      checkpoint,
+      key.empty() ? std::nullopt : NumberOf(trial.last, key, rules_.study)});
+  if (const auto cause = open_.at(trial.id).ends_once_saved) {
+    Complete(trial, *cause);
+  } else if (stops) {
+    End(trial.id, EndCause::kStopped);
+  }
+  DismissIfReleased(trial);
+}
+
+void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
+  if (trial.released)
+    exited = {
+        trial.end == EndCause::kCompleted ? Exit::kCompleted : Exit::kLeft, ""};
+  open_.at(trial.id).dismissed = true;
+  if (exited.exit == Exit::kCompleted && !trial.released)
+    Complete(trial, EndCause::kCompleted);
+  const std::optional<CheckpointId> restored = trial.pinned;
+  journal_.Record(
+      AttemptEnded{trial.id, trial.attempts, exited.exit, exited.error});
+  Reservation reservation =
+      std::move(open_.extract(trial.id).mapped().reservation);
+  Tally(holdings_, reservation, -1);
+  freed_.push_back(std::move(reservation));
+
+  if (exited.exit == Exit::kFailed) AfterFailure(trial, exited.error);
+  if (exited.exit == Exit::kFatal) WindDown({Outcome::kFailed, exited.error});
+  if (exited.exit == Exit::kDamaged && restored) {
+    journal_.DropCheckpoint(*restored);
+    journal_.Record(Notice{fmt::format(
+        "trial {}: {}; it goes back to iteration {}", trial.id, exited.error,
+        book().NewestRestorePoint(trial.id).position.iteration)});
+  }
+}
+
+void ExperimentRun::AfterFailure(const TrialState& trial,
+                                 const std::string& error) {
+  const int64_t allowed = rules_.failure.max_failures;
+  if (allowed >= 0 && trial.failures > allowed) {
+    End(trial.id, EndCause::kFailed, error);
+  } else if (const double wait = BackOffSeconds(trial.failures_in_a_row);
+             wait > 0) {
+    retry_at_[trial.id] = now_ + wait;
+  }
+}
+
+void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
+  const std::string& metric = rules_.study.metric;
+  if (!metric.empty() && !trial.scored) {
+    const std::set<std::string>& seen = open_.at(trial.id).names;
+    const Words names(seen.begin(), seen.end());
+    End(trial.id, EndCause::kFailed,
+        fmt::format("it never reported the metric {}{}; it reported {}",
+                    Quote(metric), DidYouMean(metric, names),
+                    names.empty() ? "nothing" : Join(names)));
+  } else if (trial.intent && trial.intent->restarts() &&
+             trial.next_checkpoint == 0) {
+    End(trial.id, EndCause::kFailed, kCannotSave);
+  } else {
+    End(trial.id, cause);
+  }
+}
+
+void ExperimentRun::End(TrialId id, EndCause cause, const std::string& error) {
+  journal_.Record(TrialEnded{id, cause, error});
+  DismissIfReleased(book()[id]);
+}
+
+void ExperimentRun::DismissIfReleased(const TrialState& trial) {
+  if (!trial.attempt_open || !trial.released) return;
+  if (!std::exchange(open_.at(trial.id).dismissed, true)) Send(trial, Halt{});
+}
+
+void ExperimentRun::Act(const std::vector<Action>& actions,
+                        std::optional<Waiting> waiting) {
+  for (const Action& action : actions) {
+    if (!CarryOut(action, waiting, journal_)) continue;
+    // The waiting trial learns from its answer.
+    if (waiting && waiting->trial == action.trial) continue;
+    const TrialState& trial = book()[action.trial];
+    DismissIfReleased(trial);
+    if (trial.at_work()) Send(trial, Steer{AskAtFor(trial)});
+  }
+}
+
+void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
+  awaits_proposal_ = false;
+  if (ending_ || ended_) return;
+  exhausted_ = !created;
+  if (created) journal_.Record(std::move(*created));
+}
+
+void ExperimentRun::OnNodeLost(NodeId node) {
+  std::vector<TrialId> homeless;
+  for (auto& [id, attempt] : open_) {
+    if (attempt.reservation.front().node == node) {
+      homeless.push_back(id);
+    } else if (std::ranges::count(attempt.reservation, node, &Grant::node) >
+               0) {
+      Send(book()[id], Halt{.save = true});
+    }
+  }
+  for (const TrialId id : homeless) OnExit(book()[id], {Exit::kLost, ""});
+}
+
+bool ExperimentRun::StopTrial(TrialId id) {
+  if (ended_ || id < 0 || id >= book().size() || book()[id].end) return false;
+  End(id, EndCause::kStopped);
+  return true;
+}
+
+void ExperimentRun::WindDown(Ending ending) {
+  if (ending_ || ended_) return;
+  ending_ = std::move(ending);
+  // Those who asked to fail fast do not want to wait for checkpoints.
+  const Halt halt{.save = ending_->cause != EndCause::kAborted};
+  for (const auto& [id, attempt] : open_) {
+    if (!attempt.dismissed) Send(book()[id], halt);
+  }
+}
+
+bool ExperimentRun::MayStart() const {
+  return !ending_ && !ended_ &&
+         active() < rules_.max_concurrent_trials.value_or(active() + 1);
+}
+
+bool ExperimentRun::IsBackingOff(TrialId id) const {
+  return retry_at_.contains(id);
+}
+
+void ExperimentRun::StartAttempt(TrialId id, Reservation reservation,
+                                 const std::string& node) {
+  const TrialState& trial = book()[id];
+  const RestorePoint point = book().NewestRestorePoint(id);
+  journal_.Record(AttemptStarted{id, trial.attempts + 1, node, point.config,
+                                 point.position});
+  Start start{.config = point.config,
+              .seed = trial.seed,
+              .grant = reservation.front(),
+              .from = point.position,
+              .restore = std::nullopt,
+              .next_checkpoint = trial.next_checkpoint,
+              .ask_at = AskAtFor(trial)};
+  if (point.checkpoint)
+    start.restore = *book().checkpoints().Find(*point.checkpoint);
+  Tally(holdings_, reservation, 1);
+  open_[id] = {std::move(reservation)};
+  ++attempts_started_;
+  Send(trial, std::move(start));
+}
+
+void ExperimentRun::FailTrial(TrialId id, const std::string& error) {
+  End(id, EndCause::kFailed, error);
+}
+
+bool ExperimentRun::OfferSlot() {
+  if (awaits_proposal_) return false;
+  const auto tally = [&] {
+    return std::pair(book().queue().size(),
+                     book().Count(TrialStatus::kTerminated));
+  };
+  const auto before = tally();
+  Act(journal_.AskScheduler(OccasionFor(nullptr)), std::nullopt);
+  if (tally() != before) return true;
+  if (MoreTrials() && std::ssize(book().queue()) < rules_.max_pending_trials) {
+    awaits_proposal_ = true;
+    journal_.outbox().proposal_wanted = book().size();
+  } else if (open_.empty() && book().queue().empty()) {
+    Finish({Outcome::kFinished, exhausted_ ? "space exhausted" : "",
+            EndCause::kLeftPaused});
+  }
+  return false;
+}
+
+void ExperimentRun::Settle() {
+  if (ended_) return;
+  if (auto ending = EndingByRules(rules_, book(), Elapsed())) WindDown(*ending);
+  journal_.ApplyRetention(rules_.checkpoint);
+  if (ending_ && open_.empty()) Finish(*ending_);
+}
+
+void ExperimentRun::Finish(const Ending& ending) {
+  for (TrialId id = 0; ending.cause && id < book().size(); ++id) {
+    if (!book()[id].end) End(id, *ending.cause);
+  }
+  journal_.ApplyRetention(rules_.checkpoint);
+  ended_ = RunEnded{ending.outcome, ending.reason};
+  journal_.Record(*ended_);
+}
+
+void ExperimentRun::Send(const TrialState& trial,
+                         decltype(Command::what) what) {
+  journal_.outbox().commands.push_back(
+      {open_.at(trial.id).reservation.front().node,
+       {id_, trial.id, trial.attempts},
+       std::move(what)});
+}
+
+AskAt ExperimentRun::AskAtFor(const TrialState& trial) const {
+  AskAt ask_at;
+  if (trial.intent) ask_at.sequence = trial.intent->sequence;
+  if (const auto horizon = journal_.HorizonOf(trial.id)) {
+    if (horizon->value < INFINITY)
+      ask_at.bounds.push_back({horizon->key, horizon->value});
+  } else {
+    ask_at.sequence = 0;
+  }
+  if (rules_.goal) {
+    ask_at.bounds.push_back(
+        {rules_.study.metric, *rules_.goal, rules_.study.mode == Mode::kMin});
+  }
+  return ask_at;
+}
+
+bool ExperimentRun::MoreTrials() const {
+  return !exhausted_ &&
+         book().size() < rules_.trial_count.value_or(book().size() + 1);
+}
+
+Occasion ExperimentRun::OccasionFor(const Result* result) const {
+  return {.result = result,
+          .more_trials = MoreTrials(),
+          .others_waiting =
+              MoreTrials() || book().queue().size() > retry_at_.size()};
+}
+
+std::optional<std::pair<NodeId, AttemptId>> ExperimentRun::Locate(
+    TrialId id) const {
+  const auto attempt = open_.find(id);
+  if (attempt == open_.end()) return std::nullopt;
+  return std::pair(attempt->second.reservation.front().node,
+                   AttemptId{id_, id, book()[id].attempts});
+}
+
+Progress ExperimentRun::progress() const {
+  Progress progress;
+  progress.elapsed_s = Elapsed();
+  if (rules_.trial_count)
+    progress.planned = std::max(*rules_.trial_count, book().size());
+  if (exhausted_) progress.planned = book().size();
+  progress.pending = book().Count(TrialStatus::kPending);
+  for (const auto& [id, attempt] : open_) {
+    if (!book()[id].end) progress.running.push_back(id);
+  }
+  progress.paused = book().Count(TrialStatus::kPaused);
+  progress.terminated = book().Count(TrialStatus::kTerminated);
+  progress.failed = book().Count(TrialStatus::kError);
+  progress.results = book().results();
+  return progress;
+}
+
+}  // namespace tune::internal

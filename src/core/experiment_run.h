@@ -1,0 +1,114 @@
+#ifndef TUNE_CORE_EXPERIMENT_RUN_H_
+#define TUNE_CORE_EXPERIMENT_RUN_H_
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/actions.h"
+#include "core/journal.h"
+#include "core/reopen.h"
+
+namespace tune::internal {
+
+// One run of one experiment: what happens to its trials, given what workers
+// report and plug-ins decide. Where they run is the Core's business.
+//
+// Replay the record, call Begin, then feed events. Times are seconds on any
+// steady clock.
+class ExperimentRun {
+ public:
+  ExperimentRun(ExperimentId id, Rules rules, Plugins plugins);
+
+  Journal& journal() { return journal_; }
+  const TrialBook& book() const { return journal_.book(); }
+  const Rules& rules() const { return rules_; }
+  ExperimentId id() const { return id_; }
+
+  // `elapsed_s` is the time that earlier runs took.
+  void Begin(double now, double elapsed_s, bool retry_failed);
+  // Lets time pass.
+  void SetTime(double now);
+
+  // Events of any attempt but a trial's open one are refused.
+  void OnEvent(const Event& event);
+  // Nothing if the space is exhausted.
+  void OnProposal(std::optional<TrialCreated> created);
+  void OnNodeLost(NodeId node);
+  // False if the trial does not exist or has ended.
+  bool StopTrial(TrialId id);
+  // Halts all trials and starts no more. The first reason stands.
+  void WindDown(Ending ending);
+
+  // Whether the rules allow one more attempt just now.
+  bool MayStart() const;
+  bool IsBackingOff(TrialId id) const;
+  void StartAttempt(TrialId id, Reservation reservation,
+                    const std::string& node);
+  void FailTrial(TrialId id, const std::string& error);
+  // Lets the scheduler use a free slot, or else asks for a new trial. True if
+  // the queue or the trials have changed.
+  bool OfferSlot();
+  // The reservations of attempts that have ended since the last call.
+  std::vector<Reservation> TakeFreed() { return std::exchange(freed_, {}); }
+  // Applies the rules for ending and for keeping checkpoints.
+  void Settle();
+
+  // What the open attempts hold.
+  const Bundle& holdings() const { return holdings_; }
+  int64_t active() const { return std::ssize(open_); }
+  int64_t attempts_started() const { return attempts_started_; }
+  bool is_ending() const { return ending_ || ended_; }
+  // Where a trial is running, if it is.
+  std::optional<std::pair<NodeId, AttemptId>> Locate(TrialId id) const;
+  // Set once the run is over.
+  const std::optional<RunEnded>& ended() const { return ended_; }
+  Progress progress() const;
+
+ private:
+  // What is known of an attempt only while it is open.
+  struct OpenAttempt {
+    Reservation reservation;
+    bool dismissed = false;  // Its worker knows that it must leave.
+    std::optional<EndCause> ends_once_saved = std::nullopt;
+    std::set<std::string> names = {};  // Reported while the metric was not.
+  };
+
+  void OnReport(const TrialState& trial, const Reported& report);
+  void Consult(const TrialState& trial, Waiting waiting);
+  void AnswerTrial(const TrialState& trial, Waiting waiting);
+  void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
+  void OnExit(const TrialState& trial, Exited exited);
+  void AfterFailure(const TrialState& trial, const std::string& error);
+  void Act(const std::vector<Action>& actions, std::optional<Waiting> waiting);
+  void Complete(const TrialState& trial, EndCause cause);
+  void End(TrialId id, EndCause cause, const std::string& error = "");
+  void DismissIfReleased(const TrialState& trial);
+  void Finish(const Ending& ending);
+  void Send(const TrialState& trial, decltype(Command::what) what);
+  AskAt AskAtFor(const TrialState& trial) const;
+  Occasion OccasionFor(const Result* result) const;
+  bool MoreTrials() const;
+  double Elapsed() const { return now_ - origin_; }
+
+  ExperimentId id_;
+  Rules rules_;
+  Journal journal_;
+  double now_ = 0;
+  double origin_ = 0;
+  std::map<TrialId, OpenAttempt> open_;
+  std::map<TrialId, double> retry_at_;
+  std::vector<Reservation> freed_;
+  Bundle holdings_;
+  int64_t attempts_started_ = 0;
+  bool awaits_proposal_ = false;
+  bool exhausted_ = false;
+  bool warned_of_late_save_ = false;
+  std::optional<Ending> ending_;
+  std::optional<RunEnded> ended_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_CORE_EXPERIMENT_RUN_H_

@@ -1,0 +1,101 @@
+#include "core/reopen.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/result.h"
+
+namespace tune::internal {
+namespace {
+
+bool SavedAtItsEnd(const TrialBook& book, const TrialState& trial) {
+  return book.NewestRestorePoint(trial.id).position.sequence >= trial.sequence;
+}
+
+bool StillAtBound(const Rules& rules, const TrialState& trial) {
+  return std::ranges::any_of(rules.stop, [&](const Bound& bound) {
+    // A bound on a key that the result does not store cannot be shown lifted.
+    return bound.key.ends_with("_since_restore") ||
+           bound.MetBy(NumberOf(trial.last, bound.key, rules.study));
+  });
+}
+
+std::string ListTrials(const std::vector<TrialId>& trials) {
+  constexpr size_t kMostListed = 20;
+  const size_t listed = std::min(trials.size(), kMostListed);
+  return fmt::format("{}{}",
+                     fmt::join(trials.data(), trials.data() + listed, ", "),
+                     listed < trials.size() ? ", ..." : "");
+}
+
+}  // namespace
+
+std::optional<Ending> EndingByRules(const Rules& rules, const TrialBook& book,
+                                    double elapsed_s) {
+  const int64_t failed = book.Count(TrialStatus::kError);
+  if (rules.failure.fail_fast && failed > 0) {
+    return Ending{Outcome::kFinished, "a trial failed, and fail_fast is set",
+                  EndCause::kAborted};
+  }
+  if (failed > 0 &&
+      failed >= rules.failure.max_failed_trials.value_or(failed + 1)) {
+    return Ending{
+        Outcome::kFinished,
+        Count(failed, "trial") + " failed, which is max_failed_trials",
+        EndCause::kAborted};
+  }
+  std::string reason;
+  if (rules.goal && book.top_score() >= rules.study.Score(*rules.goal)) {
+    reason = fmt::format("{} reached the goal of {}", rules.study.metric,
+                         *rules.goal);
+  } else if (book.stopped()) {
+    reason = "a stopper ended the experiment";
+  } else if (rules.time_budget_s && elapsed_s >= *rules.time_budget_s) {
+    reason = "the time budget is spent";
+  } else {
+    return std::nullopt;
+  }
+  return Ending{Outcome::kFinished, reason, EndCause::kCutShort};
+}
+
+void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
+                  Journal& journal) {
+  const TrialBook& book = journal.book();
+  const auto ending = EndingByRules(rules, book, elapsed_s);
+  if (retry_failed && !(ending && ending->cause == EndCause::kCutShort)) {
+    for (TrialId id = 0; id < book.size(); ++id) {
+      if (book[id].end == EndCause::kFailed) journal.Record(TrialReopened{id});
+    }
+  }
+  if (EndingByRules(rules, book, elapsed_s)) return;
+
+  const bool more_trials =
+      book.size() < rules.trial_count.value_or(book.size() + 1);
+  std::vector<TrialId> continued;
+  std::vector<TrialId> unsaved;
+  for (TrialId id = 0; id < book.size(); ++id) {
+    const TrialState& trial = book[id];
+    if (trial.end == EndCause::kCutShort ||
+        (trial.end == EndCause::kBound && !StillAtBound(rules, trial))) {
+      (SavedAtItsEnd(book, trial) ? continued : unsaved).push_back(id);
+    } else if (trial.end == EndCause::kAborted ||
+               (trial.end == EndCause::kLeftPaused && more_trials)) {
+      journal.Record(TrialReopened{id});
+    }
+  }
+  for (const TrialId id : continued) journal.Record(TrialReopened{id});
+  if (!continued.empty()) {
+    journal.Record(Notice{fmt::format(
+        "continuing {} that an earlier limit stopped: {}",
+        Count(std::ssize(continued), "trial"), ListTrials(continued))});
+  }
+  if (!unsaved.empty()) {
+    journal.Record(Notice{
+        fmt::format("{} that an earlier limit stopped did not save there, and "
+                    "will stay finished: {}",
+                    Count(std::ssize(unsaved), "trial"), ListTrials(unsaved))});
+  }
+}
+
+}  // namespace tune::internal

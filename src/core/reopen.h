@@ -1,0 +1,31 @@
+// Which ended trials go on when an experiment is run again.
+#ifndef TUNE_CORE_REOPEN_H_
+#define TUNE_CORE_REOPEN_H_
+
+#include <optional>
+#include <string>
+
+#include "core/journal.h"
+
+namespace tune::internal {
+
+// Why an experiment ends before it has run out of trials.
+struct Ending {
+  Outcome outcome = Outcome::kFinished;
+  std::string reason;
+  // What ends the unfinished trials. Without it they wait for the next run.
+  std::optional<EndCause> cause = std::nullopt;
+};
+
+// The rule that ends the experiment now, if one does.
+std::optional<Ending> EndingByRules(const Rules& rules, const TrialBook& book,
+                                    double elapsed_s);
+
+// Reopens the trials that were ended by a limit which no longer holds, and
+// lists those that cannot go on because they did not save there.
+void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
+                  Journal& journal);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_CORE_REOPEN_H_

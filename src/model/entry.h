@@ -1,0 +1,100 @@
+// The record's entries. An experiment's state is what they add up to, in order.
+#ifndef TUNE_MODEL_ENTRY_H_
+#define TUNE_MODEL_ENTRY_H_
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "model/words.h"
+#include "tune/fact.h"
+
+namespace tune::internal {
+
+struct RunStarted {
+  nlohmann::json settings;  // As resolved, without the values of `env`.
+  nlohmann::json inputs;    // A fingerprint for each program and input file.
+};
+
+struct RunEnded {
+  Outcome outcome = Outcome::kFinished;
+  std::string reason;  // Empty if it simply ran out of trials.
+};
+
+// A stopper ended the experiment.
+struct ExperimentStopped {};
+
+// Something that the user should know.
+struct Notice {
+  std::string text;
+};
+
+struct TrialCreated {
+  TrialId trial = 0;
+  uint32_t seed = 0;
+  ConfigPtr config;
+};
+
+// The trial's results after `from.sequence` leave its history.
+struct AttemptStarted {
+  TrialId trial = 0;
+  int attempt = 0;
+  std::string node;
+  ConfigPtr config;
+  Position from;
+};
+
+struct ProcessStarted {
+  TrialId trial = 0;
+  int attempt = 0;
+  std::string hostname;
+  std::string node_ip;
+  int pid = 0;
+};
+
+struct Decided {
+  Action action;
+  // If set, the action waits for a checkpoint at this result or a later one.
+  std::optional<int64_t> after_saving = std::nullopt;
+  // What a clone of another trial starts from.
+  std::optional<CheckpointId> source = std::nullopt;
+};
+
+// It is durable.
+struct CheckpointSaved {
+  Checkpoint checkpoint;
+  std::optional<double> score;  // Of `checkpoint.score`, as reported.
+};
+
+struct CheckpointDropped {
+  CheckpointId id;
+};
+
+struct AttemptEnded {
+  TrialId trial = 0;
+  int attempt = 0;
+  Exit exit = Exit::kCompleted;
+  std::string error;
+};
+
+struct TrialEnded {
+  TrialId trial = 0;
+  EndCause cause = EndCause::kCompleted;
+  std::string error;
+};
+
+struct TrialReopened {
+  TrialId trial = 0;
+};
+
+using Entry = std::variant<Result, RunStarted, RunEnded, ExperimentStopped,
+                           Notice, TrialCreated, AttemptStarted, ProcessStarted,
+                           Decided, CheckpointSaved, CheckpointDropped,
+                           AttemptEnded, TrialEnded, TrialReopened>;
+
+// The trial that an entry is about, if it is about one.
+std::optional<TrialId> TrialOf(const Entry& entry);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_MODEL_ENTRY_H_

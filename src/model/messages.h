@@ -1,0 +1,93 @@
+// What the core tells workers, and what they tell it.
+#ifndef TUNE_MODEL_MESSAGES_H_
+#define TUNE_MODEL_MESSAGES_H_
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/entry.h"
+#include "placement/ledger.h"
+
+namespace tune::internal {
+
+// The results at which a trial must wait for the head. Its worker answers the
+// others itself.
+struct AskAt {
+  int64_t sequence = std::numeric_limits<int64_t>::max();  // And all later.
+  std::vector<Bound> bounds;
+};
+
+struct Start {
+  ConfigPtr config;
+  uint32_t seed = 0;
+  Grant grant;
+  Position from;
+  std::optional<Checkpoint> restore;
+  int64_t next_checkpoint = 0;
+  AskAt ask_at;
+};
+
+// For the result that the trial waits at.
+struct Answer {
+  bool save = false;
+  bool leave = false;  // After the save, if there is one.
+  AskAt ask_at;
+};
+
+// Changes where a running trial must wait.
+struct Steer {
+  AskAt ask_at;
+};
+
+// Ends an attempt from outside.
+struct Halt {
+  // Lets a trial that can save do so at its next report, within the grace
+  // period.
+  bool save = false;
+};
+
+struct Command {
+  NodeId node{};
+  AttemptId attempt;
+  std::variant<Start, Answer, Steer, Halt> what;
+};
+
+// How a trial could save at a report.
+enum class SaveOffer {
+  kNotNow,
+  kOnRequest,
+  kFolder,  // It handed over one that it wrote.
+  kNever,
+};
+
+struct Reported {
+  Result result;
+  SaveOffer offer = SaveOffer::kNotNow;
+  bool waits = false;  // For an Answer.
+  // Set, to kCompleted or kBound, if the worker ends the trial here.
+  std::optional<EndCause> last;
+  bool saves = false;  // The last result's checkpoint follows.
+};
+
+// A checkpoint is whole and synced in the experiment's storage.
+struct Saved {
+  Checkpoint checkpoint;
+};
+
+// The attempt's processes are gone, or idle until they are reused.
+struct Exited {
+  Exit exit = Exit::kCompleted;
+  std::string error;
+};
+
+struct Event {
+  AttemptId attempt;
+  std::variant<ProcessStarted, Reported, Saved, Exited> what;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_MODEL_MESSAGES_H_

@@ -1,0 +1,26 @@
+#ifndef TUNE_MODEL_RESULT_H_
+#define TUNE_MODEL_RESULT_H_
+
+#include <optional>
+#include <string_view>
+
+#include "tune/fact.h"
+
+namespace tune::internal {
+
+// The value of a numeric field that every result has; nothing for other keys.
+std::optional<double> FieldOf(const Result& result, std::string_view key);
+
+// As Result::Number, but parses nothing for the study's metric.
+std::optional<double> NumberOf(const Result& result, std::string_view key,
+                               const Study& study);
+
+// The objective turned so that higher is better; nothing if it is missing.
+std::optional<double> ScoreOf(const Result& result, const Study& study);
+
+// `score` for ranking: NaN and nothing come below every number but -infinity.
+double RankOf(std::optional<double> score);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_MODEL_RESULT_H_

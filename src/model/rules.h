@@ -1,0 +1,50 @@
+// The settings of an experiment that the core acts on.
+#ifndef TUNE_MODEL_RULES_H_
+#define TUNE_MODEL_RULES_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/words.h"
+#include "placement/group.h"
+#include "tune/fact.h"
+
+namespace tune::internal {
+
+struct CheckpointRules {
+  int64_t every = 0;  // Iterations; 0 for no period, as with every_s.
+  double every_s = 0;
+  bool at_end = true;
+  std::optional<int64_t> keep;
+  std::string score;  // Empty: the newest are the best.
+  Mode order = Mode::kMax;
+  std::optional<int64_t> disk_budget;
+};
+
+struct FailureRules {
+  int64_t max_failures = 0;  // -1 for no limit.
+  bool fail_fast = false;
+  std::optional<int64_t> max_failed_trials;
+  double trial_timeout_s = 0;  // 0 for no limit, as with stall_timeout_s.
+  double stall_timeout_s = 0;
+  double grace_s = 15;
+};
+
+struct Rules {
+  Study study;
+  std::optional<int64_t> trial_count;  // Nothing for no limit.
+  std::optional<int64_t> max_concurrent_trials;
+  int64_t max_pending_trials = 16;
+  std::optional<double> time_budget_s;
+  std::optional<double> goal;
+  std::vector<Bound> stop;  // With the scheduler's `max_t`.
+  ResourceRequest resources;
+  bool wait_for_resources = false;
+  CheckpointRules checkpoint;
+  FailureRules failure;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_MODEL_RULES_H_

@@ -1,0 +1,61 @@
+#include "os/lock.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace tune::internal {
+namespace {
+
+struct flock WholeFile() {
+  struct flock range {};
+  range.l_type = F_WRLCK;
+  range.l_whence = SEEK_SET;
+  return range;
+}
+
+bool StillNamed(const Fd& fd, const Path& path) {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(fd.get(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
+}  // namespace
+
+bool TryLock(const Fd& fd, const Path& path) {
+  struct flock range = WholeFile();
+  if (fcntl(fd.get(), F_OFD_SETLK, &range) == 0) return true;
+  if (errno == EAGAIN || errno == EACCES) return false;
+  throw SystemError("lock", path);
+}
+
+std::optional<OwnerLock> OwnerLock::TryTake(const Path& path,
+                                            const std::string& owner) {
+  while (true) {
+    Fd fd = OpenFile(path, O_RDWR | O_CREAT);
+    if (!TryLock(fd, path)) return std::nullopt;
+    // The last owner may have removed the file since it was opened.
+    if (!StillNamed(fd, path)) continue;
+    OwnerLock lock(path, std::move(fd));
+    if (ftruncate(lock.fd_.get(), 0) != 0) throw SystemError("write", path);
+    WriteAll(lock.fd_.get(), owner, path);
+    return lock;
+  }
+}
+
+std::optional<std::string> OwnerLock::Owner(const Path& path) {
+  const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock range = WholeFile();
+  if (!fd || fcntl(fd.get(), F_OFD_GETLK, &range) != 0 ||
+      range.l_type == F_UNLCK) {
+    return std::nullopt;
+  }
+  return TryReadFile(path);
+}
+
+OwnerLock::~OwnerLock() {
+  if (fd_) unlink(path_.c_str());
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,37 @@
+// What this machine is, and what this process may use of it.
+#ifndef TUNE_OS_MACHINE_H_
+#define TUNE_OS_MACHINE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/file.h"
+
+namespace tune::internal {
+
+struct CgroupLimits {
+  std::optional<double> cpus;
+  std::optional<int64_t> memory;
+};
+
+// The tightest limits, v1 or v2, of this process's groups and their parents.
+// /proc and /sys are looked for under `root`.
+CgroupLimits ReadCgroupLimits(const Path& root = "/");
+
+// By affinity and cgroup; whole, and at least 1.
+int UsableCpus();
+int64_t UsableMemory();
+
+// The entries of CUDA_VISIBLE_DEVICES if it is set, else one for each card.
+std::vector<std::string> VisibleGpus();
+
+std::string Hostname();
+
+// Changes with every boot.
+std::string BootId();
+
+}  // namespace tune::internal
+
+#endif  // TUNE_OS_MACHINE_H_

@@ -1,0 +1,52 @@
+#include "os/signals.h"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+namespace tune::internal {
+namespace {
+
+constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
+
+std::atomic<int> received = 0;
+std::atomic<bool> hung_up = false;
+std::mutex mutex;
+int counters = 0;
+std::array<struct sigaction, kSignals.size()> earlier;
+
+void OnSignal(int signal) {
+  if (signal == SIGPIPE || signal == SIGXFSZ) return;
+  // A closing terminal and its shell each send one, which is one request.
+  if (signal == SIGHUP && hung_up.exchange(true)) return;
+  ++received;
+}
+
+}  // namespace
+
+SignalCounter::SignalCounter() : before_(received) {
+  const std::lock_guard lock(mutex);
+  if (counters++ > 0) return;
+  hung_up = false;
+  struct sigaction action {};
+  action.sa_handler = OnSignal;
+  action.sa_flags = SA_RESTART;
+  for (size_t i = 0; i < kSignals.size(); ++i) {
+    sigaction(kSignals[i], nullptr, &earlier[i]);
+    const bool under_nohup =
+        kSignals[i] == SIGHUP && earlier[i].sa_handler == SIG_IGN;
+    if (!under_nohup) sigaction(kSignals[i], &action, nullptr);
+  }
+}
+
+SignalCounter::~SignalCounter() {
+  const std::lock_guard lock(mutex);
+  if (--counters > 0) return;
+  for (size_t i = 0; i < kSignals.size(); ++i) {
+    sigaction(kSignals[i], &earlier[i], nullptr);
+  }
+}
+
+int SignalCounter::count() const { return received - before_; }
+
+}  // namespace tune::internal

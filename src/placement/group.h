@@ -1,0 +1,69 @@
+// What a trial asks of the machines.
+#ifndef TUNE_PLACEMENT_GROUP_H_
+#define TUNE_PLACEMENT_GROUP_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/field.h"
+
+namespace tune::internal {
+
+// Amounts are whole numbers of 1/10,000, so that fractions add up exactly.
+// Memory is in bytes.
+inline constexpr int64_t kWhole = 10000;
+
+// Amounts by resource name, none of them zero.
+using Bundle = std::map<std::string, int64_t>;
+
+enum class Strategy { kPack, kSpread, kStrictPack, kStrictSpread };
+
+// Bundles that are reserved together or not at all. The trial's process runs in
+// the first, which may be empty.
+struct PlacementGroup {
+  std::vector<Bundle> bundles;
+  Strategy strategy = Strategy::kPack;
+
+  auto operator<=>(const PlacementGroup&) const = default;
+};
+
+// "cpu", "gpu" and "memory" in any letter case; other names as they are.
+std::string ResourceName(const std::string& written);
+int64_t ReadAmount(const std::string& name, const Field& amount);
+int64_t AmountOf(const Bundle& bundle, const std::string& name);
+
+// In the user's units, such as {"cpu": 2, "gpu": 0.5}.
+Json BundleToJson(const Bundle& bundle);
+std::string Describe(const Bundle& bundle);
+std::string Describe(const PlacementGroup& group);
+
+// An experiment's `resources`, in which amounts may name config values.
+class ResourceRequest {
+ public:
+  // One CPU.
+  ResourceRequest();
+  // Throws InputError.
+  explicit ResourceRequest(const Field& field);
+
+  // Throws InputError if the config gives a bad amount. An inactive key gives
+  // 0.
+  PlacementGroup For(const Json& config) const;
+
+  // The request with each named amount at its least: no trial fits unless this
+  // does.
+  const PlacementGroup& least() const { return least_; }
+
+  // The config paths that amounts name.
+  const Words& paths() const { return paths_; }
+
+ private:
+  Json written_;
+  Words paths_;
+  PlacementGroup least_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_PLACEMENT_GROUP_H_

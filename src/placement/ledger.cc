@@ -1,0 +1,147 @@
+#include "placement/ledger.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tune::internal {
+namespace {
+
+using Nodes = std::map<NodeId, Ledger::Node>;
+
+// The fullest cards that still have room, which keeps others whole.
+std::optional<std::vector<int>> PickGpus(const Ledger::Node& node,
+                                         int64_t amount) {
+  std::vector<int> cards;
+  if (amount == 0) return cards;
+  for (size_t card = 0; card < node.free_by_gpu.size(); ++card) {
+    if (node.free_by_gpu[card] >= std::min(amount, kWhole)) {
+      cards.push_back(static_cast<int>(card));
+    }
+  }
+  const size_t needed = (amount + kWhole - 1) / kWhole;
+  if (cards.size() < needed) return std::nullopt;
+  std::ranges::stable_sort(cards, {},
+                           [&](int card) { return node.free_by_gpu[card]; });
+  cards.resize(needed);
+  return cards;
+}
+
+std::optional<Grant> Offer(NodeId id, const Ledger::Node& node,
+                           const Bundle& bundle) {
+  for (const auto& [name, amount] : bundle) {
+    if (AmountOf(node.free, name) < amount) return std::nullopt;
+  }
+  auto gpus = PickGpus(node, AmountOf(bundle, "gpu"));
+  if (!gpus) return std::nullopt;
+  return Grant{id, bundle, std::move(*gpus)};
+}
+
+// `sign` is -1 to take and 1 to give back.
+void Adjust(Ledger::Node& node, const Grant& grant, int sign) {
+  for (const auto& [name, amount] : grant.bundle)
+    node.free[name] += sign * amount;
+  for (const int card : grant.gpus) {
+    node.free_by_gpu[card] +=
+        sign * std::min(AmountOf(grant.bundle, "gpu"), kWhole);
+  }
+}
+
+// A depth-first search for a place for every bundle. Packing is NP-hard, so it
+// gives up after a number of retreats that real groups do not come near.
+class Placer {
+ public:
+  Placer(Nodes& nodes, const PlacementGroup& group)
+      : nodes_(nodes), group_(group), grants_(group.bundles.size()) {}
+
+  std::optional<Reservation> Run() {
+    if (!Place(0)) return std::nullopt;
+    // An empty bundle shares the node of the first that is not.
+    const NodeId home = std::ranges::find_if(grants_, [](const Grant& grant) {
+                          return !grant.bundle.empty();
+                        })->node;
+    for (Grant& grant : grants_) {
+      if (grant.bundle.empty()) grant.node = home;
+    }
+    return std::move(grants_);
+  }
+
+ private:
+  bool Place(size_t index) {
+    if (index == grants_.size()) return true;
+    if (group_.bundles[index].empty()) return Place(index + 1);
+    const Strategy strategy = group_.strategy;
+    const bool packs =
+        strategy == Strategy::kPack || strategy == Strategy::kStrictPack;
+    if (PlaceAmong(index, /*used=*/packs && !used_.empty())) return true;
+    const bool strict = strategy == Strategy::kStrictPack ||
+                        strategy == Strategy::kStrictSpread;
+    return !strict && !used_.empty() && PlaceAmong(index, /*used=*/!packs);
+  }
+
+  // Tries the nodes that the group uses already, or those that it does not.
+  bool PlaceAmong(size_t index, bool used) {
+    for (auto& [id, node] : nodes_) {
+      if (used_.contains(id) != used || retreats_left_ <= 0) continue;
+      auto grant = Offer(id, node, group_.bundles[index]);
+      if (!grant) continue;
+      grants_[index] = std::move(*grant);
+      Adjust(node, grants_[index], -1);
+      const auto use = used_.insert(id);
+      if (Place(index + 1)) return true;
+      used_.erase(use);
+      Adjust(node, grants_[index], 1);
+      --retreats_left_;
+    }
+    return false;
+  }
+
+  Nodes& nodes_;
+  const PlacementGroup& group_;
+  Reservation grants_;
+  std::multiset<NodeId> used_;
+  int retreats_left_ = 10000;
+};
+
+}  // namespace
+
+void Ledger::AddNode(NodeId id, std::string name, const Bundle& total) {
+  nodes_[id] = {std::move(name), total, total,
+                std::vector<int64_t>(AmountOf(total, "gpu") / kWhole, kWhole)};
+}
+
+std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
+  return Placer(nodes_, group).Run();
+}
+
+void Ledger::Release(const Reservation& reservation) {
+  for (const Grant& grant : reservation) {
+    const auto node = nodes_.find(grant.node);
+    if (node != nodes_.end()) Adjust(node->second, grant, 1);
+  }
+}
+
+bool Ledger::FitsNow(const PlacementGroup& group) {
+  const auto reservation = Reserve(group);
+  if (reservation) Release(*reservation);
+  return reservation.has_value();
+}
+
+bool Ledger::FitsWhenIdle(const PlacementGroup& group) const {
+  Ledger idle;
+  for (const auto& [id, node] : nodes_) idle.AddNode(id, node.name, node.total);
+  return idle.Reserve(group).has_value();
+}
+
+std::string Ledger::ExplainMisfit(const PlacementGroup& group) const {
+  Words offers;
+  for (const auto& [id, node] : nodes_) {
+    offers.push_back(fmt::format("{} has {}", node.name, Describe(node.total)));
+  }
+  return fmt::format(
+      "a trial needs {}, but {}", Describe(group),
+      offers.empty() ? "no node has joined" : Join(offers, "; "));
+}
+
+}  // namespace tune::internal

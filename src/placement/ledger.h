@@ -1,0 +1,61 @@
+#ifndef TUNE_PLACEMENT_LEDGER_H_
+#define TUNE_PLACEMENT_LEDGER_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "placement/group.h"
+
+namespace tune::internal {
+
+// One session of one worker: a worker that rejoins gets a new id.
+enum class NodeId : int64_t {};
+
+// One bundle's place.
+struct Grant {
+  NodeId node{};
+  Bundle bundle;
+  std::vector<int> gpus;  // Positions among the node's cards.
+};
+
+// A grant for each bundle of a group, in order.
+using Reservation = std::vector<Grant>;
+
+// Which resources the nodes have, and which are free. GPUs are counted card by
+// card, so two shares of 0.6 never make up a third.
+class Ledger {
+ public:
+  struct Node {
+    std::string name;
+    Bundle total;
+    Bundle free;
+    std::vector<int64_t> free_by_gpu;
+  };
+
+  void AddNode(NodeId id, std::string name, const Bundle& total);
+  void RemoveNode(NodeId id) { nodes_.erase(id); }
+  const std::map<NodeId, Node>& nodes() const { return nodes_; }
+
+  // All of the group, or nothing.
+  std::optional<Reservation> Reserve(const PlacementGroup& group);
+  // Grants on nodes that have left are passed over.
+  void Release(const Reservation& reservation);
+
+  // Leaves the ledger as it was.
+  bool FitsNow(const PlacementGroup& group);
+  // Whether it would fit if nothing else ran.
+  bool FitsWhenIdle(const PlacementGroup& group) const;
+
+  // The request beside what each node has.
+  std::string ExplainMisfit(const PlacementGroup& group) const;
+
+ private:
+  std::map<NodeId, Node> nodes_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_PLACEMENT_LEDGER_H_

@@ -1,0 +1,190 @@
+#include "schedule/asha.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+#include <unordered_map>
+
+#include "base/random.h"
+#include "model/result.h"
+#include "schedule/options.h"
+#include "schedule/rung.h"
+
+namespace tune::internal {
+namespace {
+
+struct AshaOptions {
+  Study study;
+  std::string time_attr;
+  std::optional<double> max_t;
+  double grace_period = 1;
+  double reduction_factor = 4;
+  int64_t brackets = 1;
+  bool stop_last_trials = true;
+  bool promote = false;
+};
+
+class Asha : public Scheduler {
+ public:
+  explicit Asha(AshaOptions options) : options_(std::move(options)) {
+    constexpr double kBeyondAnyTime = 1e18;
+    const double last = options_.max_t.value_or(kBeyondAnyTime);
+    for (int level = 0; Milestone(level) <= last; ++level) {
+      milestones_.push_back(Milestone(level));
+    }
+    brackets_.resize(
+        std::clamp<size_t>(milestones_.size(), 1, options_.brackets));
+  }
+
+  void Observe(const Fact& fact) override {
+    const auto [found, is_new] = trials_.try_emplace(fact.trial);
+    Climber& trial = found->second;
+    if (is_new) {
+      trial.bracket = DrawBracket(fact.trial);
+      trial.next_level = trial.bracket;
+    }
+    if (fact.kind == Fact::Kind::kResult) {
+      trial.verdict = Judge(trial, fact.result);
+    } else if (options_.promote && trial.next_level > trial.bracket) {
+      auto& paused = LevelOf(trial, trial.next_level - 1).paused;
+      const bool resumed = fact.kind == Fact::Kind::kDecision &&
+                           fact.action.kind == Action::Kind::kResume;
+      if (fact.kind == Fact::Kind::kTrialPaused)
+        paused.emplace(-trial.score, fact.trial);
+      if (resumed || fact.kind == Fact::Kind::kTrialFinished ||
+          fact.kind == Fact::Kind::kTrialFailed) {
+        paused.erase({-trial.score, fact.trial});
+      }
+    }
+  }
+
+  std::vector<Action> Decide(const Occasion& occasion) const override {
+    if (occasion.result == nullptr) return Promotion();
+    const TrialId id = occasion.result->trial;
+    const auto trial = trials_.find(id);
+    if (trial == trials_.end() || !trial->second.verdict) return {};
+    return {{*trial->second.verdict, id}};
+  }
+
+  std::optional<Horizon> HorizonOf(TrialId id) const override {
+    const auto trial = trials_.find(id);
+    if (trial == trials_.end()) return std::nullopt;
+    Horizon horizon{options_.time_attr};
+    if (trial->second.next_level < milestones_.size()) {
+      horizon.value = milestones_[trial->second.next_level];
+    } else if (options_.stop_last_trials && options_.max_t) {
+      horizon.value = *options_.max_t;
+    }
+    return horizon;
+  }
+
+ private:
+  using Verdict = std::optional<Action::Kind>;
+
+  struct Climber {
+    size_t bracket = 0;  // Also its lowest level.
+    size_t next_level = 0;
+    double score = 0;  // At its last rung.
+    Verdict verdict;   // On its last result.
+  };
+
+  struct Level {
+    explicit Level(double factor) : rung(factor) {}
+    Rung rung;
+    std::set<std::pair<double, TrialId>> paused;  // By negated score.
+  };
+
+  double Milestone(int level) const {
+    return options_.grace_period * std::pow(options_.reduction_factor, level);
+  }
+
+  // A bracket's weight is e to the power of its number of rungs.
+  size_t DrawBracket(TrialId trial) const {
+    Random random(
+        DeriveSeed(DeriveSeed(options_.study.seed, "bracket"), trial));
+    const double total = -std::expm1(-static_cast<double>(brackets_.size()));
+    const double drawn = -std::log1p(-random.Unit() * total);
+    return std::min(static_cast<size_t>(drawn), brackets_.size() - 1);
+  }
+
+  Level& LevelOf(const Climber& trial, size_t level) {
+    std::deque<Level>& levels = brackets_[trial.bracket];
+    while (levels.size() <= level)
+      levels.emplace_back(options_.reduction_factor);
+    return levels[level];
+  }
+
+  Verdict Judge(Climber& trial, const Result& result) {
+    const auto time = NumberOf(result, options_.time_attr, options_.study);
+    if (!time || std::isnan(*time)) return std::nullopt;
+    const bool at_limit = options_.max_t && *time >= *options_.max_t;
+    if (at_limit && options_.stop_last_trials) return Action::Kind::kStop;
+    const auto score = ScoreOf(result, options_.study);
+    const size_t reached =
+        std::ranges::upper_bound(milestones_, *time) - milestones_.begin();
+    if (!score || reached <= trial.next_level) return std::nullopt;
+    trial.next_level = reached;
+    if (std::isnan(*score)) return Action::Kind::kStop;
+
+    Level& level = LevelOf(trial, reached - 1);
+    const bool falls_short = level.rung.FallsShort(*score);
+    level.rung.Add(*score, result.trial);
+    trial.score = *score;
+    if (!options_.promote)
+      return falls_short ? Verdict(Action::Kind::kStop) : std::nullopt;
+    // One that would be promoted at once is spared the restart.
+    const bool goes_on =
+        at_limit || level.rung.IsAmongBest(*score, result.trial);
+    return goes_on ? std::nullopt : Verdict(Action::Kind::kPause);
+  }
+
+  std::vector<Action> Promotion() const {
+    for (const std::deque<Level>& levels : brackets_) {
+      for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
+        if (level->paused.empty()) continue;
+        const auto [negated, trial] = *level->paused.begin();
+        if (level->rung.IsAmongBest(-negated, trial))
+          return {{Action::Kind::kResume, trial}};
+      }
+    }
+    return {};
+  }
+
+  AshaOptions options_;
+  std::vector<double> milestones_;
+  std::deque<std::deque<Level>> brackets_;
+  std::unordered_map<TrialId, Climber> trials_;
+};
+
+}  // namespace
+
+SchedulerChoice ReadAsha(const Field& options,
+                         const SchedulerSetting& setting) {
+  options.AllowKeys({"type", "time_attr", "max_t", "grace_period",
+                     "reduction_factor", "brackets", "stop_last_trials",
+                     "promote"});
+  AshaOptions asha{
+      .study = setting.study,
+      .time_attr = ReadTimeAttr(options),
+      .max_t = ReadMaxT(options, setting),
+      .reduction_factor = ReadReductionFactor(options, 4),
+      .stop_last_trials = ReadFlag(options, "stop_last_trials", true),
+      .promote = ReadFlag(options, "promote", false)};
+  if (const auto grace = options.Find("grace_period")) {
+    asha.grace_period = grace->NumberIn(1e-9);
+    if (asha.max_t && asha.grace_period > *asha.max_t) {
+      grace->Expected("no more than max_t, which is " +
+                      FormatNumber(*asha.max_t));
+    }
+  }
+  if (const auto brackets = options.Find("brackets"))
+    asha.brackets = brackets->Integer(1);
+  SchedulerChoice choice{.scheduler = std::make_unique<Asha>(asha),
+                         .pauses = asha.promote};
+  if (asha.max_t && asha.stop_last_trials)
+    choice.limit = Bound{asha.time_attr, *asha.max_t};
+  return choice;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,30 @@
+#include "schedule/options.h"
+
+namespace tune::internal {
+
+std::string ReadTimeAttr(const Field& options) {
+  const auto given = options.Find("time_attr");
+  return given ? given->Name() : "training_iteration";
+}
+
+std::optional<double> ReadMaxT(const Field& options,
+                               const SchedulerSetting& setting) {
+  if (const auto given = options.Find("max_t")) return given->NumberAbove(0);
+  for (const Bound& bound : setting.stop) {
+    if (bound.key == ReadTimeAttr(options) && !bound.below) return bound.value;
+  }
+  return std::nullopt;
+}
+
+double ReadReductionFactor(const Field& options, double fallback) {
+  const auto given = options.Find("reduction_factor");
+  // Nearer to 1, the rungs would be past counting.
+  return given ? given->NumberIn(1.01, 1e6) : fallback;
+}
+
+bool ReadFlag(const Field& options, const char* key, bool fallback) {
+  const auto given = options.Find(key);
+  return given ? given->Bool() : fallback;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,82 @@
+#ifndef TUNE_SPACE_SPACE_H_
+#define TUNE_SPACE_SPACE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/field.h"
+#include "space/distribution.h"
+
+namespace tune::internal {
+
+using SampleFunctions =
+    std::map<std::string, std::function<Json(const Json&, uint64_t)>>;
+
+// A search space: the tree that an experiment's `config` describes.
+struct Space {
+  enum class Kind {
+    kConstant,
+    kObject,  // `children` under `keys`.
+    kList,    // `children` in order.
+    kNumber,
+    kChoice,   // One of `children`, drawn.
+    kOrdinal,  // As kChoice, but neighbours are alike.
+    kGrid,     // Each of `children` in turn.
+    kFunction,
+  };
+
+  // Throws InputError.
+  static Space Read(const Field& field, const SampleFunctions& functions);
+
+  Kind kind = Kind::kConstant;
+  Json constant;  // For kFunction, its name.
+  std::optional<Distribution> number;
+  SampleFunctions::mapped_type function;
+  Words keys;
+  std::vector<Space> children;
+
+  bool picks_one() const {
+    return kind == Kind::kChoice || kind == Kind::kOrdinal ||
+           kind == Kind::kGrid;
+  }
+};
+
+// Values that are given in place of being drawn. Either may be null, or leave
+// keys out.
+struct Preset {
+  const Json* point = nullptr;     // Overrides a grid.
+  const Json* proposal = nullptr;  // Yields to a grid.
+};
+
+// The number of cells in the grid that `point` leaves open: 1 without a grid.
+// Saturates at INT64_MAX.
+int64_t GridSize(const Space& space, const Json* point = nullptr);
+
+// The config for one cell of the grid, in which the first key varies fastest.
+// Each parameter has its own random stream, so none shifts another's draw.
+Json Sample(const Space& space, uint64_t seed, int64_t cell = 0,
+            Preset preset = {});
+
+// Whether anything but grids varies.
+bool HasRandomPart(const Space& space);
+
+// Refuses a point that names a key which the space lacks.
+void CheckPoint(const Space& space, const Field& point);
+
+// Whether some config of the space has a value at `path`.
+bool MayHave(const Space& space, std::string_view path);
+
+struct ParameterInfo {
+  std::string path;
+  std::string range;  // For people, with the condition that makes it active.
+  bool varies = false;
+};
+std::vector<ParameterInfo> DescribeParameters(const Space& space);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SPACE_SPACE_H_

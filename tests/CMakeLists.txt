@@ -1,0 +1,14 @@
+find_package(GTest CONFIG REQUIRED)
+
+# tune_test(FOLDER LIBRARIES...) makes FOLDER_test from all of tests/FOLDER.
+function(tune_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  tune_program(${folder}_test ${sources})
+  target_include_directories(${folder}_test PRIVATE .)
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main)
+  target_compile_definitions(${folder}_test PRIVATE TUNE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+endfunction()
+
+tune_test(json tune_json)

@@ -1,0 +1,52 @@
+# shellcheck shell=bash disable=SC2034
+# What tools/dev installs, and how. Run from the root of the checkout.
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build pkg-config ccache mold
+  libabsl-dev libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
+  libre2-dev libsqlite3-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
+  protobuf-compiler protobuf-compiler-grpc
+)
+TEST_PACKAGES=(
+  libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3
+  python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist
+)
+
+# Programs from conda-forge live here, one environment each.
+TOOLS=${TUNE_TOOLS:-$PWD/.tools}
+
+need_debian() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_conda NAME PACKAGE... makes $TOOLS/NAME, unless it holds those packages.
+need_conda() {
+  local prefix=$TOOLS/$1
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "tools/dev: this needs micromamba on the PATH, to install from conda-forge: $*" >&2
+    return 1
+  fi
+  echo "Installing $* from conda-forge" >&2
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --override-channels --channel conda-forge \
+    --prefix "$prefix" "$@" >&2
+  echo "$*" >"$prefix/.packages"
+}
+
+# The servers and frameworks of the tests that are marked `services`.
+need_services() {
+  export TUNE_TOOLS=$TOOLS
+}
