@@ -28,7 +28,8 @@ const Words& SearcherNames() {
   return kNames;
 }
 
-std::unique_ptr<Searcher> ReadSearcher(const Field& options) {
+std::unique_ptr<Searcher> ReadSearcher(const Field& options,
+                                       const SearcherSetting& /*setting*/) {
   options.Get("type").OneOf(SearcherNames());
   options.AllowKeys({"type"});
   return nullptr;
@@ -38,14 +39,17 @@ std::unique_ptr<Searcher> ReadSearcher(const Field& options) {
 
 absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
     const nlohmann::json& options, const nlohmann::json& space,
-    const Study& /*study*/) {
+    const Study& study) {
   using internal::Field;
   return internal::CatchAsStatus([&]() -> std::unique_ptr<Searcher> {
     const nlohmann::json object = internal::WithType(options);
-    if (auto searcher = internal::ReadSearcher(Field(object, "searcher")))
-      return searcher;
-    return std::make_unique<internal::RandomSearcher>(
+    const auto read = std::make_shared<const internal::Space>(
         internal::Space::Read(Field(space, "config"), {}));
+    if (auto searcher =
+            internal::ReadSearcher(Field(object, "searcher"), {study, read})) {
+      return searcher;
+    }
+    return std::make_unique<internal::RandomSearcher>(*read);
   });
 }
 

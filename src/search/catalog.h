@@ -2,7 +2,9 @@
 #ifndef TUNE_SEARCH_CATALOG_H_
 #define TUNE_SEARCH_CATALOG_H_
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "base/field.h"
 #include "space/space.h"
@@ -10,11 +12,21 @@
 
 namespace tune::internal {
 
+// What a searcher's options are read against.
+struct SearcherSetting {
+  Study study;
+  std::shared_ptr<const Space> space;
+  std::optional<int64_t> trial_count = std::nullopt;  // Nothing for no limit.
+  // The scheduler changes configs as they run, so `auto` means `random`.
+  bool population = false;
+};
+
 const Words& SearcherNames();
 
 // Reads an object with a `type`. Null stands for random search, which a Plan
 // does by itself. Throws InputError.
-std::unique_ptr<Searcher> ReadSearcher(const Field& options);
+std::unique_ptr<Searcher> ReadSearcher(const Field& options,
+                                       const SearcherSetting& setting);
 
 }  // namespace tune::internal
 
