@@ -39,6 +39,8 @@ struct Experiment {
   // For {"$function": NAME} in `settings`. In `config`, it sees all ordinary
   // parameters, and the values of functions whose keys sort before its own.
   std::map<std::string, SampleFunction> functions;
+  // For {"$function": NAME} as the `policy` of `resource_changing`.
+  std::map<std::string, ResourcePolicy> policies;
   // All of these apply.
   std::map<std::string, StopperFactory> stoppers;
   std::vector<std::shared_ptr<Callback>> callbacks;

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "model/words.h"
+#include "placement/group.h"
 #include "tune/fact.h"
 
 namespace tune::internal {
@@ -33,6 +34,8 @@ struct TrialCreated {
   TrialId trial = 0;
   uint32_t seed = 0;
   ConfigPtr config;
+  // Computed by the trainable; overrides the experiment's `resources`.
+  std::optional<PlacementGroup> request = std::nullopt;
 };
 
 // The trial's results after `from.sequence` leave its history.

@@ -28,6 +28,7 @@ struct Start {
   std::optional<Checkpoint> restore;
   int64_t next_checkpoint = 0;
   AskAt ask_at;
+  Reservation group = {};  // All that the trial holds; `grant` is the first.
 };
 
 // For the result that the trial waits at.

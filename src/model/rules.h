@@ -40,6 +40,7 @@ struct Rules {
   std::optional<double> goal;
   std::vector<Bound> stop;  // With the scheduler's `max_t`.
   ResourceRequest resources;
+  bool computed_requests = false;  // Trials bring their own, which may differ.
   bool wait_for_resources = false;
   CheckpointRules checkpoint;
   FailureRules failure;

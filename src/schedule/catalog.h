@@ -2,8 +2,8 @@
 #ifndef TUNE_SCHEDULE_CATALOG_H_
 #define TUNE_SCHEDULE_CATALOG_H_
 
-#include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,7 +21,15 @@ struct SchedulerSetting {
   Study study;
   std::vector<Bound> stop = {};
   SampleFunctions functions = {};
-  std::filesystem::path base_dir = {};
+  std::map<std::string, ResourcePolicy> policies = {};
+  // The user's own types, for a scheduler that wraps another.
+  std::map<std::string, SchedulerFactory> schedulers = {};
+  // The text of a file that the options name. Throws Error.
+  std::function<std::string(const std::string& path)> read_file = nullptr;
+  // Whether a config meets the constraints. Null admits all.
+  std::function<bool(const Json& config)> admits = nullptr;
+  // Recomputes a config's formulas. Null changes nothing.
+  std::function<Json(Json config)> derive = nullptr;
 };
 
 // A scheduler, and what it implies for the rest of the experiment.
@@ -30,6 +38,14 @@ struct SchedulerChoice {
   // `max_t`, which workers check like a bound of `stop`.
   std::optional<Bound> limit = std::nullopt;
   bool pauses = false;  // So trials must be able to save.
+  // Shaped like `config`, whose missing keys it supplies.
+  Json initial_space = Json::object();
+  // Its trials run side by side, so their number must be finite, and a searcher
+  // would have nothing to learn from.
+  bool needs_fixed_population = false;
+  // It runs one trial, whose config `initial_space` gives: that overrides
+  // `config`, and num_samples must be 1.
+  bool replays = false;
 };
 
 const Words& SchedulerNames();
