@@ -12,3 +12,4 @@ function(tune_test folder)
 endfunction()
 
 tune_test(json tune_json)
+tune_test(gp tune_gp)

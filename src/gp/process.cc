@@ -1,0 +1,184 @@
+#include "gp/process.h"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/error.h"
+#include "gp/minimise.h"
+
+namespace tune::internal {
+namespace {
+
+using Eigen::Index;
+
+// Sets the lower triangle of `factor`. False if rounding, or the kernel, left
+// the covariance indefinite.
+bool Factorise(const Kernel& kernel, const Hyperparameters& hyperparameters,
+               const Matrix& points, Matrix& factor) {
+  const Index n = points.rows();
+  factor.setZero(n, n);
+  for (Index i = 0; i < n; ++i) {
+    factor.col(i).tail(n - i) = kernel.Covariances(
+        hyperparameters.kernel, points.bottomRows(n - i), points.row(i));
+    factor(i, i) += hyperparameters.noise;
+  }
+  return Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() == Eigen::Success;
+}
+
+// factor \ right.
+template <typename Dense>
+Dense Whiten(const Matrix& factor, Dense right) {
+  factor.triangularView<Eigen::Lower>().solveInPlace(right);
+  return right;
+}
+
+// The best constant mean, and the values less it, whitened.
+std::pair<double, Vector> Centre(const Matrix& factor, const Vector& values) {
+  const auto ones = Whiten<Vector>(factor, Vector::Ones(values.size()));
+  const Vector whitened = Whiten(factor, values);
+  const double mean = ones.dot(whitened) / ones.squaredNorm();
+  return {mean, whitened - mean * ones};
+}
+
+// The lower triangle of (factor factor')^-1, by Takahashi's recurrence, which
+// takes a third of the work of solving for the identity.
+Matrix InverseFrom(const Matrix& factor) {
+  const Index n = factor.rows();
+  Matrix inverse(n, n);
+  for (Index i = n - 1; i >= 0; --i) {
+    const Index rest = n - 1 - i;
+    const Vector column = factor.col(i).tail(rest) / -factor(i, i);
+    const Vector solved =
+        inverse.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>() *
+        column;
+    inverse.col(i).tail(rest) = solved;
+    inverse(i, i) = 1 / (factor(i, i) * factor(i, i)) + column.dot(solved);
+  }
+  return inverse;
+}
+
+Hyperparameters FromLogarithms(const Vector& logs) {
+  return {logs.head(logs.size() - 1).array().exp(),
+          std::exp(logs[logs.size() - 1])};
+}
+
+// Minus the log marginal likelihood, up to a constant.
+double Misfit(const Kernel& kernel, const Matrix& points, const Vector& values,
+              const Vector& logs, Vector& gradient) {
+  const Hyperparameters at = FromLogarithms(logs);
+  Matrix factor;
+  if (!Factorise(kernel, at, points, factor)) {
+    return std::numeric_limits<double>::infinity();
+  }
+  const Vector whitened = Centre(factor, values).second;
+  const Vector alpha =
+      factor.transpose().triangularView<Eigen::Upper>().solve(whitened);
+  const Matrix inverse = InverseFrom(factor);
+  gradient.setZero();
+  for (Index i = 0, n = points.rows(); i < n; ++i) {
+    Vector weights = inverse.col(i).tail(n - i) - alpha[i] * alpha.tail(n - i);
+    weights[0] /= 2;  // The others stand for the upper triangle too.
+    gradient.head(at.kernel.size()) += kernel.Gradient(
+        at.kernel, points.bottomRows(n - i), points.row(i), weights);
+    gradient[at.kernel.size()] += weights[0] * at.noise;
+  }
+  return whitened.squaredNorm() / 2 + factor.diagonal().array().log().sum();
+}
+
+}  // namespace
+
+Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
+                                   const Vector& values, const Prior& noise) {
+  std::vector<Prior> priors = kernel.Priors();
+  priors.push_back(noise);
+  const auto each = [&](double Prior::*field) {
+    Eigen::ArrayXd all(priors.size());
+    for (Index i = 0; i < all.size(); ++i) all[i] = priors[i].*field;
+    return all;
+  };
+  const Vector centre = each(&Prior::median).log();
+  const Vector precision = each(&Prior::log_sd).square().inverse();
+  const auto objective = [&](const Vector& logs, Vector& gradient) {
+    const double misfit = Misfit(kernel, points, values, logs, gradient);
+    const Vector pull = (logs - centre).cwiseProduct(precision);
+    gradient += pull;
+    return misfit + pull.dot(logs - centre) / 2;
+  };
+  return FromLogarithms(Minimise(objective, centre,
+                                 {.low = each(&Prior::low).log(),
+                                  .high = each(&Prior::high).log(),
+                                  .longest_step = 2,
+                                  .tolerance = 5e-3,
+                                  .max_steps = 40}));
+}
+
+GaussianProcess::GaussianProcess(const Kernel& kernel,
+                                 Hyperparameters hyperparameters, Matrix points,
+                                 const Vector& values)
+    : kernel_(&kernel),
+      hyperparameters_(std::move(hyperparameters)),
+      points_(std::move(points)),
+      variance_(kernel.Covariances(hyperparameters_.kernel, points_.topRows(1),
+                                   points_.row(0))[0]) {
+  while (!Factorise(kernel, hyperparameters_, points_, factor_)) {
+    if (!(hyperparameters_.noise < variance_)) {
+      throw Error("the kernel is not positive definite");
+    }
+    hyperparameters_.noise =
+        std::max(hyperparameters_.noise * 10, variance_ * 1e-12);
+  }
+  std::tie(mean_, whitened_) = Centre(factor_, values);
+}
+
+void GaussianProcess::Add(const Vector& x, double value) {
+  const Index n = points_.rows();
+  const Vector row = Whiten(
+      factor_, kernel_->Covariances(hyperparameters_.kernel, points_, x));
+  const double pivot =
+      std::sqrt(std::max(variance_ - row.squaredNorm(), variance_ * 1e-12) +
+                hyperparameters_.noise);
+  const double surprise = value - mean_ - row.dot(whitened_);
+  points_.conservativeResize(n + 1, Eigen::NoChange);
+  points_.row(n) = x;
+  factor_.conservativeResize(n + 1, n + 1);
+  factor_.col(n).setZero();
+  factor_.row(n).head(n) = row;
+  factor_(n, n) = pivot;
+  whitened_.conservativeResize(n + 1);
+  whitened_[n] = surprise / pivot;
+}
+
+void GaussianProcess::AddPending(const Vector& x) {
+  Add(x, Predict(x.transpose()).mean[0]);
+}
+
+Prediction GaussianProcess::Predict(const Matrix& points) const {
+  Matrix cross(points_.rows(), points.rows());
+  for (Index i = 0; i < points.rows(); ++i) {
+    cross.col(i) =
+        kernel_->Covariances(hyperparameters_.kernel, points_, points.row(i));
+  }
+  cross = Whiten(factor_, std::move(cross));
+  Prediction prediction{Vector(points.rows()), Vector(points.rows())};
+  for (Index i = 0; i < points.rows(); ++i) {
+    prediction.mean[i] = mean_ + cross.col(i).dot(whitened_);
+    prediction.sd[i] = std::sqrt(
+        std::max(variance_ - cross.col(i).squaredNorm(), variance_ * 1e-14));
+  }
+  return prediction;
+}
+
+Vector Standardise(const Vector& values) {
+  if (values.size() == 0 || values.minCoeff() == values.maxCoeff()) {
+    return Vector::Zero(values.size());
+  }
+  // Scaled first, so that no square overflows.
+  Eigen::ArrayXd scaled = values / values.cwiseAbs().maxCoeff();
+  scaled -= scaled.mean();
+  return scaled / std::sqrt(scaled.square().mean());
+}
+
+}  // namespace tune::internal

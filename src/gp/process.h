@@ -1,0 +1,62 @@
+// Gaussian-process regression, as in chapters 2 and 5 of Rasmussen and Williams
+// (2006). The prior mean is a constant, estimated by generalised least squares.
+// Values should have a spread of about 1: see Standardise.
+#ifndef TUNE_GP_PROCESS_H_
+#define TUNE_GP_PROCESS_H_
+
+#include "gp/kernel.h"
+
+namespace tune::internal {
+
+struct Hyperparameters {
+  Vector kernel;
+  double noise = 0;  // A variance.
+};
+
+inline constexpr Prior kNoisePrior = {
+    .median = 1e-2, .log_sd = 3, .low = 1e-8, .high = 2};
+
+// The most probable hyperparameters, given at least one value. Depends on its
+// arguments alone. Costs O(n^3) for each of some tens of steps.
+Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
+                                   const Vector& values,
+                                   const Prior& noise = kNoisePrior);
+
+// Of the function itself, without the noise.
+struct Prediction {
+  Vector mean;
+  Vector sd;  // Above 0.
+};
+
+class GaussianProcess {
+ public:
+  // Takes at least one point, in O(n^3). The kernel must outlive this.
+  GaussianProcess(const Kernel& kernel, Hyperparameters hyperparameters,
+                  Matrix points, const Vector& values);
+
+  // Extends the Cholesky factor, in O(n^2). The prior mean stays.
+  void Add(const Vector& x, double value);
+
+  // For a point whose value is awaited: the mean stays, and the variance
+  // around the point shrinks.
+  void AddPending(const Vector& x);
+
+  // Costs O(n^2) for each row.
+  Prediction Predict(const Matrix& points) const;
+
+ private:
+  const Kernel* kernel_;
+  Hyperparameters hyperparameters_;
+  Matrix points_;
+  Matrix factor_;    // Lower triangular, of the covariance with noise.
+  Vector whitened_;  // factor_ \ (values - mean_).
+  double mean_ = 0;
+  double variance_ = 0;
+};
+
+// Shifted and scaled to mean 0 and variance 1; all 0 if they are equal.
+Vector Standardise(const Vector& values);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_GP_PROCESS_H_
