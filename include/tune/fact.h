@@ -60,12 +60,18 @@ struct Action {
     // Restarts the trial with `config` from `donor`'s newest checkpoint. A
     // trial that is its own donor saves first.
     kClone,
+    // Saves, and restarts the trial with `resources`. Refused if the nodes
+    // could never hold them.
+    kResize,
   };
 
   Kind kind = Kind::kStop;
   TrialId trial = 0;
   TrialId donor = 0;
   Config config = nullptr;
+  nlohmann::json resources = nullptr;  // As in experiment.json.
+  // Lets kResize restart from zero a trial that has no way to save.
+  bool allow_restart = false;
 };
 
 // Something that happened to a trial. Steps that are repeated after a crash
@@ -85,8 +91,8 @@ struct Fact {
   Kind kind = Kind::kTrialCreated;
   TrialId trial = 0;
   std::shared_ptr<const Config> config = nullptr;  // The trial's, as of now.
-  Result result = {};                              // For kResult.
-  Action action = {};                              // For kDecision.
+  Result result = {};  // For kResult, and what a kCheckpoint was saved with.
+  Action action = {};  // For kDecision.
 };
 
 }  // namespace tune

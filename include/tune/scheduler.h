@@ -14,6 +14,9 @@
 #include "tune/fact.h"
 
 namespace tune {
+namespace internal {
+class Allocations;
+}  // namespace internal
 
 // Why a scheduler is asked.
 struct Occasion {
@@ -25,6 +28,8 @@ struct Occasion {
   bool more_trials = false;
   // A trial that is queued, or yet to be created, could use a slot.
   bool others_waiting = false;
+  // For the built-in schedulers. One that wraps another passes it on.
+  const internal::Allocations* allocations = nullptr;
 };
 
 // A trial need not wait for its scheduler until `key` reaches `value`.

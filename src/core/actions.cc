@@ -7,15 +7,6 @@
 namespace tune::internal {
 namespace {
 
-using Kind = Action::Kind;
-
-void CheckExists(const TrialBook& book, TrialId trial) {
-  if (trial < 0 || trial >= book.size()) {
-    throw Error(fmt::format(
-        "the scheduler named trial {}, which does not exist", trial));
-  }
-}
-
 // `waiting` is set only if it is the action's trial.
 std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
                                std::optional<Waiting> waiting) {
@@ -26,24 +17,24 @@ std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
   const bool save_is_due =
       trial.intent && trial.intent->sequence <= trial.told_sequence;
   switch (action.kind) {
-    case Kind::kStop: {
+    case Action::Kind::kStop: {
       const bool saves = waiting && waiting->can_save() &&
                          (save_is_due || waiting->offer == SaveOffer::kFolder);
       return Decided{action, saves ? save_at : std::nullopt};
     }
-    case Kind::kPause:
+    case Action::Kind::kPause:
       if (trial.held || (trial.intent && trial.intent->pause && save_at))
         return std::nullopt;
       return Decided{action, save_at};
-    case Kind::kResume:
+    case Action::Kind::kResume:
       return trial.held ? std::optional(Decided{action}) : std::nullopt;
-    case Kind::kCheckpoint:
+    case Action::Kind::kCheckpoint:
       if (!save_at || trial.intent ||
           (waiting && waiting->offer == SaveOffer::kNever)) {
         return std::nullopt;
       }
       return Decided{action, save_at};
-    case Kind::kClone: {
+    case Action::Kind::kClone: {
       CheckExists(book, action.donor);
       if (!action.config.is_object())
         throw Error("the scheduler cloned a trial without a config");
@@ -52,11 +43,24 @@ std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
       return source ? std::optional(Decided{action, std::nullopt, source})
                     : std::nullopt;
     }
+    case Action::Kind::kResize: {
+      const bool starts_over = action.allow_restart && waiting &&
+                               !waiting->can_save() &&
+                               !book.NewestRestorePoint(trial.id).checkpoint;
+      return Decided{action, starts_over ? std::nullopt : save_at};
+    }
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+void CheckExists(const TrialBook& book, TrialId trial) {
+  if (trial < 0 || trial >= book.size()) {
+    throw Error(fmt::format(
+        "the scheduler named trial {}, which does not exist", trial));
+  }
+}
 
 bool CarryOut(const Action& action, std::optional<Waiting> waiting,
               Journal& journal) {
@@ -67,7 +71,7 @@ bool CarryOut(const Action& action, std::optional<Waiting> waiting,
   const auto decided = Resolve(action, book, waits ? waiting : std::nullopt);
   if (!decided) return false;
   journal.Record(*decided);
-  if (action.kind == Kind::kStop && !decided->after_saving) {
+  if (action.kind == Action::Kind::kStop && !decided->after_saving) {
     journal.Record(TrialEnded{action.trial, EndCause::kStopped, ""});
   }
   return true;

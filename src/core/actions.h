@@ -18,6 +18,9 @@ struct Waiting {
   }
 };
 
+// Throws Error unless a trial that the scheduler named exists.
+void CheckExists(const TrialBook& book, TrialId trial);
+
 // Records the action and returns true, unless it would change nothing. Throws
 // Error if it names no trial.
 bool CarryOut(const Action& action, std::optional<Waiting> waiting,

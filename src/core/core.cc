@@ -29,24 +29,18 @@ PlacementGroup OnlyResource(PlacementGroup group, const std::string& name) {
 }  // namespace
 
 ExperimentRun& Core::Add(Rules rules, Plugins plugins) {
-  return *runs_.emplace_back(
-      std::make_unique<ExperimentRun>(static_cast<ExperimentId>(runs_.size()),
-                                      std::move(rules), std::move(plugins)));
+  return *runs_.emplace_back(std::make_unique<ExperimentRun>(
+      static_cast<ExperimentId>(runs_.size()), std::move(rules),
+      std::move(plugins), ledger_));
 }
 
 void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
   ledger_.AddNode(id, name, total);
   ever_joined_.AddNode(first_ids_.emplace(name, id).first->second, name, total);
-  for (const auto& [resource, amount] : total) capacity_[resource] += amount;
   last_join_ = now_;
 }
 
 void Core::LoseNode(NodeId id) {
-  if (const auto node = ledger_.nodes().find(id);
-      node != ledger_.nodes().end()) {
-    for (const auto& [resource, amount] : node->second.total)
-      capacity_[resource] -= amount;
-  }
   ledger_.RemoveNode(id);
   for (const auto& run : runs_) run->OnNodeLost(id);
 }
@@ -59,7 +53,7 @@ void Core::SetTime(double now) {
 double Core::ShareOf(const ExperimentRun& run) const {
   double share = 0;
   for (const auto& [name, held] : run.holdings()) {
-    const int64_t total = std::max<int64_t>(1, AmountOf(capacity_, name));
+    const int64_t total = std::max<int64_t>(1, AmountOf(ledger_.total(), name));
     share =
         std::max(share, static_cast<double>(held) / static_cast<double>(total));
   }
@@ -90,10 +84,9 @@ void Core::Advance() {
 
 bool Core::TakeTurn(ExperimentRun& run) {
   if (!run.MayStart()) return false;
-  const Rules& rules = run.rules();
   // Where all trials ask for the same, none could overtake another.
-  const int64_t lookahead =
-      rules.resources.paths().empty() ? 1 : rules.max_pending_trials;
+  const bool differ = run.requests().BasesDiffer() || run.book().any_resized();
+  const int64_t lookahead = differ ? run.rules().max_pending_trials : 1;
   int64_t tried = 0;
   for (const auto& [ticket, trial] : run.book().queue()) {
     if (run.IsBackingOff(trial)) continue;
@@ -104,17 +97,25 @@ bool Core::TakeTurn(ExperimentRun& run) {
     if (++tried >= lookahead) return false;
   }
   // An experiment with nothing under way queues a trial, to claim its share.
-  const PlacementGroup& least = rules.resources.least();
   const bool idle = run.active() == 0 && run.book().queue().empty();
-  return (idle || (ledger_.FitsNow(least) && !MustYield(least, next_order_))) &&
-         run.OfferSlot();
+  return (idle || HasRoomForMore(run)) && run.OfferSlot();
+}
+
+bool Core::HasRoomForMore(const ExperimentRun& run) {
+  const auto fits = [&](const PlacementGroup& group) {
+    return ledger_.FitsNow(group) && !MustYield(group, next_order_);
+  };
+  if (fits(run.rules().resources.least())) return true;
+  // A computed request is known only once its trial exists: go by the last.
+  const TrialBook& book = run.book();
+  return book.size() > 0 && book[book.size() - 1].request &&
+         fits(*book[book.size() - 1].request);
 }
 
 bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
   PlacementGroup group;
   try {
-    group =
-        run.rules().resources.For(*run.book().NewestRestorePoint(trial).config);
+    group = run.requests().NextOf(trial);
   } catch (const InputError& error) {
     run.FailTrial(trial, error.what());
     return true;
@@ -135,7 +136,7 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
         ++other.overtaken;
     }
     const std::string node = ledger_.nodes().at(reservation->front().node).name;
-    run.StartAttempt(trial, std::move(*reservation), node);
+    run.StartAttempt(trial, std::move(group), std::move(*reservation), node);
   }
   waiters_.erase(found);
   return true;
@@ -149,7 +150,7 @@ bool Core::RefuseIfHopeless(ExperimentRun& run, TrialId trial,
     return false;
   }
   const std::string error = ledger_.ExplainMisfit(waiter.group);
-  if (run.rules().resources.paths().empty()) {
+  if (!run.requests().BasesDiffer()) {
     run.WindDown({Outcome::kFailed, error});
   } else {
     run.FailTrial(trial, error);

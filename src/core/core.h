@@ -27,6 +27,8 @@ class Core {
   // A request that no node could ever hold is an error after `patience_s`,
   // which gives workers that start together the time to join.
   explicit Core(double patience_s = 0) : patience_s_(patience_s) {}
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
 
   // The reference stays valid.
   ExperimentRun& Add(Rules rules, Plugins plugins);
@@ -35,6 +37,9 @@ class Core {
   }
 
   void AddNode(NodeId id, const std::string& name, const Bundle& total);
+  // Starts no more trials there. Those that run go on until they exit or the
+  // node is lost.
+  void DrainNode(NodeId id) { ledger_.DrainNode(id); }
   void LoseNode(NodeId id);
 
   // Call before a batch of events,
@@ -57,6 +62,7 @@ class Core {
   using WaiterKey = std::pair<ExperimentId, TrialId>;
 
   bool TakeTurn(ExperimentRun& run);
+  bool HasRoomForMore(const ExperimentRun& run);
   // True if the trial has left the queue.
   bool TryToStart(ExperimentRun& run, TrialId trial);
   bool RefuseIfHopeless(ExperimentRun& run, TrialId trial,
@@ -74,7 +80,6 @@ class Core {
   // Every node that has joined, by name: what fitted once may fit again.
   Ledger ever_joined_;
   std::map<std::string, NodeId> first_ids_;
-  Bundle capacity_;
   std::vector<std::unique_ptr<ExperimentRun>> runs_;
   std::map<WaiterKey, Waiter> waiters_;
   int64_t next_order_ = 0;

@@ -12,7 +12,8 @@ namespace tune::internal {
 namespace {
 
 constexpr const char* kCannotSave =
-    "the scheduler must pause this trial, but it saved no checkpoint: override "
+    "the scheduler must pause or restart this trial, but it saved no "
+    "checkpoint: override "
     "SaveCheckpoint and LoadCheckpoint, or report with a save function or a "
     "folder";
 
@@ -22,19 +23,14 @@ double BackOffSeconds(int failures_in_a_row) {
   return std::min(60.0, 0.25 * std::exp2(failures_in_a_row - 2));
 }
 
-void Tally(Bundle& holdings, const Reservation& reservation, int sign) {
-  for (const Grant& grant : reservation) {
-    for (const auto& [name, amount] : grant.bundle)
-      holdings[name] += sign * amount;
-  }
-}
-
 }  // namespace
 
-ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins)
+ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
+                             const Ledger& ledger)
     : id_(id),
       rules_(std::move(rules)),
-      journal_(rules_.study, std::move(plugins)) {}
+      journal_(rules_.study, std::move(plugins)),
+      requests_(rules_, journal_, ledger) {}
 
 void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   now_ = now;
@@ -58,11 +54,13 @@ void ExperimentRun::OnEvent(const Event& event) {
   const TrialState& trial = book()[event.attempt.trial];
   if (event.attempt.number != trial.attempts) return;
   std::visit(
-      Overloaded{
-          [&](const ProcessStarted& started) { journal_.Record(started); },
-          [&](const Reported& report) { OnReport(trial, report); },
-          [&](const Saved& saved) { OnSaved(trial, saved.checkpoint); },
-          [&](const Exited& exited) { OnExit(trial, exited); }},
+      Overloaded{[&](const ProcessStarted& started) {
+                   if (!std::exchange(open_.at(trial.id).started, true))
+                     journal_.Record(started);
+                 },
+                 [&](const Reported& report) { OnReport(trial, report); },
+                 [&](const Saved& saved) { OnSaved(trial, saved.checkpoint); },
+                 [&](const Exited& exited) { OnExit(trial, exited); }},
       event.what);
 }
 
@@ -100,7 +98,13 @@ void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
   // Halted before its answer, the trial that meets the goal saves right there.
   if (auto ending = EndingByRules(rules_, book(), Elapsed())) WindDown(*ending);
   if (verdict != Stopper::Verdict::kStopTrial) {
-    Act(journal_.AskScheduler(OccasionFor(&trial.last)), waiting);
+    const auto actions = journal_.AskScheduler(OccasionFor(&trial.last));
+    if (waiting.offer == SaveOffer::kNever &&
+        std::ranges::count(actions, Action::Kind::kCheckpoint, &Action::kind) >
+            0) {
+      WarnOfLateSave(trial.id);
+    }
+    Act(actions, waiting);
     return;
   }
   if (rules_.checkpoint.at_end)
@@ -120,13 +124,8 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
       journal_.Record(TrialEnded{trial.id, EndCause::kStopped, ""});
     } else if (waiting.offer == SaveOffer::kNever && intent.restarts()) {
       journal_.Record(TrialEnded{trial.id, EndCause::kFailed, kCannotSave});
-    } else if (trial.next_checkpoint == 0 &&
-               !std::exchange(warned_of_late_save_, true)) {
-      journal_.Record(
-          Notice{fmt::format("the scheduler needs a checkpoint of trial {}, "
-                             "which has offered none so far; "
-                             "trials run on until they offer one",
-                             trial.id)});
+    } else if (trial.next_checkpoint == 0) {
+      WarnOfLateSave(trial.id);
     }
   }
   answer.leave |= trial.released;
@@ -138,12 +137,20 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
   Send(trial, std::move(answer));
 }
 
+void ExperimentRun::WarnOfLateSave(TrialId id) {
+  if (std::exchange(warned_of_late_save_, true)) return;
+  journal_.Record(Notice{fmt::format(
+      "the scheduler needs a checkpoint of trial {}, which has offered none so "
+      "far; trials run on until they offer one",
+      id)});
+}
+
 void ExperimentRun::OnSaved(const TrialState& trial,
                             const Checkpoint& checkpoint) {
+  // A worker that reconnects may say it again.
+  if (checkpoint.id.index < trial.next_checkpoint) return;
   if (trial.released || checkpoint.position.sequence != trial.sequence) {
-    if (checkpoint.id.index >= trial.next_checkpoint) {
-      journal_.outbox().deletions.push_back(checkpoint.id);
-    }
+    journal_.outbox().deletions.push_back(checkpoint.id);
     return;
   }
   const bool stops = trial.intent && trial.intent->stop &&
@@ -167,13 +174,11 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   open_.at(trial.id).dismissed = true;
   if (exited.exit == Exit::kCompleted && !trial.released)
     Complete(trial, EndCause::kCompleted);
-  const std::optional<CheckpointId> restored = trial.pinned;
+  const std::optional<CheckpointId> restored = open_.at(trial.id).restored;
   journal_.Record(
       AttemptEnded{trial.id, trial.attempts, exited.exit, exited.error});
-  Reservation reservation =
-      std::move(open_.extract(trial.id).mapped().reservation);
-  Tally(holdings_, reservation, -1);
-  freed_.push_back(std::move(reservation));
+  freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
+  requests_.Release(trial.id);
 
   if (exited.exit == Exit::kFailed) AfterFailure(trial, exited.error);
   if (exited.exit == Exit::kFatal) WindDown({Outcome::kFailed, exited.error});
@@ -226,6 +231,8 @@ void ExperimentRun::DismissIfReleased(const TrialState& trial) {
 void ExperimentRun::Act(const std::vector<Action>& actions,
                         std::optional<Waiting> waiting) {
   for (const Action& action : actions) {
+    if (action.kind == Action::Kind::kResize && !requests_.Admit(action))
+      continue;
     if (!CarryOut(action, waiting, journal_)) continue;
     // The waiting trial learns from its answer.
     if (waiting && waiting->trial == action.trial) continue;
@@ -238,7 +245,7 @@ void ExperimentRun::Act(const std::vector<Action>& actions,
 void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
   awaits_proposal_ = false;
   if (ending_ || ended_) return;
-  exhausted_ = !created;
+  requests_.set_exhausted(!created);
   if (created) journal_.Record(std::move(*created));
 }
 
@@ -280,7 +287,8 @@ bool ExperimentRun::IsBackingOff(TrialId id) const {
   return retry_at_.contains(id);
 }
 
-void ExperimentRun::StartAttempt(TrialId id, Reservation reservation,
+void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
+                                 Reservation reservation,
                                  const std::string& node) {
   const TrialState& trial = book()[id];
   const RestorePoint point = book().NewestRestorePoint(id);
@@ -292,11 +300,12 @@ void ExperimentRun::StartAttempt(TrialId id, Reservation reservation,
               .from = point.position,
               .restore = std::nullopt,
               .next_checkpoint = trial.next_checkpoint,
-              .ask_at = AskAtFor(trial)};
+              .ask_at = AskAtFor(trial),
+              .group = reservation};
   if (point.checkpoint)
     start.restore = *book().checkpoints().Find(*point.checkpoint);
-  Tally(holdings_, reservation, 1);
-  open_[id] = {std::move(reservation)};
+  requests_.Hold(id, std::move(group));
+  open_[id] = {std::move(reservation), point.checkpoint};
   ++attempts_started_;
   Send(trial, std::move(start));
 }
@@ -318,7 +327,7 @@ bool ExperimentRun::OfferSlot() {
     awaits_proposal_ = true;
     journal_.outbox().proposal_wanted = book().size();
   } else if (open_.empty() && book().queue().empty()) {
-    Finish({Outcome::kFinished, exhausted_ ? "space exhausted" : "",
+    Finish({Outcome::kFinished, requests_.exhausted() ? "space exhausted" : "",
             EndCause::kLeftPaused});
   }
   return false;
@@ -365,7 +374,7 @@ AskAt ExperimentRun::AskAtFor(const TrialState& trial) const {
 }
 
 bool ExperimentRun::MoreTrials() const {
-  return !exhausted_ &&
+  return !requests_.exhausted() &&
          book().size() < rules_.trial_count.value_or(book().size() + 1);
 }
 
@@ -373,7 +382,8 @@ Occasion ExperimentRun::OccasionFor(const Result* result) const {
   return {.result = result,
           .more_trials = MoreTrials(),
           .others_waiting =
-              MoreTrials() || book().queue().size() > retry_at_.size()};
+              MoreTrials() || book().queue().size() > retry_at_.size(),
+          .allocations = &requests_};
 }
 
 std::optional<std::pair<NodeId, AttemptId>> ExperimentRun::Locate(
@@ -389,7 +399,7 @@ Progress ExperimentRun::progress() const {
   progress.elapsed_s = Elapsed();
   if (rules_.trial_count)
     progress.planned = std::max(*rules_.trial_count, book().size());
-  if (exhausted_) progress.planned = book().size();
+  if (requests_.exhausted()) progress.planned = book().size();
   progress.pending = book().Count(TrialStatus::kPending);
   for (const auto& [id, attempt] : open_) {
     if (!book()[id].end) progress.running.push_back(id);

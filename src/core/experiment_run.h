@@ -9,6 +9,7 @@
 #include "core/actions.h"
 #include "core/journal.h"
 #include "core/reopen.h"
+#include "core/requests.h"
 
 namespace tune::internal {
 
@@ -19,11 +20,16 @@ namespace tune::internal {
 // steady clock.
 class ExperimentRun {
  public:
-  ExperimentRun(ExperimentId id, Rules rules, Plugins plugins);
+  // `ledger` must outlive the run.
+  ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
+                const Ledger& ledger);
+  ExperimentRun(const ExperimentRun&) = delete;
+  ExperimentRun& operator=(const ExperimentRun&) = delete;
 
   Journal& journal() { return journal_; }
   const TrialBook& book() const { return journal_.book(); }
   const Rules& rules() const { return rules_; }
+  const Requests& requests() const { return requests_; }
   ExperimentId id() const { return id_; }
 
   // `elapsed_s` is the time that earlier runs took.
@@ -44,7 +50,7 @@ class ExperimentRun {
   // Whether the rules allow one more attempt just now.
   bool MayStart() const;
   bool IsBackingOff(TrialId id) const;
-  void StartAttempt(TrialId id, Reservation reservation,
+  void StartAttempt(TrialId id, PlacementGroup group, Reservation reservation,
                     const std::string& node);
   void FailTrial(TrialId id, const std::string& error);
   // Lets the scheduler use a free slot, or else asks for a new trial. True if
@@ -56,7 +62,7 @@ class ExperimentRun {
   void Settle();
 
   // What the open attempts hold.
-  const Bundle& holdings() const { return holdings_; }
+  const Bundle& holdings() const { return requests_.holdings(); }
   int64_t active() const { return std::ssize(open_); }
   int64_t attempts_started() const { return attempts_started_; }
   bool is_ending() const { return ending_ || ended_; }
@@ -70,6 +76,8 @@ class ExperimentRun {
   // What is known of an attempt only while it is open.
   struct OpenAttempt {
     Reservation reservation;
+    std::optional<CheckpointId> restored;
+    bool started = false;
     bool dismissed = false;  // Its worker knows that it must leave.
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
@@ -78,6 +86,7 @@ class ExperimentRun {
   void OnReport(const TrialState& trial, const Reported& report);
   void Consult(const TrialState& trial, Waiting waiting);
   void AnswerTrial(const TrialState& trial, Waiting waiting);
+  void WarnOfLateSave(TrialId id);
   void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
   void OnExit(const TrialState& trial, Exited exited);
   void AfterFailure(const TrialState& trial, const std::string& error);
@@ -95,15 +104,14 @@ class ExperimentRun {
   ExperimentId id_;
   Rules rules_;
   Journal journal_;
+  Requests requests_;
   double now_ = 0;
   double origin_ = 0;
   std::map<TrialId, OpenAttempt> open_;
   std::map<TrialId, double> retry_at_;
   std::vector<Reservation> freed_;
-  Bundle holdings_;
   int64_t attempts_started_ = 0;
   bool awaits_proposal_ = false;
-  bool exhausted_ = false;
   bool warned_of_late_save_ = false;
   std::optional<Ending> ending_;
   std::optional<RunEnded> ended_;

@@ -16,6 +16,10 @@ Fact& Tell(std::vector<Fact>& told, Kind kind, const TrialState& trial) {
   return told.emplace_back(Fact{kind, trial.id, trial.config});
 }
 
+PlacementGroup GroupIn(const Action& action) {
+  return ReadPlacementGroup(Field(action.resources));
+}
+
 void Defer(TrialState& trial, const Action& action, int64_t sequence) {
   if (!trial.intent) trial.intent = Intent{sequence};
   trial.intent->pause |= action.kind == Action::Kind::kPause;
@@ -23,6 +27,8 @@ void Defer(TrialState& trial, const Action& action, int64_t sequence) {
   if (action.kind == Action::Kind::kClone) {
     trial.intent->config = std::make_shared<const Config>(action.config);
   }
+  if (action.kind == Action::Kind::kResize)
+    trial.intent->group = GroupIn(action);
 }
 
 }  // namespace
@@ -78,6 +84,7 @@ void TrialBook::Create(const TrialCreated& created) {
   trial.id = created.trial;
   trial.seed = created.seed;
   trial.config = created.config;
+  trial.request = created.request;
   trial.ticket = next_ticket_++;
   trial.restore_points.emplace_back().config = created.config;
   Index(trial, true);
@@ -163,6 +170,7 @@ void TrialBook::OnResult(TrialState& trial, const Result& result,
 
 void TrialBook::OnDecided(TrialState& trial, const Decided& decided) {
   const Action& action = decided.action;
+  any_resized_ |= action.kind == Action::Kind::kResize;
   if (decided.after_saving) {
     Defer(trial, action, *decided.after_saving);
   } else if (action.kind == Action::Kind::kPause) {
@@ -170,11 +178,17 @@ void TrialBook::OnDecided(TrialState& trial, const Decided& decided) {
   } else if (action.kind == Action::Kind::kResume) {
     trial.held = false;
     trial.ticket = next_ticket_++;
+  } else if (action.kind == Action::Kind::kResize) {
+    trial.resized = GroupIn(action);
+    trial.released = true;
+    if (trial.intent) trial.intent->group.reset();
   } else if (action.kind == Action::Kind::kClone) {
     Reconfigure(trial, std::make_shared<const Config>(action.config),
                 decided.source);
-    // The clone stands in for the checkpoint that a pause was waiting for.
+    // The clone stands in for the checkpoint that decisions were waiting for.
     if (trial.intent) trial.held |= trial.intent->pause;
+    if (trial.intent && trial.intent->group)
+      trial.resized = trial.intent->group;
     trial.intent.reset();
   }
 }
@@ -186,12 +200,13 @@ void TrialBook::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
   trial.next_checkpoint = checkpoint.id.index + 1;
   trial.restore_points.push_back(
       {checkpoint.id, trial.config, checkpoint.position, trial.scored});
-  Tell(told, Kind::kCheckpoint, trial);
+  Tell(told, Kind::kCheckpoint, trial).result = trial.last;
   if (!trial.intent || checkpoint.position.sequence < trial.intent->sequence)
     return;
   const Intent intent = *trial.intent;
   trial.intent.reset();
   if (intent.config) Reconfigure(trial, intent.config, std::nullopt);
+  if (intent.group) trial.resized = intent.group;
   trial.held = intent.pause;
   trial.released = intent.leaves();
 }

@@ -35,9 +35,10 @@ struct Intent {
   int64_t sequence = 0;
   bool pause = false;
   bool stop = false;
-  ConfigPtr config = nullptr;  // To restart with.
+  ConfigPtr config = nullptr;  // To restart with, as is `group`.
+  std::optional<PlacementGroup> group = std::nullopt;
 
-  bool restarts() const { return pause || config != nullptr; }
+  bool restarts() const { return pause || config != nullptr || group; }
   bool leaves() const { return stop || restarts(); }
 };
 
@@ -45,6 +46,8 @@ struct TrialState {
   TrialId id = 0;
   uint32_t seed = 0;
   ConfigPtr config;
+  std::optional<PlacementGroup> request;  // Computed by the trainable.
+  std::optional<PlacementGroup> resized;  // Granted by the scheduler.
   int64_t ticket = 0;  // Its place in the queue, kept through a retry.
   std::vector<RestorePoint> restore_points;  // Oldest first; never empty.
   std::optional<CheckpointId> pinned;
@@ -88,6 +91,7 @@ class TrialBook {
   const std::map<int64_t, TrialId>& queue() const { return queue_; }
   int64_t results() const { return results_; }
   bool stopped() const { return stopped_; }
+  bool any_resized() const { return any_resized_; }
   // The highest score of any result.
   std::optional<double> top_score() const { return top_score_; }
   // The ended trial whose last objective is the best.
@@ -123,6 +127,7 @@ class TrialBook {
   int64_t next_ticket_ = 0;
   int64_t results_ = 0;
   bool stopped_ = false;
+  bool any_resized_ = false;
   std::optional<double> top_score_;
 };
 

@@ -46,8 +46,9 @@ Bundle ReadBundle(const Field& field, const AmountReader& read) {
 
 PlacementGroup ReadGroup(const Field& field, const AmountReader& read) {
   PlacementGroup group;
-  if (field.Find("bundles") || field.Find("strategy")) {
-    field.AllowKeys({"bundles", "strategy"});
+  if (field.Find("bundles") || field.Find("strategy") ||
+      field.Find("max_cpu_fraction_per_node")) {
+    field.AllowKeys({"bundles", "strategy", "max_cpu_fraction_per_node"});
     for (const Field& bundle : field.Get("bundles").Items()) {
       group.bundles.push_back(ReadBundle(bundle, read));
     }
@@ -55,6 +56,10 @@ PlacementGroup ReadGroup(const Field& field, const AmountReader& read) {
       group.strategy = static_cast<Strategy>(
           std::ranges::find(StrategyNames(), strategy->OneOf(StrategyNames())) -
           StrategyNames().begin());
+    }
+    if (const auto fraction = field.Find("max_cpu_fraction_per_node")) {
+      fraction->NumberAbove(0);
+      group.max_cpu_fraction_per_node = fraction->NumberIn(0, 1);
     }
   } else {
     group.bundles.push_back(ReadBundle(field, read));
@@ -92,6 +97,22 @@ int64_t AmountOf(const Bundle& bundle, const std::string& name) {
   return found == bundle.end() ? 0 : found->second;
 }
 
+Bundle TotalOf(const PlacementGroup& group) {
+  Bundle total;
+  for (const Bundle& bundle : group.bundles) {
+    for (const auto& [name, amount] : bundle) total[name] += amount;
+  }
+  return total;
+}
+
+Bundle ReadResources(const Field& field) {
+  return ReadBundle(field, ReadAmount);
+}
+
+PlacementGroup ReadPlacementGroup(const Field& field) {
+  return ReadGroup(field, ReadAmount);
+}
+
 Json BundleToJson(const Bundle& bundle) {
   Json json = Json::object();
   for (const auto& [name, amount] : bundle) {
@@ -102,6 +123,18 @@ Json BundleToJson(const Bundle& bundle) {
     } else {
       json[name] = static_cast<double>(amount) / kWhole;
     }
+  }
+  return json;
+}
+
+Json GroupToJson(const PlacementGroup& group) {
+  Json json = {
+      {"bundles", Json::array()},
+      {"strategy", StrategyNames()[static_cast<size_t>(group.strategy)]}};
+  for (const Bundle& bundle : group.bundles)
+    json["bundles"].push_back(BundleToJson(bundle));
+  if (group.max_cpu_fraction_per_node < 1) {
+    json["max_cpu_fraction_per_node"] = group.max_cpu_fraction_per_node;
   }
   return json;
 }
@@ -120,9 +153,15 @@ std::string Describe(const Bundle& bundle) {
 std::string Describe(const PlacementGroup& group) {
   Words parts;
   for (const Bundle& bundle : group.bundles) parts.push_back(Describe(bundle));
-  if (parts.size() == 1) return parts[0];
-  return fmt::format("{} ({})", Join(parts, " + "),
-                     StrategyNames()[static_cast<size_t>(group.strategy)]);
+  std::string text = Join(parts, " + ");
+  if (parts.size() > 1) {
+    text += " (" + StrategyNames()[static_cast<size_t>(group.strategy)] + ")";
+  }
+  if (group.max_cpu_fraction_per_node < 1) {
+    text += fmt::format(" within {} of each node's CPUs",
+                        group.max_cpu_fraction_per_node);
+  }
+  return text;
 }
 
 ResourceRequest::ResourceRequest() : least_{.bundles = {{{"cpu", kWhole}}}} {}

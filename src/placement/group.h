@@ -25,6 +25,9 @@ enum class Strategy { kPack, kSpread, kStrictPack, kStrictSpread };
 struct PlacementGroup {
   std::vector<Bundle> bundles;
   Strategy strategy = Strategy::kPack;
+  // It takes no CPU that would put more than this share of a node's in use,
+  // though one CPU may always be.
+  double max_cpu_fraction_per_node = 1;
 
   auto operator<=>(const PlacementGroup&) const = default;
 };
@@ -33,9 +36,17 @@ struct PlacementGroup {
 std::string ResourceName(const std::string& written);
 int64_t ReadAmount(const std::string& name, const Field& amount);
 int64_t AmountOf(const Bundle& bundle, const std::string& name);
+// The sum of its bundles.
+Bundle TotalOf(const PlacementGroup& group);
+
+// These throw InputError. A group may be written as its only bundle.
+Bundle ReadResources(const Field& field);
+PlacementGroup ReadPlacementGroup(const Field& field);
 
 // In the user's units, such as {"cpu": 2, "gpu": 0.5}.
 Json BundleToJson(const Bundle& bundle);
+// Always with "bundles" and "strategy".
+Json GroupToJson(const PlacementGroup& group);
 std::string Describe(const Bundle& bundle);
 std::string Describe(const PlacementGroup& group);
 

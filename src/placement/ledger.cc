@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace tune::internal {
@@ -29,7 +30,15 @@ std::optional<std::vector<int>> PickGpus(const Ledger::Node& node,
 }
 
 std::optional<Grant> Offer(NodeId id, const Ledger::Node& node,
-                           const Bundle& bundle) {
+                           const Bundle& bundle, double max_cpu_fraction) {
+  if (node.draining) return std::nullopt;
+  if (max_cpu_fraction < 1 && bundle.contains("cpu")) {
+    const int64_t cpus = AmountOf(node.total, "cpu");
+    const int64_t allowed =
+        std::llround(max_cpu_fraction * static_cast<double>(cpus));
+    const int64_t in_use = cpus - AmountOf(node.free, "cpu") + bundle.at("cpu");
+    if (in_use > std::max(allowed, kWhole)) return std::nullopt;
+  }
   for (const auto& [name, amount] : bundle) {
     if (AmountOf(node.free, name) < amount) return std::nullopt;
   }
@@ -84,7 +93,8 @@ class Placer {
   bool PlaceAmong(size_t index, bool used) {
     for (auto& [id, node] : nodes_) {
       if (used_.contains(id) != used || retreats_left_ <= 0) continue;
-      auto grant = Offer(id, node, group_.bundles[index]);
+      auto grant = Offer(id, node, group_.bundles[index],
+                         group_.max_cpu_fraction_per_node);
       if (!grant) continue;
       grants_[index] = std::move(*grant);
       Adjust(node, grants_[index], -1);
@@ -107,8 +117,23 @@ class Placer {
 }  // namespace
 
 void Ledger::AddNode(NodeId id, std::string name, const Bundle& total) {
+  RemoveNode(id);
+  for (const auto& [resource, amount] : total) total_[resource] += amount;
   nodes_[id] = {std::move(name), total, total,
                 std::vector<int64_t>(AmountOf(total, "gpu") / kWhole, kWhole)};
+}
+
+void Ledger::DrainNode(NodeId id) {
+  const auto node = nodes_.find(id);
+  if (node == nodes_.end() || std::exchange(node->second.draining, true))
+    return;
+  for (const auto& [name, amount] : node->second.total) total_[name] -= amount;
+  std::erase_if(total_, [](const auto& entry) { return entry.second == 0; });
+}
+
+void Ledger::RemoveNode(NodeId id) {
+  DrainNode(id);
+  nodes_.erase(id);
 }
 
 std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
@@ -130,14 +155,18 @@ bool Ledger::FitsNow(const PlacementGroup& group) {
 
 bool Ledger::FitsWhenIdle(const PlacementGroup& group) const {
   Ledger idle;
-  for (const auto& [id, node] : nodes_) idle.AddNode(id, node.name, node.total);
+  for (const auto& [id, node] : nodes_) {
+    if (!node.draining) idle.AddNode(id, node.name, node.total);
+  }
   return idle.Reserve(group).has_value();
 }
 
 std::string Ledger::ExplainMisfit(const PlacementGroup& group) const {
   Words offers;
   for (const auto& [id, node] : nodes_) {
-    offers.push_back(fmt::format("{} has {}", node.name, Describe(node.total)));
+    offers.push_back(node.draining
+                         ? node.name + " is leaving"
+                         : node.name + " has " + Describe(node.total));
   }
   return fmt::format(
       "a trial needs {}, but {}", Describe(group),

@@ -33,10 +33,14 @@ class Ledger {
     Bundle total;
     Bundle free;
     std::vector<int64_t> free_by_gpu;
+    bool draining = false;
   };
 
   void AddNode(NodeId id, std::string name, const Bundle& total);
-  void RemoveNode(NodeId id) { nodes_.erase(id); }
+  // Nothing more is placed on the node, and it leaves total().
+  void DrainNode(NodeId id);
+  void RemoveNode(NodeId id);
+  const Bundle& total() const { return total_; }
   const std::map<NodeId, Node>& nodes() const { return nodes_; }
 
   // All of the group, or nothing.
@@ -54,6 +58,7 @@ class Ledger {
 
  private:
   std::map<NodeId, Node> nodes_;
+  Bundle total_;
 };
 
 }  // namespace tune::internal

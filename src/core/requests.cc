@@ -1,0 +1,72 @@
+#include "core/requests.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.h"
+#include "core/actions.h"
+
+namespace tune::internal {
+
+PlacementGroup Requests::BaseOf(TrialId id) const {
+  const TrialBook& book = journal_.book();
+  if (book[id].request) return *book[id].request;
+  return rules_.resources.For(*book.NewestRestorePoint(id).config);
+}
+
+PlacementGroup Requests::NextOf(TrialId id) const {
+  const std::optional<PlacementGroup>& resized = journal_.book()[id].resized;
+  return resized && CouldHold(*resized) ? *resized : BaseOf(id);
+}
+
+PlacementGroup Requests::GroupOf(TrialId id) const {
+  const TrialState& trial = journal_.book()[id];
+  if (trial.intent && trial.intent->group) return *trial.intent->group;
+  return trial.at_work() ? held_.at(id) : NextOf(id);
+}
+
+int64_t Requests::Unborn() const {
+  if (exhausted_) return 0;
+  constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+  const TrialBook& book = journal_.book();
+  const int64_t under_way =
+      book.Count(TrialStatus::kPending) + book.Count(TrialStatus::kRunning);
+  return std::max<int64_t>(
+      0, std::min(rules_.trial_count.value_or(kNoLimit) - book.size(),
+                  rules_.max_concurrent_trials.value_or(kNoLimit) - under_way));
+}
+
+bool Requests::BasesDiffer() const {
+  return rules_.computed_requests || !rules_.resources.paths().empty();
+}
+
+bool Requests::Admit(const Action& resize) {
+  CheckExists(journal_.book(), resize.trial);
+  const PlacementGroup group = Blame("the scheduler", [&] {
+    return ReadPlacementGroup(Field(resize.resources, "resources"));
+  });
+  const PlacementGroup current = GroupOf(resize.trial);
+  if (group == current) return false;
+  if (CouldHold(group)) return true;
+  if (refused_.insert(group).second) {
+    journal_.Record(
+        Notice{fmt::format("trial {} keeps {}: to be resized, {}", resize.trial,
+                           Describe(current), ledger_.ExplainMisfit(group))});
+  }
+  return false;
+}
+
+void Requests::Hold(TrialId id, PlacementGroup group) {
+  for (const auto& [name, amount] : TotalOf(group)) holdings_[name] += amount;
+  held_[id] = std::move(group);
+}
+
+void Requests::Release(TrialId id) {
+  for (const auto& [name, amount] : TotalOf(held_.at(id)))
+    holdings_[name] -= amount;
+  held_.erase(id);
+}
+
+}  // namespace tune::internal
