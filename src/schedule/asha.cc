@@ -116,8 +116,8 @@ class Asha : public Scheduler {
   }
 
   Verdict Judge(Climber& trial, const Result& result) {
-    const auto time = NumberOf(result, options_.time_attr, options_.study);
-    if (!time || std::isnan(*time)) return std::nullopt;
+    const auto time = TimeOf(result, options_.time_attr, options_.study);
+    if (!time) return std::nullopt;
     const bool at_limit = options_.max_t && *time >= *options_.max_t;
     if (at_limit && options_.stop_last_trials) return Action::Kind::kStop;
     const auto score = ScoreOf(result, options_.study);

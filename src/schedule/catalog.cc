@@ -4,6 +4,11 @@
 
 #include "base/status.h"
 #include "schedule/asha.h"
+#include "schedule/hyperband.h"
+#include "schedule/median.h"
+#include "schedule/pbt.h"
+#include "schedule/pbt_replay.h"
+#include "schedule/resource_changing.h"
 
 namespace tune {
 namespace internal {
@@ -36,6 +41,11 @@ struct Listing {
 constexpr std::array kCatalog = {
     Listing{"fifo", ReadFifo, false},
     Listing{"asha", ReadAsha, true},
+    Listing{"hyperband", ReadHyperBand, true},
+    Listing{"median", ReadMedian, true},
+    Listing{"pbt", ReadPbt, true},
+    Listing{"pbt_replay", ReadPbtReplay, false},
+    Listing{"resource_changing", ReadResourceChanging, false},
 };
 
 }  // namespace

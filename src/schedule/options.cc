@@ -1,5 +1,9 @@
 #include "schedule/options.h"
 
+#include <cmath>
+
+#include "model/result.h"
+
 namespace tune::internal {
 
 std::string ReadTimeAttr(const Field& options) {
@@ -20,6 +24,12 @@ double ReadReductionFactor(const Field& options, double fallback) {
   const auto given = options.Find("reduction_factor");
   // Nearer to 1, the rungs would be past counting.
   return given ? given->NumberIn(1.01, 1e6) : fallback;
+}
+
+std::optional<double> TimeOf(const Result& result, const std::string& time_attr,
+                             const Study& study) {
+  const auto time = NumberOf(result, time_attr, study);
+  return time && !std::isnan(*time) ? time : std::nullopt;
 }
 
 bool ReadFlag(const Field& options, const char* key, bool fallback) {

@@ -2,6 +2,7 @@
 #ifndef TUNE_SCHEDULE_OPTIONS_H_
 #define TUNE_SCHEDULE_OPTIONS_H_
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,29 @@ std::optional<double> ReadMaxT(const Field& options,
 
 // `reduction_factor`.
 double ReadReductionFactor(const Field& options, double fallback);
+
+// The C++ function that {"$function": NAME} names. `member` is where in
+// Experiment a program supplies it.
+template <typename Function>
+Function ReadFunctionOption(const Field& option,
+                            const std::map<std::string, Function>& supplied,
+                            const std::string& member) {
+  if (!option.json().is_object()) option.Expected(R"({"$function": NAME})");
+  option.AllowKeys({"$function"});
+  const Field name = option.Get("$function");
+  const auto found = supplied.find(name.Name());
+  if (found == supplied.end() || !found->second) {
+    name.Fail(Quote(name.json()) +
+              " is a C++ function, so only a program that supplies it in "
+              "Experiment::" +
+              member + " can run this");
+  }
+  return found->second;
+}
+
+// The result's value of `time_attr`, unless that is missing or NaN.
+std::optional<double> TimeOf(const Result& result, const std::string& time_attr,
+                             const Study& study);
 
 bool ReadFlag(const Field& options, const char* key, bool fallback);
 

@@ -1,0 +1,57 @@
+// What PBT and PB2 share: scoring a population at intervals, and replacing its
+// worst trials by copies of its best. A decision costs O(n log n) in its size.
+#ifndef TUNE_SCHEDULE_POPULATION_H_
+#define TUNE_SCHEDULE_POPULATION_H_
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "schedule/catalog.h"
+
+namespace tune::internal {
+
+// A trial's state when it was scored or saved.
+struct Standing {
+  double time = 0;
+  double score = 0;  // Higher is better; NaN counts as -infinity.
+  ConfigPtr config;
+};
+
+// Chooses the config with which a copy goes on.
+class Explorer {
+ public:
+  virtual ~Explorer() = default;
+
+  // A trial has trained from `from` to `to`, with to.config.
+  virtual void Learn(const Standing& /*from*/, const Standing& /*to*/) {}
+
+  // `untried` are the configs of copies that have not been scored yet.
+  virtual Config Explore(const Standing& donor,
+                         const std::vector<Config>& untried,
+                         uint64_t seed) const = 0;
+};
+
+// Reads time_attr, perturbation_interval, burn_in_period, quantile_fraction and
+// synch.
+SchedulerChoice ReadPopulation(const Field& options,
+                               const SchedulerSetting& setting,
+                               std::unique_ptr<Explorer> explorer);
+
+// The last steps of exploring: `custom_explore_fn`, formulas and constraints.
+class Finisher {
+ public:
+  Finisher(const Field& options, const SchedulerSetting& setting);
+
+  // Nothing if the config breaks a constraint.
+  std::optional<Config> Finish(Config config, uint64_t seed) const;
+
+ private:
+  SampleFunctions::mapped_type custom_;
+  std::function<bool(const Json&)> admits_;
+  std::function<Json(Json)> derive_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SCHEDULE_POPULATION_H_
