@@ -2,7 +2,7 @@
 tune_layer(json TRIAL_SIDE nlohmann_json::nlohmann_json)
 tune_layer(base tune_json fmt::fmt absl::statusor)
 tune_layer(os tune_base Threads::Threads)
-tune_layer(space tune_base)
+tune_layer(space tune_base PkgConfig::tune_muparser)
 tune_layer(placement tune_base)
 tune_layer(model tune_space tune_placement)
 tune_layer(gp tune_base Eigen3::Eigen)

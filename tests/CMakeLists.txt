@@ -12,4 +12,6 @@ function(tune_test folder)
 endfunction()
 
 tune_test(json tune_json)
+tune_test(space tune_space)
 tune_test(gp tune_gp)
+tune_test(search tune_search)

@@ -11,16 +11,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tune/types.h"
 
 namespace tune {
+
+struct Objective {
+  std::string metric;
+  Mode mode = Mode::kMin;
+};
 
 // What an experiment optimises.
 struct Study {
   std::string metric;  // Empty if nothing ranks.
   Mode mode = Mode::kMin;
   uint64_t seed = 0;
+  // With several objectives, `metric` and `mode` are the first of them.
+  std::vector<Objective> further = {};
 
   // A value of the metric, turned so that higher is better.
   double Score(double value) const {

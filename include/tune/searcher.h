@@ -17,6 +17,8 @@ struct Query {
   // Derived from the experiment's seed and the trial. Draw all randomness from
   // it, so that a resumed experiment proposes the same.
   uint64_t seed = 0;
+  // The trial's cell of the grid, if it is not `trial` modulo the grid's size.
+  std::optional<int64_t> cell = std::nullopt;
 };
 
 // Called on one thread, which is not the head's, so it may be slow. An

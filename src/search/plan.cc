@@ -1,5 +1,7 @@
 #include "search/plan.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -9,6 +11,9 @@ namespace tune::internal {
 namespace {
 
 constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
+constexpr int64_t kMostCheckedCells = 1'000'000;
+constexpr int64_t kMostDraws = 200'000;
+constexpr int64_t kMostProposals = 1000;
 
 int64_t SaturatingSum(int64_t a, int64_t b) {
   return a > kMost - b ? kMost : a + b;
@@ -21,14 +26,53 @@ Plan::Plan(std::shared_ptr<const Space> space, std::vector<Json> points,
     : space_(std::move(space)), points_(std::move(points)), seed_(seed) {
   int64_t end = 0;
   for (const Json& point : points_) {
-    end = SaturatingSum(end, GridSize(*space_, &point));
+    walks_.push_back(WalkFor(&point));
+    end = SaturatingSum(end, walks_.back().size);
     point_ends_.push_back(end);
   }
+  walks_.push_back(WalkFor(nullptr));
+}
+
+Plan::Walk Plan::WalkFor(const Json* point) const {
+  const int64_t size = GridSize(*space_, point);
+  if (space_->constraints.empty()) return {size, {}};
+  if (size > kMostCheckedCells) {
+    throw InputError(
+        fmt::format("constraints: the grid has {} cells, and no more than {} "
+                    "can be checked; use `choice` for some keys",
+                    size, kMostCheckedCells),
+        "constraints");
+  }
+  // No cell depends on the experiment's seed, nor therefore the trial count.
+  const int64_t draws =
+      HasRandomPart(*space_)
+          ? std::clamp<int64_t>(kMostCheckedCells / size, 20, kMostDraws / 20)
+          : 1;
+  Walk walk;
+  for (int64_t cell = 0; cell < size; ++cell) {
+    for (int64_t draw = 0; draw < draws; ++draw) {
+      if (Admits(*space_, Sample(*space_, draw, cell, {.point = point}))) {
+        walk.cells.push_back(cell);
+        break;
+      }
+    }
+  }
+  walk.size = std::ssize(walk.cells);
+  if (walk.size > 0) return walk;
+  if (point != nullptr) {
+    throw InputError(
+        "points_to_evaluate: " + Quote(*point) + " breaks the constraints",
+        "points_to_evaluate");
+  }
+  throw InputError(
+      "constraints: no config meets them, or too few to be found by drawing; "
+      "narrow the ranges, or compute a parameter with `expr`",
+      "constraints");
 }
 
 int64_t Plan::TrialCount(int64_t samples) const {
   int64_t drawn = 0;
-  if (__builtin_mul_overflow(samples - std::ssize(points_), GridSize(*space_),
+  if (__builtin_mul_overflow(samples - std::ssize(points_), walks_.back().size,
                              &drawn)) {
     return kMost;
   }
@@ -40,25 +84,35 @@ std::optional<TrialCreated> Plan::Create(TrialId trial,
   const uint64_t seed = DeriveSeed(DeriveSeed(seed_, "trial"), trial);
   const auto index =
       std::ranges::upper_bound(point_ends_, trial) - point_ends_.begin();
-  const int64_t cell = trial - (index == 0 ? 0 : point_ends_[index - 1]);
-  Preset preset;
-  std::optional<Config> proposal;
-  if (index < std::ssize(points_)) {
-    preset.point = &points_[index];
-  } else if (searcher != nullptr) {
-    proposal = searcher->Propose({trial, seed});
-    if (!proposal) return std::nullopt;
-    if (!proposal->is_object()) {
-      throw Error("it proposed " + Quote(*proposal) + ", which is no object");
+  const Walk& walk = walks_[index];
+  int64_t cell =
+      (trial - (index == 0 ? 0 : point_ends_[index - 1])) % walk.size;
+  if (!walk.cells.empty()) cell = walk.cells[cell];
+  const Json* point = index < std::ssize(points_) ? &points_[index] : nullptr;
+  const bool asks = point == nullptr && searcher != nullptr;
+
+  Json config;
+  for (int64_t draw = 0; draw < (asks ? kMostProposals : kMostDraws); ++draw) {
+    const uint64_t draw_seed = draw == 0 ? seed : DeriveSeed(seed, draw);
+    std::optional<Config> proposal;
+    if (asks) {
+      proposal = searcher->Propose({trial, draw_seed, cell});
+      if (!proposal) return std::nullopt;
+      if (!proposal->is_object()) {
+        throw Error("it proposed " + Quote(*proposal) + ", which is no object");
+      }
     }
-    preset.proposal = &*proposal;
+    config =
+        Sample(*space_, draw_seed, cell, {point, asks ? &*proposal : nullptr});
+    if (!Admits(*space_, config)) continue;
+    // 31 bits suit every framework's seeding function.
+    return TrialCreated{trial,
+                        static_cast<uint32_t>(DeriveSeed(seed, "seed") >> 33),
+                        std::make_shared<const Config>(std::move(config))};
   }
-  const Json config =
-      Sample(*space_, seed, cell % GridSize(*space_, preset.point), preset);
-  // 31 bits suit every framework's seeding function.
-  return TrialCreated{trial,
-                      static_cast<uint32_t>(DeriveSeed(seed, "seed") >> 33),
-                      std::make_shared<const Config>(config)};
+  throw Error(fmt::format(
+      "every config for trial {} broke the constraints; the last was {}", trial,
+      Quote(config)));
 }
 
 }  // namespace tune::internal

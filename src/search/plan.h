@@ -14,8 +14,10 @@ namespace tune::internal {
 
 // Says what trial N is. Each sample walks the grid once; the first samples are
 // the points to evaluate, each crossed with the grid keys that it leaves open.
+// Cells that the constraints rule out are left out of the walk.
 class Plan {
  public:
+  // Throws InputError if the constraints rule out a point, or everything.
   Plan(std::shared_ptr<const Space> space, std::vector<Json> points,
        uint64_t seed);
 
@@ -28,8 +30,17 @@ class Plan {
                                      const Searcher* searcher) const;
 
  private:
+  // The cells that one sample visits.
+  struct Walk {
+    int64_t size = 0;
+    std::vector<int64_t> cells;  // Empty if there are no constraints.
+  };
+
+  Walk WalkFor(const Json* point) const;
+
   std::shared_ptr<const Space> space_;
   std::vector<Json> points_;
+  std::vector<Walk> walks_;  // For each point, and then for the other samples.
   std::vector<int64_t> point_ends_;  // The first trial after each point's.
   uint64_t seed_;
 };

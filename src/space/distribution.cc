@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 namespace tune::internal {
 namespace {
@@ -12,14 +13,6 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Whole numbers up to this are exact as doubles.
 constexpr double kLargestExact = 0x1p53;
-
-// Drops the noise of binary fractions: 3 * 0.05 is 0.15, and 0.3 / 0.1 is 3.
-double Tidy(double value) {
-  if (value == std::floor(value)) return value;
-  return ParseNumber(fmt::format("{:.15g}", value))
-      .value_or(value)
-      .get<double>();
-}
 
 // Does not overflow, even across all doubles.
 double Between(double low, double high, double fraction) {
@@ -30,7 +23,26 @@ double LogBetween(double low, double high, double fraction) {
   return std::exp(Between(std::log(low), std::log(high), fraction));
 }
 
+double NormalBelow(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+// Newton's method, which from 0 approaches the answer from one side.
+double NormalQuantile(double share) {
+  double z = 0;
+  for (double step = 1; std::abs(step) > 1e-9; z += step) {
+    step = (share - NormalBelow(z)) * std::sqrt(2 * std::numbers::pi) *
+           std::exp(z * z / 2);
+  }
+  return z;
+}
+
 }  // namespace
+
+double Tidy(double value) {
+  if (value == std::floor(value) || std::isnan(value)) return value;
+  return ParseNumber(fmt::format("{:.15g}", value))
+      .value_or(value)
+      .get<double>();
+}
 
 const Words& Distribution::Names() {
   static const Words kNames = {
@@ -135,6 +147,46 @@ Json Distribution::Nearest(double value) const {
   if (step_ == 0) return value;
   return Multiple(
       std::clamp<int64_t>(std::llround(value / step_), first_, last_));
+}
+
+bool Distribution::Holds(double value) const {
+  return !std::isnan(value) && Nearest(value) == value;
+}
+
+// How far below a value the stretch that gives it begins.
+double Distribution::Cushion() const {
+  return log_ && !quantised_ ? 0 : step_ / 2;
+}
+
+double Distribution::ToUnit(double value) const {
+  value = std::clamp(value, low_, high_);
+  if (shape_ == Shape::kNormal) return NormalBelow((value - mean_) / scale_);
+  if (shape_ == Shape::kExponential) return -std::expm1(-value / scale_);
+  if (step_ > 0 && !log_) {
+    return (std::round(value / step_) - first_ + 0.5) / size();
+  }
+  if (step_ > 0) value = (std::round(value / step_) + 0.5) * step_ - Cushion();
+  // Halved, so that the difference of any two doubles is finite.
+  const auto scaled = [&](double x) { return log_ ? std::log(x) : x / 2; };
+  const double from = scaled(low_ - Cushion());
+  const double span = scaled(high_ + step_ - Cushion()) - from;
+  return span > 0 ? (scaled(value) - from) / span : 0.5;
+}
+
+double Distribution::FromUnit(double unit) const {
+  if (shape_ != Shape::kRange) {
+    constexpr double kTail = 1e-4;
+    if (shape_ == Shape::kExponential) {
+      return -scale_ * std::log1p(-std::min(unit, 1 - kTail));
+    }
+    return mean_ + scale_ * NormalQuantile(std::clamp(unit, kTail, 1 - kTail));
+  }
+  const double value = (log_ ? LogBetween : Between)(
+      low_ - Cushion(), high_ + step_ - Cushion(), unit);
+  if (step_ == 0) return unit <= 0 ? low_ : value;
+  return std::clamp<double>(std::floor((value + Cushion()) / step_), first_,
+                            last_) *
+         step_;
 }
 
 uint64_t Distribution::size() const {

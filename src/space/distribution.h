@@ -9,6 +9,9 @@
 
 namespace tune::internal {
 
+// Drops the noise of binary fractions: 3 * 0.05 is 0.15, and 0.3 / 0.1 is 3.
+double Tidy(double value);
+
 // A distribution over numbers, such as {"loguniform": [1e-4, 1e-1]}.
 class Distribution {
  public:
@@ -21,6 +24,15 @@ class Distribution {
 
   // The legal value that is nearest to `value`.
   Json Nearest(double value) const;
+
+  // Whether `value` is legal.
+  bool Holds(double value) const;
+
+  // The share of draws below `value`, with half of those at it. Values out of
+  // range count as the nearest end.
+  double ToUnit(double value) const;
+  // The inverse of ToUnit, up to rounding, which Nearest removes.
+  double FromUnit(double unit) const;
 
   bool is_log() const { return log_; }
   // The distance between legal values; 0 if they are continuous.
@@ -41,6 +53,7 @@ class Distribution {
   void ReadRange(const Field& arguments);
   void ReadLattice(const Field& arguments, double high);
   Json Multiple(int64_t factor) const;
+  double Cushion() const;
 
   Shape shape_ = Shape::kRange;
   bool log_ = false;

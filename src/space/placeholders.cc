@@ -42,7 +42,7 @@ std::vector<Piece> Split(std::string_view text) {
     } else if (rest[0] == '{' || rest[0] == '}') {
       const size_t close = rest.find('}');
       const size_t name_end = rest.find_first_of("?}");
-      if (close == std::string_view::npos || name_end <= 1) {
+      if (rest[0] == '}' || close == std::string_view::npos || name_end <= 1) {
         throw InputError(
             Quote(text) +
             " has a stray brace; write {{ or }} for a brace itself");

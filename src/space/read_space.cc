@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
+#include "space/match.h"
 #include "space/space.h"
 
 namespace tune::internal {
@@ -49,8 +51,10 @@ void RefuseForeignForm(const Field& field) {
         form.value("log", Json()) == true ||
         FormatValue(form.value("distribution", Json())).find("log") !=
             std::string::npos;
+    const bool whole =
+        form[low].is_number_integer() && form[high].is_number_integer();
     RefuseAsConstant(
-        field, problem,
+        field, problem + (whole ? " (qrandint gives whole numbers)" : ""),
         {{log ? "loguniform" : "uniform", {form[low], form[high]}}});
   }
   if (form.contains("values") && form["values"].is_array()) {
@@ -96,18 +100,24 @@ Space ReadFunction(const Field& name, const SampleFunctions& functions) {
   return space;
 }
 
+Space ReadNode(const Field& field, const SampleFunctions& functions);
+
 Space ReadNamed(const std::string& name, const Field& arguments,
                 const SampleFunctions& functions) {
   if (name == "const") return Constant(arguments.json());
-  if (name == "expr") arguments.Fail("this version has no formulas");
   Space space;
+  if (name == "expr") {
+    space.kind = Space::Kind::kFormula;
+    space.formula.emplace(arguments);
+    return space;
+  }
   if (name != "choice" && name != "ordinal" && name != "grid_search") {
     space.kind = Space::Kind::kNumber;
     space.number.emplace(name, arguments);
     return space;
   }
   for (const Field& option : arguments.Items()) {
-    space.children.push_back(Space::Read(option, functions));
+    space.children.push_back(ReadNode(option, functions));
   }
   if (space.children.empty())
     arguments.Expected("a list of at least one value");
@@ -119,16 +129,15 @@ Space ReadNamed(const std::string& name, const Field& arguments,
   return space;
 }
 
-}  // namespace
-
-Space Space::Read(const Field& field, const SampleFunctions& functions) {
+Space ReadNode(const Field& field, const SampleFunctions& functions) {
+  using Kind = Space::Kind;
   const Json& form = field.json();
   if (!form.is_structured()) return Constant(form);
   Space space;
   if (form.is_array()) {
     space.kind = Kind::kList;
     for (const Field& item : field.Items())
-      space.children.push_back(Read(item, functions));
+      space.children.push_back(ReadNode(item, functions));
     const bool constant = std::ranges::all_of(
         space.children,
         [](const Space& item) { return item.kind == Kind::kConstant; });
@@ -152,9 +161,86 @@ Space Space::Read(const Field& field, const SampleFunctions& functions) {
           R"(keys that start with "$" are reserved; {"const": ...} keeps one as it is)");
     }
     space.keys.push_back(key);
-    space.children.push_back(Read(value, functions));
+    space.children.push_back(ReadNode(value, functions));
   }
   return space;
+}
+
+// Every node but choices, by the path of its value. Options share their path.
+using NodesByPath = std::multimap<std::string, const Space*>;
+
+void IndexNodes(const Space& space, const std::string& path,
+                NodesByPath& nodes) {
+  if (!space.picks_one()) nodes.emplace(path, &space);
+  for (size_t i = 0; i < space.children.size(); ++i) {
+    const std::string child =
+        (path.empty() ? "" : path + "/") + KeyOf(space, i);
+    IndexNodes(space.children[i], space.picks_one() ? path : child, nodes);
+  }
+}
+
+// Refuses unknown names and operands that can never do.
+void CheckOperands(const Formula& formula, const Space& root,
+                   const NodesByPath& nodes) {
+  Json ones = Json::object();
+  for (const std::string& path : formula.paths()) ones[path] = 1;
+  for (const std::string& path : formula.paths()) {
+    if (!MayHave(root, path)) {
+      Words known;
+      for (const auto& node : nodes) known.push_back(node.first);
+      formula.Fail(fmt::format("names {{{}}}, which `config` lacks{}", path,
+                               DidYouMean(path, known)));
+    }
+    for (auto [node, end] = nodes.equal_range(path); node != end; ++node) {
+      const Space& operand = *node->second;
+      if (!operand.children.empty()) {
+        formula.Fail(fmt::format(
+            "needs a number, but {{{}}} may be an object or a list", path));
+      }
+      if (operand.kind != Space::Kind::kConstant) continue;
+      Json trial = ones;
+      trial[path] = operand.constant;
+      formula.Evaluate(trial);
+    }
+  }
+}
+
+// `finished` is false for the formulas on the way to this one.
+void RefuseCycle(const Formula& formula, const NodesByPath& nodes,
+                 std::map<const Formula*, bool>& finished) {
+  const auto [entry, is_new] = finished.emplace(&formula, false);
+  if (!is_new && !entry->second) formula.Fail("depends on its own value");
+  if (!is_new) return;
+  for (const std::string& path : formula.paths()) {
+    for (auto [node, end] = nodes.equal_range(path); node != end; ++node) {
+      const auto& next = node->second->formula;
+      if (next) RefuseCycle(*next, nodes, finished);
+    }
+  }
+  entry->second = true;
+}
+
+}  // namespace
+
+Space Space::Read(const Field& field, const SampleFunctions& functions) {
+  Space space = ReadNode(field, functions);
+  NodesByPath nodes;
+  IndexNodes(space, "", nodes);
+  std::map<const Formula*, bool> finished;
+  for (const auto& [path, node] : nodes) {
+    if (!node->formula) continue;
+    CheckOperands(*node->formula, space, nodes);
+    RefuseCycle(*node->formula, nodes, finished);
+  }
+  return space;
+}
+
+void Space::ReadConstraints(const Field& list) {
+  NodesByPath nodes;
+  IndexNodes(*this, "", nodes);
+  for (const Field& text : list.Items()) {
+    CheckOperands(constraints.emplace_back(text), *this, nodes);
+  }
 }
 
 }  // namespace tune::internal

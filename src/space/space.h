@@ -10,6 +10,7 @@
 
 #include "base/field.h"
 #include "space/distribution.h"
+#include "space/formula.h"
 
 namespace tune::internal {
 
@@ -27,21 +28,34 @@ struct Space {
     kOrdinal,  // As kChoice, but neighbours are alike.
     kGrid,     // Each of `children` in turn.
     kFunction,
+    kFormula,
   };
 
   // Throws InputError.
   static Space Read(const Field& field, const SampleFunctions& functions);
 
+  // Adds a list of formulas to `constraints`. Throws InputError.
+  void ReadConstraints(const Field& list);
+
   Kind kind = Kind::kConstant;
   Json constant;  // For kFunction, its name.
   std::optional<Distribution> number;
   SampleFunctions::mapped_type function;
+  std::optional<Formula> formula;
   Words keys;
   std::vector<Space> children;
+  std::vector<Formula> constraints;  // At the root only.
 
   bool picks_one() const {
     return kind == Kind::kChoice || kind == Kind::kOrdinal ||
            kind == Kind::kGrid;
+  }
+
+  // Whether this is an object or a list, and `value` one like it.
+  bool has_shape_of(const Json& value) const {
+    if (kind == Kind::kObject) return value.is_object();
+    return kind == Kind::kList && value.is_array() &&
+           value.size() == children.size();
   }
 };
 
@@ -60,6 +74,19 @@ int64_t GridSize(const Space& space, const Json* point = nullptr);
 // Each parameter has its own random stream, so none shifts another's draw.
 Json Sample(const Space& space, uint64_t seed, int64_t cell = 0,
             Preset preset = {});
+
+// Gives the value of a number, or the index of an option; nothing to draw it.
+using Picker = std::function<std::optional<double>(const Space&)>;
+
+// As Sample, with the values that `picker` gives, for grids too.
+Json Assemble(const Space& space, uint64_t seed, const Picker& picker);
+
+// A whole config, with its formulas computed afresh.
+Json Derive(const Space& space, const Json& config);
+
+// Whether `config` meets the constraints. One that names an inactive key is
+// met.
+bool Admits(const Space& space, const Json& config);
 
 // Whether anything but grids varies.
 bool HasRandomPart(const Space& space);

@@ -1,0 +1,162 @@
+#include "space/formula.h"
+
+#include <fmt/format.h>
+#include <muParser.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <vector>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "space/distribution.h"
+
+namespace tune::internal {
+namespace {
+
+// A string stands in a formula as a number that no parameter has.
+double CodeOf(std::string_view text) {
+  return std::ldexp(static_cast<double>(DeriveSeed(0, text) >> 11 | 1), 900);
+}
+
+// A closed list, so that a formula means the same with every muparser.
+void DefineLanguage(mu::Parser& parser) {
+  parser.ClearFun();
+  parser.ClearConst();
+  parser.EnableOptimizer(false);
+  parser.DefineFun(
+      "abs", +[](double x) { return std::abs(x); });
+  parser.DefineFun(
+      "floor", +[](double x) { return std::floor(Tidy(x)); });
+  parser.DefineFun(
+      "ceil", +[](double x) { return std::ceil(Tidy(x)); });
+  parser.DefineFun(
+      "round", +[](double x) { return std::round(Tidy(x)); });
+  parser.DefineFun(
+      "sqrt", +[](double x) { return std::sqrt(x); });
+  parser.DefineFun(
+      "exp", +[](double x) { return std::exp(x); });
+  parser.DefineFun(
+      "log", +[](double x) { return std::log(x); });
+  parser.DefineFun(
+      "log2", +[](double x) { return std::log2(x); });
+  parser.DefineFun(
+      "log10", +[](double x) { return std::log10(x); });
+  parser.DefineFun(
+      "min",
+      +[](const double* x, int n) { return *std::min_element(x, x + n); });
+  parser.DefineFun(
+      "max",
+      +[](const double* x, int n) { return *std::max_element(x, x + n); });
+  parser.DefineOprt(
+      "%", +[](double a, double b) { return std::fmod(a, b); }, mu::prMUL_DIV);
+  parser.DefineConst("true", 1);
+  parser.DefineConst("false", 0);
+}
+
+std::string Explain(const mu::ParserError& error) {
+  const std::string word =
+      error.GetToken().substr(0, error.GetToken().find(' '));
+  const std::string problem = error.GetCode() == mu::ecUNASSIGNABLE_TOKEN
+                                  ? "has the unknown word " + Quote(word)
+                                  : "is malformed";
+  return problem +
+         "; a formula holds parameters in braces, numbers, 'strings', "
+         "+ - * / % ^, comparisons, && ||, a ? b : c, and abs, floor, ceil, "
+         "round, sqrt, exp, log, log2, log10, min and max";
+}
+
+}  // namespace
+
+struct Formula::Machine {
+  std::mutex mutex;
+  mu::Parser parser;
+  std::vector<double>
+      operands;  // One for each path; the parser points at them.
+};
+
+Formula::Formula(const Field& text)
+    : text_(text.Name()),
+      key_(text.key()),
+      machine_(std::make_shared<Machine>()) {
+  try {
+    DefineLanguage(machine_->parser);
+    const std::string translated = Translate();
+    machine_->operands.resize(paths_.size());
+    for (size_t i = 0; i < paths_.size(); ++i) {
+      machine_->parser.DefineVar(fmt::format("_p{}", i),
+                                 &machine_->operands[i]);
+    }
+    machine_->parser.SetExpr(translated);
+    machine_->parser.Eval();
+  } catch (const mu::ParserError& error) {
+    Fail(Explain(error));
+  }
+  if (machine_->parser.GetNumResults() != 1) {
+    Fail("gives several values; join conditions with &&");
+  }
+}
+
+// Puts muparser's names in the place of parameters and strings.
+std::string Formula::Translate() {
+  std::string translated;
+  for (size_t i = 0; i < text_.size(); ++i) {
+    const char c = text_[i];
+    if (c == '{' || c == '\'' || c == '"') {
+      const size_t end = text_.find(c == '{' ? '}' : c, i + 1);
+      if (end == std::string::npos) Fail(fmt::format("has an unclosed {}", c));
+      const std::string inner = text_.substr(i + 1, end - i - 1);
+      if (c == '{') {
+        translated += fmt::format(" _p{} ", paths_.size());
+        paths_.push_back(inner);
+      } else {
+        machine_->parser.DefineConst(fmt::format("_s{}", i), CodeOf(inner));
+        translated += fmt::format(" _s{} ", i);
+      }
+      i = end;
+    } else if (std::string_view("=!<>").find(c) != std::string_view::npos &&
+               text_[i + 1] == '=') {
+      compares_ |= c == '=' || c == '!';
+      translated += {c, text_[++i]};
+    } else if (c == '=') {
+      Fail("has a lone =; write == to compare");
+    } else {
+      translated += c;
+    }
+  }
+  return translated;
+}
+
+double Formula::Operand(const std::string& path, const Json& value) const {
+  if (const auto number = AsNumber(value)) return *number;
+  if (value.is_string() && compares_) return CodeOf(value.get<std::string>());
+  Fail(fmt::format("needs a number, but {{{}}} may be {}", path, Quote(value)));
+}
+
+std::optional<double> Formula::Evaluate(const Json& config) const {
+  const std::scoped_lock lock(machine_->mutex);
+  for (size_t i = 0; i < paths_.size(); ++i) {
+    const Json* value = FindPath(config, paths_[i]);
+    if (value == nullptr || value->is_null()) return std::nullopt;
+    machine_->operands[i] = Operand(paths_[i], *value);
+  }
+  return machine_->parser.Eval();
+}
+
+Json Formula::Value(const Json& config) const {
+  const std::optional<double> exact = Evaluate(config);
+  if (!exact) return nullptr;
+  const double value = Tidy(*exact);
+  if (std::isfinite(value) && std::abs(value) >= 0x1p900) {
+    Fail("gives a string, or a number beyond all use");
+  }
+  if (value != std::floor(value) || std::abs(value) > 0x1p53) return value;
+  return static_cast<int64_t>(value);
+}
+
+void Formula::Fail(const std::string& problem) const {
+  throw InputError(fmt::format("{}: {} {}", key_, Quote(text_), problem), key_);
+}
+
+}  // namespace tune::internal

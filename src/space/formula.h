@@ -1,0 +1,47 @@
+#ifndef TUNE_SPACE_FORMULA_H_
+#define TUNE_SPACE_FORMULA_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/field.h"
+
+namespace tune::internal {
+
+// Arithmetic over a config's values, such as "{batch} * {length} <= 4096".
+// Comparisons give 1 or 0. Safe to copy, and to share between threads.
+class Formula {
+ public:
+  // Throws InputError.
+  explicit Formula(const Field& text);
+
+  // Nothing if a value that it names is absent or null. Throws InputError for
+  // a value that it cannot use.
+  std::optional<double> Evaluate(const Json& config) const;
+
+  // As Evaluate, for a config: a whole number is an integer, and nothing null.
+  Json Value(const Json& config) const;
+
+  const std::string& text() const { return text_; }
+  const Words& paths() const { return paths_; }
+
+  // Throws an InputError that names the formula and its key.
+  [[noreturn]] void Fail(const std::string& problem) const;
+
+ private:
+  struct Machine;
+
+  std::string Translate();
+  double Operand(const std::string& path, const Json& value) const;
+
+  std::string text_;
+  std::string key_;
+  Words paths_;
+  bool compares_ = false;  // It has == or !=, which take strings too.
+  std::shared_ptr<Machine> machine_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SPACE_FORMULA_H_

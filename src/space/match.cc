@@ -1,0 +1,118 @@
+#include "space/match.h"
+
+#include <algorithm>
+
+namespace tune::internal {
+namespace {
+
+using Kind = Space::Kind;
+
+enum class Fit {
+  kNone,
+  kLoose,     // Keys are left out, or a number is out of range.
+  kPossible,  // It is computed, so it might be anything.
+  kExact,
+};
+
+Fit FitOf(const Space& space, const Json& given, const Json* config);
+
+Fit FitOfParts(const Space& space, const Json& given, const Json* config) {
+  if (!space.has_shape_of(given)) return Fit::kNone;
+  Fit fit = Fit::kExact;
+  size_t parts = 0;
+  for (size_t i = 0; i < space.children.size(); ++i) {
+    if (const Json* part = PartFor(space, i, &given)) {
+      ++parts;
+      fit = std::min(fit, FitOf(space.children[i], *part, config));
+    } else if (!space.children[i].formula) {
+      fit = std::min(fit, Fit::kLoose);
+    }
+  }
+  return parts == given.size() ? fit : Fit::kNone;
+}
+
+Fit FitOf(const Space& space, const Json& given, const Json* config) {
+  if (space.kind == Kind::kConstant) {
+    return space.constant == given ? Fit::kExact : Fit::kNone;
+  }
+  if (space.number) {
+    if (!given.is_number()) return Fit::kNone;
+    return space.number->Holds(given.get<double>()) ? Fit::kExact : Fit::kLoose;
+  }
+  if (space.kind == Kind::kFunction) return Fit::kPossible;
+  if (space.formula) {
+    if (!given.is_number() && !given.is_null()) return Fit::kNone;
+    return config != nullptr && space.formula->Value(*config) == given
+               ? Fit::kExact
+               : Fit::kPossible;
+  }
+  if (!space.picks_one()) return FitOfParts(space, given, config);
+  Fit fit = Fit::kNone;
+  for (const Space& option : space.children) {
+    fit = std::max(fit, FitOf(option, given, config));
+  }
+  return fit;
+}
+
+bool DissectPart(const Space& space, const Json* given, const Json& config,
+                 const std::function<void(const Space&, double)>& visit) {
+  if (!space.number && space.children.empty()) return true;
+  // A formula whose operand is inactive leaves no key behind.
+  const Json absent;
+  if (given == nullptr) given = &absent;
+  if (space.number) {
+    if (given->is_number()) visit(space, given->get<double>());
+    return given->is_number();
+  }
+  if (space.picks_one()) {
+    const Space* branch = BranchFor(space, *given, &config);
+    if (branch == nullptr) return false;
+    visit(space, static_cast<double>(branch - space.children.data()));
+    return DissectPart(*branch, given, config, visit);
+  }
+  for (size_t i = 0; i < space.children.size(); ++i) {
+    if (!DissectPart(space.children[i], PartFor(space, i, given), config,
+                     visit)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string KeyOf(const Space& parent, size_t index) {
+  return parent.kind == Kind::kObject ? parent.keys[index]
+                                      : std::to_string(index);
+}
+
+const Json* PartFor(const Space& parent, size_t index, const Json* given) {
+  if (given == nullptr || !parent.has_shape_of(*given)) return nullptr;
+  if (parent.kind == Kind::kList) return &(*given)[index];
+  const auto part = given->find(parent.keys[index]);
+  return part == given->end() ? nullptr : &*part;
+}
+
+bool Matches(const Space& space, const Json& given) {
+  return FitOf(space, given, nullptr) != Fit::kNone;
+}
+
+const Space* BranchFor(const Space& space, const Json& given,
+                       const Json* config) {
+  const Space* branch = nullptr;
+  Fit best = Fit::kNone;
+  for (const Space& option : space.children) {
+    const Fit fit = FitOf(option, given, config);
+    if (fit == Fit::kExact) return &option;
+    if (fit > best) branch = &option;
+    best = std::max(best, fit);
+  }
+  return branch;
+}
+
+bool Dissect(const Space& space, const Json& config,
+             const std::function<void(const Space&, double)>& visit) {
+  return DissectPart(space, &config, config, visit);
+}
+
+}  // namespace tune::internal

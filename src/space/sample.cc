@@ -1,0 +1,181 @@
+// Turns a space into configs.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "space/match.h"
+#include "space/space.h"
+
+namespace tune::internal {
+namespace {
+
+using Kind = Space::Kind;
+
+// Whether `given` leaves nothing in `space` to draw or compute.
+bool Settles(const Space& space, const Json* given) {
+  if (given == nullptr || space.formula) return false;
+  if (space.picks_one()) return !Matches(space, *given);
+  return !space.has_shape_of(*given);
+}
+
+class Sampler {
+ public:
+  explicit Sampler(const Picker* picker = nullptr) : picker_(picker) {}
+
+  Json Run(const Space& space, uint64_t seed, int64_t cell, Preset preset) {
+    whole_ = preset;
+    Json config;
+    Fill({&config}, space, seed, cell, preset);
+    // Functions and formulas may read each other's values.
+    ComputeFormulas(config);
+    for (const Deferred& call : calls_) {
+      *call.slot.value = call.space->function(config, call.seed);
+    }
+    ComputeFormulas(config);
+    for (const Deferred& inactive : formulas_) {
+      if (Json* object = inactive.slot.object)
+        object->erase(*inactive.slot.key);
+    }
+    return config;
+  }
+
+ private:
+  struct Slot {
+    Json* value = nullptr;
+    Json* object = nullptr;  // What holds it under `key`, unless a list does.
+    const std::string* key = nullptr;
+  };
+
+  struct Deferred {
+    Slot slot;
+    const Space* space;
+    uint64_t seed;
+  };
+
+  // Leaves those that lack an operand.
+  void ComputeFormulas(const Json& config) {
+    const auto compute = [&](const Deferred& one) {
+      *one.slot.value = one.space->formula->Value(config);
+      return !one.slot.value->is_null();
+    };
+    while (std::erase_if(formulas_, compute) > 0) {
+    }
+  }
+
+  std::optional<double> Pick(const Space& space) const {
+    return picker_ == nullptr ? std::nullopt : (*picker_)(space);
+  }
+
+  void Fill(Slot slot, const Space& space, uint64_t seed, int64_t cell,
+            Preset preset) {
+    Json& value = *slot.value;
+    if (Settles(space, preset.point)) {
+      value = *preset.point;
+    } else if (Settles(space, preset.proposal) && GridSize(space) == 1) {
+      value = *preset.proposal;
+    } else if (space.picks_one()) {
+      FillOne(slot, space, seed, cell, preset);
+    } else if (space.kind == Kind::kObject || space.kind == Kind::kList) {
+      FillAll(value, space, seed, cell, preset);
+    } else if (space.number) {
+      Random random(seed);
+      const auto picked = Pick(space);
+      value = picked ? space.number->Nearest(*picked)
+                     : space.number->Sample(random);
+    } else if (space.kind == Kind::kConstant) {
+      value = space.constant;
+    } else {
+      value = nullptr;
+      (space.formula ? formulas_ : calls_).push_back({slot, &space, seed});
+    }
+  }
+
+  void FillOne(Slot slot, const Space& space, uint64_t seed, int64_t cell,
+               Preset preset) {
+    const Space* branch = space.children.data();
+    if (const auto picked = Pick(space)) {
+      branch += static_cast<size_t>(*picked);
+    } else if (preset.point != nullptr) {
+      branch = BranchFor(space, *preset.point, whole_.point);
+    } else if (space.kind == Kind::kGrid) {
+      for (; cell >= GridSize(*branch); ++branch) cell -= GridSize(*branch);
+      if (preset.proposal != nullptr && !Matches(*branch, *preset.proposal)) {
+        preset.proposal = nullptr;
+      }
+    } else if (preset.proposal != nullptr) {
+      branch = BranchFor(space, *preset.proposal, whole_.proposal);
+    } else {
+      branch += Random(seed).Below(space.children.size());
+    }
+    Fill(slot, *branch, DeriveSeed(seed, branch - space.children.data()), cell,
+         preset);
+  }
+
+  void FillAll(Json& value, const Space& space, uint64_t seed, int64_t cell,
+               Preset preset) {
+    const bool is_list = space.kind == Kind::kList;
+    // A list gets its full size first: slots point into it.
+    value =
+        is_list ? Json(Json::array_t(space.children.size())) : Json::object();
+    // A searcher may add parameters of its own.
+    if (!is_list && preset.proposal != nullptr &&
+        preset.proposal->is_object()) {
+      value = *preset.proposal;
+    }
+    for (size_t i = 0; i < space.children.size(); ++i) {
+      const Preset part = {PartFor(space, i, preset.point),
+                           PartFor(space, i, preset.proposal)};
+      const int64_t size = GridSize(space.children[i], part.point);
+      Fill(is_list ? Slot{&value[i]}
+                   : Slot{&value[space.keys[i]], &value, &space.keys[i]},
+           space.children[i], DeriveSeed(seed, KeyOf(space, i)), cell % size,
+           part);
+      cell /= size;
+    }
+  }
+
+  const Picker* picker_;
+  Preset whole_;
+  std::vector<Deferred> calls_;
+  std::vector<Deferred> formulas_;
+};
+
+}  // namespace
+
+int64_t GridSize(const Space& space, const Json* point) {
+  if (Settles(space, point)) return 1;
+  if (point != nullptr && space.picks_one()) {
+    return GridSize(*BranchFor(space, *point), point);
+  }
+  if (space.picks_one() && space.kind != Kind::kGrid) return 1;
+  int64_t size = space.kind == Kind::kGrid ? 0 : 1;
+  for (size_t i = 0; i < space.children.size(); ++i) {
+    const int64_t part = GridSize(space.children[i], PartFor(space, i, point));
+    if (space.kind == Kind::kGrid ? __builtin_add_overflow(size, part, &size)
+                                  : __builtin_mul_overflow(size, part, &size)) {
+      return std::numeric_limits<int64_t>::max();
+    }
+  }
+  return size;
+}
+
+Json Sample(const Space& space, uint64_t seed, int64_t cell, Preset preset) {
+  return Sampler().Run(space, seed, cell, preset);
+}
+
+Json Assemble(const Space& space, uint64_t seed, const Picker& picker) {
+  return Sampler(&picker).Run(space, seed, 0, {});
+}
+
+Json Derive(const Space& space, const Json& config) {
+  return Sample(space, 0, 0, {&config, &config});
+}
+
+bool Admits(const Space& space, const Json& config) {
+  return std::ranges::all_of(space.constraints, [&](const Formula& constraint) {
+    const double verdict = constraint.Evaluate(config).value_or(1);
+    return verdict != 0 && !std::isnan(verdict);
+  });
+}
+
+}  // namespace tune::internal
