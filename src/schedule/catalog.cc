@@ -6,6 +6,7 @@
 #include "schedule/asha.h"
 #include "schedule/hyperband.h"
 #include "schedule/median.h"
+#include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
 #include "schedule/resource_changing.h"
@@ -45,6 +46,7 @@ constexpr std::array kCatalog = {
     Listing{"median", ReadMedian, true},
     Listing{"pbt", ReadPbt, true},
     Listing{"pbt_replay", ReadPbtReplay, false},
+    Listing{"pb2", ReadPb2, true},
     Listing{"resource_changing", ReadResourceChanging, false},
 };
 

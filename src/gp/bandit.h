@@ -1,0 +1,33 @@
+// Upper confidence bounds for a function that drifts with time (Bogunovic et
+// al., "Time-Varying Gaussian Process Bandit Optimization", 2016).
+#ifndef TUNE_GP_BANDIT_H_
+#define TUNE_GP_BANDIT_H_
+
+#include <cstdint>
+#include <vector>
+
+namespace tune::internal {
+
+// A setting of the controls, each in [0, 1].
+using Arm = std::vector<double>;
+
+// What a choice cannot change. Any finite numbers.
+struct Circumstances {
+  double time = 0;
+  double level = 0;
+};
+
+struct Pull {
+  Circumstances circumstances;
+  Arm arm;
+  double reward = 0;
+};
+
+// Some hundreds of arms, the most promising first. Takes at least one pull, and
+// costs O(pulls^3). `pending` arms are being tried already.
+std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Circumstances now,
+                          const std::vector<Arm>& pending, uint64_t seed);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_GP_BANDIT_H_

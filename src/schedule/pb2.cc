@@ -1,0 +1,131 @@
+#include "schedule/pb2.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "gp/bandit.h"
+#include "schedule/population.h"
+
+namespace tune::internal {
+namespace {
+
+// One key of hyperparam_bounds, as a coordinate in [0, 1].
+struct Dial {
+  Json::json_pointer path;
+  Distribution range;
+
+  double Warp(double value) const {
+    return range.is_log() ? std::log(value) : value;
+  }
+
+  // The middle, for a config in which the key is inactive.
+  double PositionIn(const Config& config) const {
+    if (!config.contains(path) || !config[path].is_number() ||
+        range.low() == range.high())
+      return 0.5;
+    const double value =
+        std::clamp(config[path].get<double>(), range.low(), range.high());
+    return (Warp(value) - Warp(range.low())) /
+           (Warp(range.high()) - Warp(range.low()));
+  }
+
+  Json ValueAt(double position) const {
+    const double warped =
+        std::lerp(Warp(range.low()), Warp(range.high()), position);
+    return range.Nearest(range.is_log() ? std::exp(warped) : warped);
+  }
+};
+
+// Returns the field as a search space.
+Json ReadDials(const Field& field, const Json::json_pointer& path,
+               std::vector<Dial>& dials) {
+  constexpr const char* kForms =
+      R"([low, high], a bounded distribution such as {"loguniform": [1e-4, 1]}, or an object of these)";
+  const Json& form = field.json();
+  if (!form.is_structured() || form.empty()) field.Expected(kForms);
+  if (form.is_array() && !path.empty()) {
+    dials.push_back({path, Distribution("uniform", field)});
+    return {{"uniform", form}};
+  }
+  const auto members = field.Members();
+  const std::string name = Lower(members[0].first);
+  if (members.size() == 1 && !path.empty()) {
+    if (name == "choice" || name == "ordinal" || name == "grid_search")
+      field.Expected(kForms);
+    if (std::ranges::count(Distribution::Names(), name) > 0) {
+      dials.push_back({path, Distribution(name, members[0].second)});
+      if (std::isinf(dials.back().range.high())) field.Expected(kForms);
+      return form;
+    }
+  }
+  Json space = Json::object();
+  for (const auto& [key, member] : members)
+    space[key] = ReadDials(member, path / key, dials);
+  return space;
+}
+
+class BanditExplorer : public Explorer {
+ public:
+  BanditExplorer(std::vector<Dial> dials, Finisher finisher)
+      : dials_(std::move(dials)), finisher_(std::move(finisher)) {}
+
+  void Learn(const Standing& from, const Standing& to) override {
+    constexpr size_t kWindow = 200;
+    const double rate = (to.score - from.score) / (to.time - from.time);
+    if (!std::isfinite(rate) || !std::isfinite(to.time)) return;
+    pulls_.push_back({{from.time, from.score}, ArmOf(*to.config), rate});
+    if (pulls_.size() > kWindow) pulls_.pop_front();
+  }
+
+  Config Explore(const Standing& donor, const std::vector<Config>& untried,
+                 uint64_t seed) const override {
+    if (pulls_.empty() || !std::isfinite(donor.score) ||
+        !std::isfinite(donor.time))
+      return *donor.config;
+    std::vector<Arm> pending;
+    pending.reserve(untried.size());
+    for (const Config& config : untried) pending.push_back(ArmOf(config));
+    for (const Arm& arm : RankArms({pulls_.begin(), pulls_.end()},
+                                   {donor.time, donor.score}, pending, seed)) {
+      Config config = *donor.config;
+      for (size_t i = 0; i < dials_.size(); ++i) {
+        if (config.contains(dials_[i].path))
+          config[dials_[i].path] = dials_[i].ValueAt(arm[i]);
+      }
+      if (auto finished = finisher_.Finish(std::move(config), seed))
+        return *finished;
+    }
+    return *donor.config;
+  }
+
+ private:
+  Arm ArmOf(const Config& config) const {
+    Arm arm;
+    for (const Dial& dial : dials_) arm.push_back(dial.PositionIn(config));
+    return arm;
+  }
+
+  std::vector<Dial> dials_;
+  Finisher finisher_;
+  std::deque<Pull> pulls_;
+};
+
+}  // namespace
+
+SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting) {
+  options.AllowKeys({"type", "time_attr", "perturbation_interval",
+                     "quantile_fraction", "synch", "hyperparam_bounds",
+                     "custom_explore_fn"});
+  std::vector<Dial> dials;
+  Json space =
+      ReadDials(options.Get("hyperparam_bounds"), Json::json_pointer(), dials);
+  SchedulerChoice choice =
+      ReadPopulation(options, setting,
+                     std::make_unique<BanditExplorer>(
+                         std::move(dials), Finisher(options, setting)));
+  choice.initial_space = std::move(space);
+  return choice;
+}
+
+}  // namespace tune::internal
