@@ -76,10 +76,14 @@ void Core::Advance() {
   const auto claim = [&](const ExperimentRun* run) {
     return std::pair(ShareOf(*run), run->attempts_started());
   };
-  do {
+  for (bool changed = !order.empty(); changed;) {
     std::ranges::sort(order, {}, claim);
-  } while (std::ranges::any_of(
-      order, [&](ExperimentRun* run) { return TakeTurn(*run); }));
+    for (ExperimentRun* next : order) {
+      changed = TakeTurn(*next);
+      // The room is kept for the trial that is on its way.
+      if (changed || next->ExpectsTrialSoon()) break;
+    }
+  }
 }
 
 bool Core::TakeTurn(ExperimentRun& run) {

@@ -243,7 +243,7 @@ void ExperimentRun::Act(const std::vector<Action>& actions,
 }
 
 void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
-  awaits_proposal_ = false;
+  proposal_asked_at_.reset();
   if (ending_ || ended_) return;
   requests_.set_exhausted(!created);
   if (created) journal_.Record(std::move(*created));
@@ -315,7 +315,7 @@ void ExperimentRun::FailTrial(TrialId id, const std::string& error) {
 }
 
 bool ExperimentRun::OfferSlot() {
-  if (awaits_proposal_) return false;
+  if (proposal_asked_at_) return false;
   const auto tally = [&] {
     return std::pair(book().queue().size(),
                      book().Count(TrialStatus::kTerminated));
@@ -324,13 +324,19 @@ bool ExperimentRun::OfferSlot() {
   Act(journal_.AskScheduler(OccasionFor(nullptr)), std::nullopt);
   if (tally() != before) return true;
   if (MoreTrials() && std::ssize(book().queue()) < rules_.max_pending_trials) {
-    awaits_proposal_ = true;
+    proposal_asked_at_ = now_;
     journal_.outbox().proposal_wanted = book().size();
   } else if (open_.empty() && book().queue().empty()) {
     Finish({Outcome::kFinished, requests_.exhausted() ? "space exhausted" : "",
             EndCause::kLeftPaused});
   }
   return false;
+}
+
+bool ExperimentRun::ExpectsTrialSoon() const {
+  constexpr double kQuickSearcherSeconds = 0.1;
+  return MayStart() && proposal_asked_at_ &&
+         now_ < *proposal_asked_at_ + kQuickSearcherSeconds;
 }
 
 void ExperimentRun::Settle() {

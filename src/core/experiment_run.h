@@ -56,6 +56,8 @@ class ExperimentRun {
   // Lets the scheduler use a free slot, or else asks for a new trial. True if
   // the queue or the trials have changed.
   bool OfferSlot();
+  // Whether it has only just asked its searcher for a trial.
+  bool ExpectsTrialSoon() const;
   // The reservations of attempts that have ended since the last call.
   std::vector<Reservation> TakeFreed() { return std::exchange(freed_, {}); }
   // Applies the rules for ending and for keeping checkpoints.
@@ -111,7 +113,7 @@ class ExperimentRun {
   std::map<TrialId, double> retry_at_;
   std::vector<Reservation> freed_;
   int64_t attempts_started_ = 0;
-  bool awaits_proposal_ = false;
+  std::optional<double> proposal_asked_at_;
   bool warned_of_late_save_ = false;
   std::optional<Ending> ending_;
   std::optional<RunEnded> ended_;

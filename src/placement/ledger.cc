@@ -137,6 +137,12 @@ void Ledger::RemoveNode(NodeId id) {
 }
 
 std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
+  if (group.strategy == Strategy::kPack && group.bundles.size() > 1) {
+    PlacementGroup on_one_node = group;
+    on_one_node.strategy = Strategy::kStrictPack;
+    if (auto reservation = Placer(nodes_, on_one_node).Run())
+      return reservation;
+  }
   return Placer(nodes_, group).Run();
 }
 

@@ -42,6 +42,10 @@ class HyperBand : public Scheduler {
                        .value_or(trial.time);
       if (fact.result.objective)
         trial.score = RankOf(ScoreOf(fact.result, options_.study));
+      // Of the rungs that it passes in one step, the highest cuts.
+      while (trial.rung + 2 < bracket.rungs.size() &&
+             trial.time >= bracket.rungs[trial.rung + 1].time)
+        ++trial.rung;
       return;
     }
     if (fact.kind == Fact::Kind::kTrialPaused) {

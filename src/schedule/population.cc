@@ -43,6 +43,7 @@ class Population : public Scheduler {
         break;
       case Fact::Kind::kTrialPaused:
         member.paused = true;
+        member.pause_number = pauses_++;
         break;
       case Fact::Kind::kTrialFinished:
       case Fact::Kind::kTrialFailed:
@@ -80,6 +81,7 @@ class Population : public Scheduler {
     bool paused = false;
     bool ranked = false;       // Scored since it was created or replaced.
     bool just_scored = false;  // At its last result.
+    int64_t pause_number = 0;
     int64_t sequence = 0;
     double time = 0;
     double score = RankOf(std::nullopt);
@@ -208,11 +210,15 @@ class Population : public Scheduler {
     return actions;
   }
 
+  // Of equals, the one that has waited longest. Else a copy could run before
+  // its donor, lose, and be copied from it again, for ever.
   std::optional<TrialId> LeastAdvancedPaused() const {
+    const auto place = [&](TrialId id) {
+      return std::pair(members_.at(id).time, members_.at(id).pause_number);
+    };
     std::optional<TrialId> least;
     for (const auto& [id, member] : members_) {
-      if (member.paused && (!least || member.time < members_.at(*least).time))
-        least = id;
+      if (member.paused && (!least || place(id) < place(*least))) least = id;
     }
     return least;
   }
@@ -220,6 +226,7 @@ class Population : public Scheduler {
   PopulationOptions options_;
   std::unique_ptr<Explorer> explorer_;
   std::map<TrialId, Member> members_;
+  int64_t pauses_ = 0;
 };
 
 }  // namespace
