@@ -1,0 +1,127 @@
+// The real core, searchers and schedulers on fake time, with fake workers and
+// seeded faults. The invariants are checked after every event.
+#ifndef TUNE_SIMULATOR_LIB_SIMULATION_H_
+#define TUNE_SIMULATOR_LIB_SIMULATION_H_
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/core.h"
+#include "schedule/catalog.h"
+#include "search/plan.h"
+#include "simulator/lib/auditor.h"
+#include "simulator/lib/fake_worker.h"
+
+namespace tune::internal::sim {
+
+// The JSON members are as in experiment.json.
+struct Experiment {
+  Trainable trainable;
+  Rules rules = {};
+  Json config = Json::object();
+  std::vector<Json> points = {};
+  Json searcher = "random";
+  Json scheduler = "fifo";
+  SchedulerSetting setting = {};  // Its study and stop come from `rules`.
+  // In place of `scheduler`.
+  std::function<std::unique_ptr<Scheduler>()> own_scheduler = nullptr;
+  StopperFactory stopper = nullptr;
+  // The resources that a trainable computes.
+  std::function<Json(TrialId)> request = nullptr;
+};
+
+// So many trials of so many steps, which maximise "score".
+Experiment MakeExperiment(int64_t trials, int64_t steps, Trainable trainable);
+
+class Simulation {
+ public:
+  explicit Simulation(Faults faults = {}, uint64_t seed = 0)
+      : world_(faults, seed), seed_(seed) {}
+
+  // Changes to the experiment count from the next Restart.
+  Experiment& Add(Experiment experiment);
+  // Resources as in experiment.json. It joins at once, and again after each
+  // restart. Returns its index.
+  size_t AddNode(const Json& resources);
+  void LoseNode(size_t index);
+  // As its worker would on SIGTERM, but lets the trials run on.
+  void DrainNode(size_t index);
+
+  // Each returns whether all experiments have ended, and throws a Violation,
+  // which names the seed, if an invariant breaks.
+  bool RunFor(double seconds);
+  bool RunUntil(const std::function<bool()>& condition);
+  // It is a Violation if they never end.
+  void Run();
+  // Kills the head and all trials, and runs the same command again.
+  void Restart(bool retry_failed = false);
+
+  double now() const { return world_.now(); }
+  int restarts() const { return restarts_; }
+  Core& core() { return *core_; }
+  ExperimentRun& run(size_t experiment = 0) {
+    return core_->run(static_cast<ExperimentId>(experiment));
+  }
+  const TrialBook& book(size_t experiment = 0) {
+    return run(experiment).book();
+  }
+  const std::vector<Result>& HistoryOf(TrialId trial,
+                                       size_t experiment = 0) const {
+    return experiments_.at(experiment).auditor.HistoryOf(trial);
+  }
+  const World::Disk& disk() const { return world_.disk(); }
+
+  // The committed entries of one type.
+  template <typename T>
+  std::vector<T> Entries(size_t experiment = 0) const {
+    std::vector<T> found;
+    for (const Entry& entry : experiments_.at(experiment).record) {
+      if (const T* match = std::get_if<T>(&entry)) found.push_back(*match);
+    }
+    return found;
+  }
+  std::vector<Action> Decisions(Action::Kind kind) const;
+
+ private:
+  struct Tracked {
+    Experiment experiment;
+    std::vector<Entry> record = {};
+    Auditor auditor = {};
+    double elapsed_s = 0;
+    std::unique_ptr<Plan> plan = nullptr;
+    std::unique_ptr<Searcher> searcher = nullptr;
+  };
+
+  struct Machine {
+    Bundle resources;
+    bool up = true;
+    NodeId session{};
+  };
+
+  void Open(Tracked& tracked, bool retry_failed);
+  void Join(size_t index);
+  void Tick();
+  // One turn of the head's loop, around an event.
+  void Turn(const std::function<void()>& event);
+  void Commit(size_t index, const Outbox& outbox);
+  void CarryOut(size_t index, Outbox outbox);
+  void InjectNodeLoss();
+  void CheckLedger();
+  bool AllEnded();
+
+  World world_;
+  uint64_t seed_;
+  std::deque<Tracked> experiments_;
+  std::vector<Machine> machines_;
+  std::deque<FakeWorker> workers_;  // By NodeId.
+  std::unique_ptr<Core> core_;
+  bool crashed_ = false;
+  int restarts_ = -1;
+};
+
+}  // namespace tune::internal::sim
+
+#endif  // TUNE_SIMULATOR_LIB_SIMULATION_H_
