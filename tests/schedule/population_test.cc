@@ -1,6 +1,7 @@
 // PBT, its replay, and PB2.
 #include <cmath>
 
+#include "model/lineage.h"
 #include "refusal.h"
 #include "simulator/lib/shorthand.h"
 
@@ -148,6 +149,44 @@ TEST_F(Evolution, ReplayFollowsTheDonorsBackFromTheLastLine) {
 TEST_F(Evolution, ReplayNamesABadLine) {
   GivenReplayOf("\n[\"b\", \"a\", 3, -2, {}, {}]");
   EXPECT_THAT(RefusalOf([&] { Run(); }), HasSubstr("line 2 of policy.txt"));
+}
+
+std::string PolicyIn(const Simulation& simulation, TrialId trial) {
+  Lineage lineage;
+  for (const Entry& entry : simulation.record()) lineage.Add(entry);
+  return lineage.PolicyOf(trial);
+}
+
+TEST(Lineage, ReplaysToEachTrialsVeryWeightsWhateverTheFaults) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    Experiment experiment = MakeExperiment(5, 20, ScoresAtRandom);
+    experiment.rules.failure.max_failures = -1;
+    experiment.scheduler = PbtOver("rate", 2);
+    experiment.scheduler["synch"] = seed % 2 == 0;
+    const Faults faults{.trial_crash = 0.03,
+                        .damaged_checkpoint = 0.1,
+                        .head_restart = 0.01,
+                        .latency_s = 1};
+    Simulation tuning(faults, seed);
+    tuning.AddNode({{"cpu", 3}});
+    tuning.Add(experiment);
+    tuning.Run();
+    experiment.rules.trial_count = 1;
+    experiment.scheduler = {{"type", "pbt_replay"},
+                            {"policy_file", "policy.txt"}};
+    for (TrialId id = 0; id < 5; ++id) {
+      experiment.setting.read_file = [&](const std::string& /*path*/) {
+        return PolicyIn(tuning, id);
+      };
+      Simulation replay({.trial_crash = 0.03, .head_restart = 0.01}, seed);
+      replay.AddNode({{"cpu", 1}});
+      replay.Add(experiment);
+      replay.Run();
+      EXPECT_EQ(replay.book()[0].last.metrics()["digest"],
+                tuning.book()[id].last.metrics()["digest"])
+          << "seed " << seed << ", trial " << id;
+    }
+  }
 }
 
 // The best final score on the toy problem of the PBT paper.

@@ -74,6 +74,7 @@ class Simulation {
   }
   const World::Disk& disk() const { return world_.disk(); }
 
+  const std::vector<Entry>& record() const { return experiments_.at(0).record; }
   // The committed entries of one type.
   template <typename T>
   std::vector<T> Entries(size_t experiment = 0) const {
