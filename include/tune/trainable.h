@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 
@@ -50,8 +51,13 @@ class Context {
   std::filesystem::path trial_dir() const;
   // What this process was granted, such as {"cpu": 2, "gpu": 0.5}.
   const nlohmann::json& resources() const;
+  // All that is reserved for the trial: a list of such objects.
+  const nlohmann::json& bundles() const;
   // The path of an entry of the experiment's `files`. Throws if there is none.
   std::filesystem::path File(const std::string& name) const;
+  // One of the experiment's blobs or files, mapped read-only: a node's trials
+  // share one copy in memory. Valid until the process ends.
+  std::span<const std::byte> Blob(const std::string& name) const;
   int rank() const;
   int local_rank() const;
   int world_size() const;
@@ -100,6 +106,8 @@ using TrainFunction = std::function<Metrics(const Config&, Context&)>;
 
 bool Register(const char* name, TrainableFactory make, bool can_save);
 bool Register(const char* name, TrainFunction train);
+using ResourceFunction = std::function<nlohmann::json(const Config&)>;
+bool RegisterResources(const char* name, ResourceFunction resources);
 
 // Holds unless T declares SaveCheckpoint itself, with any access.
 template <typename T>
@@ -141,5 +149,11 @@ bool RegisterFunction(const char* name, F function) {
 #define TUNE_REGISTER_FUNCTION(function)                                 \
   [[maybe_unused]] static const bool TUNE_INTERNAL_UNIQUE(__COUNTER__) = \
       ::tune::internal::RegisterFunction(#function, function)
+
+// Lets a registered trainable compute its request: `function(const Config&)`
+// returns what the experiment's `resources` would otherwise hold.
+#define TUNE_REGISTER_RESOURCES(trainable, function)                     \
+  [[maybe_unused]] static const bool TUNE_INTERNAL_UNIQUE(__COUNTER__) = \
+      ::tune::internal::RegisterResources(#trainable, function)
 
 #endif  // TUNE_TRAINABLE_H_

@@ -30,6 +30,17 @@ bool TryLock(const Fd& fd, const Path& path) {
   throw SystemError("lock", path);
 }
 
+Fd AwaitLock(const Path& path, const std::function<void()>& on_delay) {
+  constexpr int kPauseMicroseconds = 5000;
+  constexpr int kTriesInAMoment = 200;
+  Fd fd = OpenFile(path, O_RDWR | O_CREAT);
+  for (int64_t tries = 1; !TryLock(fd, path); ++tries) {
+    if (tries == kTriesInAMoment) on_delay();
+    usleep(kPauseMicroseconds);
+  }
+  return fd;
+}
+
 std::optional<OwnerLock> OwnerLock::TryTake(const Path& path,
                                             const std::string& owner) {
   while (true) {

@@ -34,6 +34,10 @@ class OwnerLock {
 // descriptor hold the lock with it.
 bool TryLock(const Fd& fd, const Path& path);
 
+// Opens and locks a file, however long that takes. Calls `on_delay` once if it
+// takes more than a moment.
+Fd AwaitLock(const Path& path, const std::function<void()>& on_delay);
+
 }  // namespace tune::internal
 
 #endif  // TUNE_OS_LOCK_H_

@@ -1,0 +1,127 @@
+#include "rpc/channel.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace tune::internal {
+namespace {
+
+// Roughly what a kept message takes in memory.
+size_t WeightOf(const wire::Message& message) {
+  return message.ByteSizeLong() + 256;
+}
+
+}  // namespace
+
+void Channel::Queue(wire::Message message) {
+  bytes_ += WeightOf(message);
+  const std::lock_guard lock(mutex_);
+  kept_.push_back(std::move(message));
+}
+
+void Channel::Flush() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (flushed_ == forgotten_ + kept_.size()) return;
+    flushed_ = forgotten_ + kept_.size();
+  }
+  changed_.notify_all();
+}
+
+void Channel::Acknowledge(uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  acknowledged_ = count;
+  if (told_ < wanted_) changed_.notify_all();
+}
+
+void Channel::Close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  if (stream_ != nullptr) stream_->cancel();
+}
+
+void Channel::Serve(const Stream& stream) {
+  std::unique_lock lock(mutex_);
+  while (stream_ != nullptr) {
+    stream_->cancel();
+    changed_.wait(lock);
+  }
+  if (closed_) {
+    stream.cancel();
+    return;
+  }
+  stream_ = &stream;
+  reading_ = true;
+  sent_ = forgotten_;
+  lock.unlock();
+
+  std::thread writer([&] { Write(stream); });
+  for (wire::Frame frame; stream.read(frame);) Receive(frame);
+  lock.lock();
+  reading_ = false;
+  changed_.notify_all();
+  lock.unlock();
+  stream.cancel();
+  writer.join();
+
+  lock.lock();
+  stream_ = nullptr;
+  changed_.notify_all();
+}
+
+void Channel::Write(const Stream& stream) {
+  std::unique_lock lock(mutex_);
+  while (reading_) {
+    const wire::Frame frame = NextFrame();
+    lock.unlock();
+    if (!stream.write(frame)) return;
+    lock.lock();
+    changed_.wait_for(lock, std::chrono::duration<double>(heartbeat_s_), [&] {
+      return !reading_ || sent_ < flushed_ ||
+             told_ < std::min(wanted_, acknowledged_);
+    });
+  }
+}
+
+wire::Frame Channel::NextFrame() {
+  wire::Frame frame;
+  frame.set_offset(sent_);
+  for (size_t weight = 0; sent_ < flushed_ && weight < kCapacity / 4; ++sent_) {
+    weight += WeightOf(*frame.add_messages() = kept_[sent_ - forgotten_]);
+  }
+  told_ = acknowledged_;
+  frame.set_acknowledged(told_);
+  frame.set_wants_acknowledgement(bytes_ > kCapacity / 4);
+  return frame;
+}
+
+void Channel::Receive(wire::Frame& frame) {
+  heard_ = true;
+  std::vector<wire::Message> fresh;
+  std::unique_lock lock(mutex_);
+  bool made_room = false;
+  for (; forgotten_ < std::min(frame.acknowledged(), flushed_); ++forgotten_) {
+    const size_t weight = WeightOf(kept_.front());
+    const size_t before = bytes_.fetch_sub(weight);
+    made_room |= before >= kCapacity && before - weight < kCapacity;
+    kept_.pop_front();
+  }
+  sent_ = std::max(sent_, forgotten_);
+  uint64_t number = frame.offset();
+  for (wire::Message& message : *frame.mutable_messages()) {
+    if (number++ != received_) continue;
+    ++received_;
+    fresh.push_back(std::move(message));
+  }
+  const uint64_t count = received_;
+  if (frame.wants_acknowledgement()) {
+    wanted_ = count;
+    if (told_ < acknowledged_) changed_.notify_all();
+  }
+  lock.unlock();
+  if (made_room) handlers_.room();
+  if (!fresh.empty()) handlers_.deliver(std::move(fresh), count);
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,96 @@
+#include "rpc/endpoint.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <grpc/support/log.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+#include <grpcpp/security/server_credentials.h>
+
+#include <array>
+
+namespace tune::internal {
+namespace {
+
+// An experiment's description may be as large as its file.
+constexpr int kLargestMessage = 64 << 20;
+
+// gRPC's pings end a connection that has died in silence.
+std::array<std::pair<const char*, int>, 4> KeepAlive(const Cluster& cluster) {
+  const int period_ms = static_cast<int>(cluster.timeout_s * 1000 / 4);
+  return {{{GRPC_ARG_KEEPALIVE_TIME_MS, period_ms},
+           {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 4 * period_ms},
+           {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
+           {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0}}};
+}
+
+bool IsOwnAddress(const std::string& host) {
+  sockaddr_in address{.sin_family = AF_INET};
+  const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return inet_pton(AF_INET, host.c_str(), &address.sin_addr) == 1 &&
+         bind(probe.get(), reinterpret_cast<sockaddr*>(&address),
+              sizeof(address)) == 0;
+}
+
+}  // namespace
+
+std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Otherwise buffers grow to what the link could carry, and memory with them.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20);
+  arguments.SetMaxReceiveMessageSize(kLargestMessage);
+  if (const Path* socket = std::get_if<Path>(&endpoint)) {
+    return wire::Head::NewStub(grpc::CreateCustomChannel(
+        "unix:" + socket->string(), grpc::InsecureChannelCredentials(),
+        arguments));
+  }
+  const auto& cluster = std::get<Cluster>(endpoint);
+  for (const auto& [name, value] : KeepAlive(cluster))
+    arguments.SetInt(name, value);
+  arguments.SetSslTargetNameOverride(kClusterName);
+  return wire::Head::NewStub(grpc::CreateCustomChannel(
+      "dns:///" + cluster.address,
+      grpc::SslCredentials(
+          {cluster.certificate, cluster.private_key, cluster.certificate}),
+      arguments));
+}
+
+std::string ListenAddress(const Cluster& cluster) {
+  const std::string host = cluster.host();
+  // A machine's own name often stands for loopback there, and for its real
+  // address elsewhere.
+  const bool exact =
+      host == "localhost" || host == "[::1]" || IsOwnAddress(host);
+  return exact ? cluster.address : fmt::format("[::]:{}", cluster.port());
+}
+
+void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(kLargestMessage);
+  if (const Path* socket = std::get_if<Path>(&endpoint)) {
+    builder.AddListeningPort("unix:" + socket->string(),
+                             grpc::InsecureServerCredentials());
+    return;
+  }
+  const auto& cluster = std::get<Cluster>(endpoint);
+  for (const auto& [name, value] : KeepAlive(cluster))
+    builder.AddChannelArgument(name, value);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
+  grpc::SslServerCredentialsOptions tls(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  tls.pem_root_certs = cluster.certificate;
+  tls.pem_key_cert_pairs.push_back({cluster.private_key, cluster.certificate});
+  builder.AddListeningPort(ListenAddress(cluster),
+                           grpc::SslServerCredentials(tls));
+}
+
+void SilenceGrpc() {
+  gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
+}
+
+}  // namespace tune::internal

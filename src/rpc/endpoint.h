@@ -1,0 +1,31 @@
+// How to reach a head, and the settings that both ends must agree on.
+#ifndef TUNE_RPC_ENDPOINT_H_
+#define TUNE_RPC_ENDPOINT_H_
+
+#include <grpcpp/server_builder.h>
+
+#include <memory>
+#include <variant>
+
+#include "rpc/cluster.h"
+#include "wire.grpc.pb.h"
+
+namespace tune::internal {
+
+// A head's private socket, or its cluster.
+using Endpoint = std::variant<Path, Cluster>;
+
+// Each stub has a connection of its own, so files never delay heartbeats.
+std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint);
+
+// The address that Listen binds: the cluster's own if it is one of this
+// machine's, and otherwise every interface.
+std::string ListenAddress(const Cluster& cluster);
+void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder);
+
+// Keeps gRPC's own log off standard error, for the whole process.
+void SilenceGrpc();
+
+}  // namespace tune::internal
+
+#endif  // TUNE_RPC_ENDPOINT_H_

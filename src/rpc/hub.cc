@@ -1,0 +1,204 @@
+#include "rpc/hub.h"
+
+#include <fmt/format.h>
+#include <grpcpp/server_context.h>
+
+#include "rpc/status.h"
+#include "rpc/transfer.h"
+
+namespace tune::internal {
+namespace {
+
+// From gRPC's "ipv4:10.0.0.5:4711" or "ipv6:%5B::1%5D:4711"; empty for a Unix
+// socket.
+std::string IpOfPeer(const std::string& peer) {
+  if (!peer.starts_with("ipv")) return "";
+  std::string ip = peer.substr(5, peer.rfind(':') - 5);
+  if (ip.starts_with("%5B")) return ip.substr(3, ip.size() - 6);
+  if (ip.starts_with('[')) return ip.substr(1, ip.size() - 2);
+  return ip;
+}
+
+}  // namespace
+
+Hub::Hub(const Path& socket, const std::optional<Cluster>& cluster,
+         Listener& listener)
+    : listener_(listener),
+      heartbeat_s_(cluster ? HeartbeatFor(cluster->timeout_s) : 1) {
+  grpc::ServerBuilder builder;
+  builder.RegisterService(this);
+  Listen(socket, builder);
+  if (cluster) Listen(*cluster, builder);
+  server_ = builder.BuildAndStart();
+  if (server_ != nullptr) return;
+  throw Error(
+      cluster ? fmt::format(
+                    "cannot listen on {}: another head may be using the port",
+                    ListenAddress(*cluster))
+              : "cannot listen on " + socket.string());
+}
+
+Hub::~Hub() {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  const auto links = links_;
+  lock.unlock();
+  for (const auto& [node, link] : links) Dismiss(node);
+  lock.lock();
+  streams_changed_.wait_for(lock, std::chrono::seconds(1),
+                            [&] { return streams_ == 0; });
+  lock.unlock();
+  server_->Shutdown(std::chrono::system_clock::now());
+}
+
+std::shared_ptr<Hub::Link> Hub::LinkOf(NodeId node) {
+  const std::lock_guard lock(mutex_);
+  const auto found = links_.find(node);
+  return found == links_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Hub::Link> Hub::LinkOf(const std::string& session) {
+  const std::lock_guard lock(mutex_);
+  const auto found = nodes_by_session_.find(session);
+  // Its uplink learns the same, and ends the transfers.
+  if (found == nodes_by_session_.end())
+    throw LinkError("the head has given this worker up");
+  return links_.at(found->second);
+}
+
+void Hub::Queue(NodeId node, wire::Message message) {
+  const auto link = LinkOf(node);
+  if (link == nullptr) return;
+  link->channel.Queue(std::move(message));
+  const std::lock_guard lock(mutex_);
+  unflushed_.push_back(link);
+}
+
+void Hub::Flush() {
+  std::unique_lock lock(mutex_);
+  const auto links = std::exchange(unflushed_, {});
+  lock.unlock();
+  for (const auto& link : links) link->channel.Flush();
+}
+
+void Hub::Acknowledge(NodeId node, uint64_t count) {
+  if (const auto link = LinkOf(node)) link->channel.Acknowledge(count);
+}
+
+bool Hub::TakeHeard(NodeId node) {
+  const auto link = LinkOf(node);
+  return link != nullptr && link->channel.TakeHeard();
+}
+
+void Hub::Dismiss(NodeId node) {
+  const auto link = LinkOf(node);
+  if (link == nullptr) return;
+  {
+    const std::lock_guard lock(link->accepting);
+    link->dismissed = true;
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    nodes_by_session_.erase(link->session);
+    links_.erase(node);
+  }
+  wire::Message farewell;
+  farewell.mutable_farewell();
+  link->channel.Queue(std::move(farewell));
+  link->channel.Flush();
+}
+
+std::shared_ptr<Hub::Link> Hub::Admit(const wire::Hello& hello,
+                                      const std::string& peer) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Link> link;
+  if (const auto known = nodes_by_session_.find(hello.session());
+      known != nodes_by_session_.end()) {
+    link = links_.at(known->second);
+  } else if (hello.resumes() || closing_) {
+    return nullptr;
+  } else {
+    const auto node = static_cast<NodeId>(next_node_++);
+    const auto deliver = [this, node](std::vector<wire::Message> messages,
+                                      uint64_t count) {
+      if (LinkOf(node) != nullptr)
+        listener_.OnMessages(node, std::move(messages), count);
+    };
+    link.reset(
+        new Link{node, hello.session(), Channel({deliver}, heartbeat_s_)});
+    links_[node] = link;
+    nodes_by_session_[hello.session()] = node;
+    listener_.OnJoin(node, hello, IpOfPeer(peer));
+  }
+  ++streams_;
+  return link;
+}
+
+grpc::Status Hub::Session(
+    grpc::ServerContext* context,
+    grpc::ServerReaderWriter<wire::Frame, wire::Frame>* stream) {
+  wire::Frame frame;
+  if (!stream->Read(&frame)) return grpc::Status::CANCELLED;
+  const wire::Hello& hello = frame.hello();
+  if (hello.protocol() != kWireProtocol) {
+    return {grpc::FAILED_PRECONDITION,
+            fmt::format("the head speaks protocol version {} and this worker "
+                        "{}: run the same "
+                        "version of tunectl on both",
+                        kWireProtocol, hello.protocol())};
+  }
+  const auto link = Admit(hello, context->peer());
+  if (link == nullptr && !hello.resumes())
+    return {grpc::UNAVAILABLE, "the head is ending"};
+  if (link == nullptr)
+    return {grpc::ABORTED, "the head no longer knows this worker's trials"};
+  if (stream->Write(wire::Frame()))
+    link->channel.Serve(StreamOf(*stream, *context));
+  const std::lock_guard lock(mutex_);
+  --streams_;
+  streams_changed_.notify_all();
+  return grpc::Status::CANCELLED;
+}
+
+grpc::Status Hub::Fetch(grpc::ServerContext* /*context*/,
+                        const wire::Parcel* parcel,
+                        grpc::ServerWriter<wire::Chunk>* writer) {
+  return StatusOf([&] {
+    LinkOf(parcel->session());
+    SendTree(listener_.Find(*parcel),
+             [&](const wire::Chunk& chunk) { return writer->Write(chunk); });
+  });
+}
+
+grpc::Status Hub::Put(grpc::ServerContext* context,
+                      grpc::ServerReader<wire::Chunk>* reader,
+                      wire::Empty* /*receipt*/) {
+  Path landing;
+  grpc::Status status = StatusOf([&] {
+    wire::Chunk first;
+    if (!reader->Read(&first)) throw LinkError("the transfer was cut");
+    const auto link = LinkOf(first.parcel().session());
+    landing = listener_.Landing(first.parcel());
+    try {
+      ReceiveTree(landing,
+                  [&](wire::Chunk& chunk) { return reader->Read(&chunk); });
+      if (first.parcel().has_checkpoint()) SyncTree(landing);
+      const std::shared_lock lock(link->accepting);
+      if (link->dismissed || context->IsCancelled())
+        throw LinkError("the transfer came too late");
+      listener_.Accept(first.parcel(), landing);
+    } catch (const SystemError& error) {
+      throw HeadStorageError(error.what());
+    }
+  });
+  if (!landing.empty()) RemoveTree(landing);
+  return status;
+}
+
+grpc::Status Hub::Stop(grpc::ServerContext* /*context*/,
+                       const wire::StopRequest* request,
+                       wire::Empty* /*reply*/) {
+  return StatusOf([&] { listener_.OnStop(*request); });
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,99 @@
+#ifndef TUNE_RPC_HUB_H_
+#define TUNE_RPC_HUB_H_
+
+#include <grpcpp/server.h>
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <vector>
+
+#include "placement/ledger.h"
+#include "rpc/channel.h"
+#include "rpc/endpoint.h"
+#include "storage/tree.h"
+
+namespace tune::internal {
+
+// The head's gRPC server. Each worker's session is a node.
+class Hub final : private wire::Head::Service {
+ public:
+  // Called on the server's threads; for one node, joins and messages come in
+  // order. What the last four throw goes back to the caller.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void OnJoin(NodeId node, const wire::Hello& hello,
+                        const std::string& ip) = 0;
+    virtual void OnMessages(NodeId node, std::vector<wire::Message> messages,
+                            uint64_t count) = 0;
+    virtual void OnStop(const wire::StopRequest& request) = 0;
+    virtual Tree Find(const wire::Parcel& parcel) = 0;
+    // Where to receive a parcel.
+    virtual Path Landing(const wire::Parcel& parcel) = 0;
+    // The parcel is whole and synced, and its node is not dismissed until this
+    // returns.
+    virtual void Accept(const wire::Parcel& parcel, const Path& landing) = 0;
+  };
+
+  // Throws Error if it cannot listen.
+  Hub(const Path& socket, const std::optional<Cluster>& cluster,
+      Listener& listener);
+  // Bids all workers farewell.
+  ~Hub() override;
+
+  // These pass over a node that is gone.
+  void Queue(NodeId node, wire::Message message);
+  void Acknowledge(NodeId node, uint64_t count);
+  bool TakeHeard(NodeId node);
+  // Sends what is queued.
+  void Flush();
+  // Refuses the node from now on. It is told so, if it can still hear.
+  void Dismiss(NodeId node);
+
+ private:
+  struct Link {
+    NodeId node;
+    std::string session;
+    Channel channel;
+    std::shared_mutex accepting = {};
+    bool dismissed = false;  // Guarded by `accepting`.
+  };
+
+  grpc::Status Session(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<wire::Frame, wire::Frame>* stream) override;
+  grpc::Status Fetch(grpc::ServerContext* context, const wire::Parcel* parcel,
+                     grpc::ServerWriter<wire::Chunk>* writer) override;
+  grpc::Status Put(grpc::ServerContext* context,
+                   grpc::ServerReader<wire::Chunk>* reader,
+                   wire::Empty* receipt) override;
+  grpc::Status Stop(grpc::ServerContext* context,
+                    const wire::StopRequest* request,
+                    wire::Empty* reply) override;
+
+  std::shared_ptr<Link> Admit(const wire::Hello& hello,
+                              const std::string& peer);
+  std::shared_ptr<Link> LinkOf(NodeId node);
+  // Throws Error if the session is over.
+  std::shared_ptr<Link> LinkOf(const std::string& session);
+
+  Listener& listener_;
+  const double heartbeat_s_;
+  std::mutex mutex_;
+  std::condition_variable streams_changed_;
+  std::map<NodeId, std::shared_ptr<Link>> links_;
+  std::map<std::string, NodeId> nodes_by_session_;
+  std::vector<std::shared_ptr<Link>> unflushed_;
+  int64_t next_node_ = 0;
+  int streams_ = 0;
+  bool closing_ = false;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_RPC_HUB_H_

@@ -1,0 +1,67 @@
+#include "rpc/uplink.h"
+
+#include <grpcpp/client_context.h>
+
+#include "rpc/back_off.h"
+#include "rpc/status.h"
+
+namespace tune::internal {
+
+Uplink::Uplink(Endpoint head, wire::Hello hello, Channel::Handlers handlers,
+               OnState on_state)
+    : head_(std::move(head)),
+      hello_(std::move(hello)),
+      on_state_(std::move(on_state)),
+      channel_(std::move(handlers),
+               std::holds_alternative<Cluster>(head_)
+                   ? HeartbeatFor(std::get<Cluster>(head_).timeout_s)
+                   : 1),
+      thread_([this](const std::stop_token& stop) { KeepDialling(stop); }) {}
+
+void Uplink::KeepDialling(const std::stop_token& stop) {
+  BackOff back_off;
+  do {
+    bool joined = false;
+    const grpc::Status status = Call(stop, joined);
+    const std::string& reason = status.error_message();
+    if (status.error_code() == grpc::ABORTED)
+      return on_state_(State::kForgotten, reason);
+    if (status.error_code() == grpc::FAILED_PRECONDITION)
+      return on_state_(State::kRefused, reason);
+    if (reason.find("certificate verify failed") != std::string::npos) {
+      return on_state_(
+          State::kRefused,
+          "it belongs to another cluster: its cluster file is not this one");
+    }
+    if (joined) back_off = BackOff();
+    on_state_(State::kUnreachable, reason);
+  } while (back_off.Wait(stop));
+}
+
+grpc::Status Uplink::Call(const std::stop_token& stop, bool& joined) {
+  const auto stub = Dial(head_);
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  const auto stream = stub->Session(&context);
+  wire::Frame frame;
+  *frame.mutable_hello() = hello_;
+  stream->Write(frame);
+  if (stream->Read(&frame)) {
+    joined = true;
+    hello_.set_resumes(true);
+    on_state_(State::kJoined, "");
+    channel_.Serve(StreamOf(*stream, context));
+  }
+  return stream->Finish();
+}
+
+void RequestStop(const Endpoint& head, const wire::StopRequest& request) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() +
+                       std::chrono::seconds(30));
+
+  wire::Empty reply;
+  ThrowUnlessOk(Dial(head)->Stop(&context, request, &reply));
+}
+
+}  // namespace tune::internal

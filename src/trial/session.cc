@@ -1,0 +1,131 @@
+#include "trial/session.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <stdexcept>
+#include <utility>
+
+namespace tune::internal {
+
+int Session::Run() {
+  for (trial_ = connection_.Greet(); trial_.at("type") == "trial";) {
+    Begin();
+    Metrics value;
+    try {
+      value = Train();
+    } catch (const Unwind&) {
+      value = nullptr;
+    } catch (...) {
+      ReportFailure();
+      return 1;
+    }
+    if (trial_.at("reuse") == false) object_.reset();
+    std::cout.flush();
+    std::fflush(nullptr);
+    Json next = connection_.Ask(
+        {{"type", "finish"}, {"value", value}, {"reuse", true}});
+    // The object's destructor may still use its context.
+    if (next.at("type") != "trial") break;
+    trial_ = std::move(next);
+  }
+  return 0;
+}
+
+void Session::Begin() {
+  context_.iteration_ = trial_.at("iteration");
+  context_.checkpoint_.reset();
+  if (const Json& checkpoint = trial_.at("checkpoint");
+      checkpoint.is_string()) {
+    context_.checkpoint_ = checkpoint.get<std::string>();
+  }
+  for (const auto& [name, value] : trial_.at("environment").items()) {
+    const char* present = std::getenv(name.c_str());
+    if (value.is_null()) {
+      unsetenv(name.c_str());
+    } else if (present == nullptr || value != present) {
+      setenv(name.c_str(), value.get<std::string>().c_str(), 1);
+    }
+  }
+}
+
+Metrics Session::Train() {
+  if (trainable_.make) StepObject();
+  return trainable_.train(trial_.at("config"), context_);
+}
+
+void Session::StepObject() {
+  const Config& config = trial_.at("config");
+  if (object_ == nullptr || !object_->ResetConfig(config)) {
+    // The old object frees its memory before the new one asks for any.
+    object_.reset();
+    object_ = trainable_.make();
+    object_->context_ = &context_;
+    object_->Setup(config);
+  }
+  if (context_.checkpoint()) object_->LoadCheckpoint(*context_.checkpoint());
+  while (true) {
+    Report(object_->Step(), {{"can_save", trainable_.can_save}},
+           [&](const std::filesystem::path& dir) {
+             object_->SaveCheckpoint(dir);
+           });
+  }
+}
+
+void Session::Report(const Metrics& metrics, Json offer,
+                     const Context::SaveFunction& save) {
+  if (!metrics.is_object() && !metrics.is_null()) {
+    throw std::invalid_argument(
+        R"(metrics must be an object, such as {{"loss", 0.5}}; got )" +
+        Dump(metrics).substr(0, 200));
+  }
+  offer["type"] = "report";
+  offer["metrics"] = metrics.is_null() ? Json::object() : metrics;
+  Json answer = connection_.Ask(offer);
+  if (answer.at("type") == "save") {
+    try {
+      save(answer.at("dir").get<std::string>());
+    } catch (...) {
+      // The attempt fails even if the caller catches this.
+      ReportFailure();
+      throw;
+    }
+    answer = connection_.Ask({{"type", "saved"}});
+  }
+  if (answer.at("type") != "continue") throw Unwind();
+  context_.iteration_ = answer.at("iteration");
+}
+
+std::span<const std::byte> Session::Map(const std::filesystem::path& file) {
+  if (const auto known = mapped_.find(file); known != mapped_.end())
+    return known->second;
+  const size_t size = std::filesystem::file_size(file);
+  if (size == 0) return {};
+  const int fd = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  const void* bytes =
+      fd < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
+  const int code = errno;
+  if (fd >= 0) close(fd);
+  if (bytes == MAP_FAILED)
+    throw std::system_error(code, std::generic_category(),
+                            "cannot map " + file.string());
+  return mapped_[file] = {static_cast<const std::byte*>(bytes), size};
+}
+
+void Session::ReportFailure() {
+  std::string message = "it threw something that is no std::exception";
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    constexpr size_t kLongest = 65536;
+    message = std::string(error.what()).substr(0, kLongest);
+  } catch (...) {
+  }
+  connection_.Ask({{"type", "error"}, {"message", message}});
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,48 @@
+#ifndef TUNE_TRIAL_SESSION_H_
+#define TUNE_TRIAL_SESSION_H_
+
+#include <memory>
+#include <optional>
+
+#include "trial/connection.h"
+#include "trial/registry.h"
+
+namespace tune::internal {
+
+// Runs one trainable for as many trials as the worker hands this process.
+class Session {
+ public:
+  explicit Session(const Registration& trainable) : trainable_(trainable) {}
+
+  // Returns the process's exit status.
+  int Run();
+
+  // The worker's description of the present trial.
+  const Json& trial() const { return trial_; }
+  // `offer` holds the keys of the report that say how it can save.
+  void Report(const Metrics& metrics, Json offer,
+              const Context::SaveFunction& save);
+
+  std::span<const std::byte> Map(const std::filesystem::path& file);
+
+ private:
+  // Thrown through user code when the trial must leave.
+  struct Unwind {};
+
+  void Begin();
+  Metrics Train();
+  [[noreturn]] void StepObject();
+  // Tells the worker of the exception that is being handled.
+  void ReportFailure();
+
+  const Registration& trainable_;
+  TrialConnection connection_;
+  Json trial_;
+  Context context_{*this};
+  std::map<std::filesystem::path, std::span<const std::byte>> mapped_;
+  std::unique_ptr<Trainable> object_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_TRIAL_SESSION_H_

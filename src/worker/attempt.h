@@ -1,0 +1,128 @@
+#ifndef TUNE_WORKER_ATTEMPT_H_
+#define TUNE_WORKER_ATTEMPT_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "os/job.h"
+#include "worker/depot.h"
+#include "worker/process_pool.h"
+#include "worker/request.h"
+#include "worker/scraper.h"
+#include "worker/step_counter.h"
+
+namespace tune::internal {
+
+// What a worker's attempts share.
+struct Site {
+  EventLoop& loop;
+  const Toolkit& toolkit;
+  ProcessPool& pool;
+  Depot& depot;
+  // A message that is not urgent may wait a moment for others.
+  std::function<void(wire::Message, bool urgent)> send;
+  std::function<bool()> has_room;
+  // Says that a disk of the worker's own is full.
+  std::function<void(const std::string&)> on_disk_full;
+};
+
+// One attempt on this node, from fetching its files to its Exited message. It
+// answers the trial itself wherever the head need not be asked.
+class Attempt {
+ public:
+  Attempt(Site& site, std::shared_ptr<const wire::Experiment> experiment,
+          wire::AttemptKey key, wire::Start start);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt();
+
+  void Begin();
+  void OnAnswer(const wire::Answer& answer);
+  void Steer(const wire::AskAt& ask_at) { *start_.mutable_ask_at() = ask_at; }
+  // With `save`, a trial that can save gets the grace period to reach a report.
+  void Halt(bool save);
+  // The trial sees a crash.
+  void Kill();
+  // Does all that can be done now. Call it when there is room again, and when
+  // evicted processes have left.
+  void Pump();
+
+  bool is_over() const { return stage_ == Stage::kOver; }
+
+ private:
+  enum class Stage {
+    kPreparing,
+    kAwaitingProcess,
+    kTraining,
+    kAwaitingAnswer,
+    kSaving,   // The trial writes its checkpoint.
+    kStoring,  // The worker makes it durable.
+    kHandingBack,
+    kOver,
+  };
+  // The report that the trial waits at.
+  struct Step {
+    std::optional<int64_t> connection;  // None if it was read from the output.
+    wire::Reported::Offer offer = wire::Reported::NOT_NOW;
+    Path folder;
+    bool leave = false;
+    Path staging;
+  };
+
+  // attempt.cc: the process, its deadlines and its end.
+  void OnPrepared();
+  void AcquireProcess();
+  void OnOutput(bool is_stderr, std::string_view text);
+  void WatchLimits();
+  void Decide(wire::Exited::Exit exit, const std::string& error = "");
+  void Fail(const std::string& error) { Decide(wire::Exited::FAILED, error); }
+  void FailWith(const std::exception_ptr& error);
+  void AllowGrace();
+  void Expel();
+  void OnProcessEnded();
+  void Conclude();
+  void SayExited();
+  void Run(Job::Work work, Job::Done done);
+  wire::Message NewMessage() const;
+
+  // attempt_steps.cc: the trial protocol.
+  bool TakeInput();
+  void OnLine(const TrialSocket::Line& line);
+  void OnReport(std::optional<int64_t> connection, ReportRequest report);
+  void OnFinish(int64_t connection, FinishRequest finish);
+  bool WantsSave(const wire::Reported& result) const;
+  void Proceed(bool save, bool leave);
+  void Store();
+  void EndStep();
+  void Reply(std::optional<int64_t> connection, std::string_view answer);
+
+  Site& site_;
+  const std::shared_ptr<const wire::Experiment> experiment_;
+  const wire::AttemptKey key_;
+  wire::Start start_;
+  Stage stage_ = Stage::kPreparing;
+  std::optional<Workplace> workplace_;
+  Launch launch_;
+  StepCounter counter_;
+  std::optional<Scraper> scraper_;
+  OutputTail stderr_tail_;
+  Step step_;
+  bool pumping_ = false;
+  bool can_save_ = false;
+  bool halting_ = false;
+  bool expelled_ = false;
+  bool awaited_halt_ = false;
+  double started_at_ = 0;
+  double active_at_ = 0;
+  // Once set, the outcome stands whatever the process does.
+  std::optional<wire::Exited> verdict_;
+  std::unique_ptr<TrialProcess> process_;
+  EventLoop::Subscription limits_timer_;
+  EventLoop::Subscription grace_timer_;
+  std::optional<Job> job_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_ATTEMPT_H_

@@ -1,0 +1,221 @@
+// An attempt's side of the trial protocol: reports, answers and saves.
+#include <fmt/format.h>
+
+#include "base/overloaded.h"
+#include "os/clock.h"
+#include "worker/attempt.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr std::string_view kStopAnswer = R"({"type":"stop"})";
+constexpr std::string_view kExitAnswer = R"({"type":"exit"})";
+
+}  // namespace
+
+void Attempt::Reply(std::optional<int64_t> connection,
+                    std::string_view answer) {
+  if (connection) process_->socket.Reply(*connection, answer);
+}
+
+bool Attempt::TakeInput() {
+  if (stage_ != Stage::kTraining && stage_ != Stage::kSaving) return false;
+  const bool takes_reports = stage_ == Stage::kTraining && !verdict_;
+  if (takes_reports && !site_.has_room()) return false;
+  const bool ended = process_->process.ended();
+  if (scraper_ && takes_reports) {
+    if (ended) scraper_->Finish();
+    if (auto metrics = scraper_->Take()) {
+      OnReport(std::nullopt, {std::move(*metrics), wire::Reported::NEVER});
+      return true;
+    }
+  }
+  if (const auto line = process_->socket.Take()) {
+    OnLine(*line);
+    return true;
+  }
+  if (!ended) return false;
+  if (process_->socket.Poll()) return true;
+  OnProcessEnded();
+  return false;
+}
+
+void Attempt::OnLine(const TrialSocket::Line& line) try {
+  const int64_t connection = line.connection;
+  std::visit(
+      Overloaded{[&](HelloRequest /*hello*/) {
+                   Reply(connection, Dump(launch_.description));
+                 },
+                 [&](ReportRequest&& report) {
+                   if (verdict_) return Reply(connection, kStopAnswer);
+                   if (stage_ == Stage::kSaving)
+                     throw Error("it reported again in the middle of a save");
+                   OnReport(connection, std::move(report));
+                 },
+                 [&](SavedRequest /*saved*/) {
+                   if (verdict_) return Reply(connection, kStopAnswer);
+                   if (stage_ != Stage::kSaving)
+                     throw Error("it sent `saved`, but was not asked to save");
+                   step_.connection = connection;
+                   Store();
+                 },
+                 [&](ErrorRequest&& error) {
+                   if (!verdict_) AllowGrace();
+                   Fail(error.message);
+                   Reply(connection, kExitAnswer);
+                 },
+                 [&](FinishRequest&& finish) {
+                   OnFinish(connection, std::move(finish));
+                 }},
+      ParseRequest(line.text));
+} catch (const Error& error) {
+  Fail(error.what());
+  Reply(line.connection, kStopAnswer);
+  Expel();
+}
+
+void Attempt::OnReport(std::optional<int64_t> connection,
+                       ReportRequest report) {
+  wire::Message message = NewMessage();
+  wire::Reported& result = *message.mutable_reported();
+  step_ = {connection, report.offer, std::move(report.folder)};
+  try {
+    result = counter_.Count(std::move(report.metrics), start_.ask_at(),
+                            SteadyTime(), WallTime());
+  } catch (const Error& error) {
+    Fail(error.what());
+    return EndStep();
+  }
+  can_save_ |= report.offer == wire::Reported::ON_REQUEST ||
+               report.offer == wire::Reported::FOLDER;
+  const bool waits = result.waits();
+  const bool last = result.last() != wire::Reported::NOT_LAST;
+  const bool save = last && WantsSave(result);
+  result.set_offer(report.offer);
+  result.set_saves(save);
+  site_.send(std::move(message), waits);
+  if (waits) {
+    stage_ = Stage::kAwaitingAnswer;
+  } else {
+    Proceed(save, last);
+  }
+}
+
+bool Attempt::WantsSave(const wire::Reported& result) const {
+  if (step_.offer != wire::Reported::ON_REQUEST)
+    return step_.offer == wire::Reported::FOLDER;
+  return counter_.SaveIsDue() || (result.last() != wire::Reported::NOT_LAST &&
+                                  experiment_->save_at_end());
+}
+
+void Attempt::OnAnswer(const wire::Answer& answer) {
+  if (stage_ != Stage::kAwaitingAnswer) return;
+  Steer(answer.ask_at());
+  Proceed(answer.save(), answer.leave());
+  Pump();
+}
+
+void Attempt::Proceed(bool save, bool leave) {
+  const bool offers = step_.offer == wire::Reported::ON_REQUEST ||
+                      step_.offer == wire::Reported::FOLDER;
+  if (!leave) save |= WantsSave({}) || halting_;
+  step_.leave = leave || (halting_ && offers);
+  if (!save || !offers || verdict_) return EndStep();
+  step_.staging = site_.depot.Staging(*experiment_);
+  if (step_.offer == wire::Reported::FOLDER) return Store();
+  try {
+    MakeDirs(step_.staging);
+  } catch (const SystemError&) {
+    FailWith(std::current_exception());
+    return EndStep();
+  }
+  stage_ = Stage::kSaving;
+  active_at_ = SteadyTime();
+  if (halting_) AllowGrace();
+  Reply(std::exchange(step_.connection, std::nullopt),
+        Dump({{"type", "save"}, {"dir", step_.staging.string()}}));
+}
+
+void Attempt::Store() {
+  stage_ = Stage::kStoring;
+  if (!expelled_) grace_timer_.reset();
+  const auto sum = std::make_shared<TreeSum>();
+  const int64_t index = start_.next_checkpoint();
+  const Path folder =
+      step_.folder.empty() ? Path() : workplace_->dir / step_.folder;
+  const auto store = [this, sum, index, folder,
+                      staging = step_.staging](const std::stop_token& stop) {
+    try {
+      if (!folder.empty() && !std::filesystem::is_directory(folder)) {
+        throw Error("it handed over the checkpoint " + folder.string() +
+                    ", which is no folder");
+      }
+      if (!folder.empty()) CopyTree(folder, staging, stop);
+      *sum = site_.depot.Store(*experiment_, key_, index, staging, stop);
+    } catch (...) {
+      RemoveTree(staging);
+      throw;
+    }
+    RemoveTree(staging);
+  };
+  Run(store, [this, sum, index](const std::exception_ptr& error) {
+    step_.staging.clear();
+    if (error) {
+      FailWith(error);
+      return EndStep();
+    }
+    wire::Message message = NewMessage();
+    wire::Checkpoint& saved = *message.mutable_saved();
+    saved.set_trial(key_.trial());
+    saved.set_index(index);
+    *saved.mutable_position() = counter_.position();
+    saved.set_bytes(sum->bytes);
+    saved.set_digest(sum->digest);
+    site_.send(std::move(message), true);
+    start_.set_next_checkpoint(index + 1);
+    counter_.OnSaved(SteadyTime());
+    EndStep();
+  });
+}
+
+void Attempt::EndStep() {
+  stage_ = Stage::kTraining;
+  if (step_.leave) Decide(wire::Exited::LEFT);
+  const auto connection = std::exchange(step_.connection, std::nullopt);
+  if (verdict_) {
+    Reply(connection, kStopAnswer);
+    // A program that is only read cannot be told.
+    return connection ? AllowGrace() : Expel();
+  }
+  active_at_ = SteadyTime();
+  counter_.StartStep(active_at_);
+  Reply(connection, fmt::format(R"({{"type":"continue","iteration":{}}})",
+                                counter_.position().iteration()));
+}
+
+void Attempt::OnFinish(int64_t connection, FinishRequest finish) {
+  if (stage_ == Stage::kSaving) Fail("it ended in the middle of a save");
+  if (!verdict_ && !finish.value.is_null()) {
+    const std::string& metric = experiment_->metric();
+    Json metrics =
+        finish.value.is_object()
+            ? std::move(finish.value)
+            : Json{{metric.empty() ? "value" : metric, finish.value}};
+    metrics["done"] = true;
+    wire::Message message = NewMessage();
+    *message.mutable_reported() =
+        counter_.Count(std::move(metrics), {}, SteadyTime(), WallTime());
+    site_.send(std::move(message), false);
+  }
+  if (!verdict_) AllowGrace();
+  Decide(wire::Exited::COMPLETED);
+  const bool healthy =
+      !expelled_ && (verdict_->exit() == wire::Exited::COMPLETED ||
+                     verdict_->exit() == wire::Exited::LEFT);
+  if (!finish.reuse || !experiment_->reuse_processes() || !healthy)
+    return Reply(connection, kExitAnswer);
+  process_->finished = connection;
+  Conclude();
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,108 @@
+#include "worker/daemon.h"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "os/lock.h"
+#include "os/machine.h"
+#include "os/signals.h"
+#include "worker/remote_depot.h"
+#include "worker/worker.h"
+
+namespace tune::internal {
+namespace {
+
+// For files that no running trial uses.
+constexpr int64_t kInputBudget = int64_t{20} << 30;
+constexpr int64_t kCheckpointBudget = int64_t{1} << 30;
+
+Path DefaultWorkDir(std::string name) {
+  std::ranges::replace(name, '/', '_');
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  if (cache == nullptr && home == nullptr)
+    throw InputError("HOME is not set, so --work-dir is required");
+  return (cache != nullptr ? Path(cache) : Path(home) / ".cache") / "tunectl" /
+         ("worker-" + name);
+}
+
+void LogLine(const std::string& text) {
+  const std::string line = fmt::format(
+      "{:%F %T} {}\n", fmt::localtime(std::time(nullptr)), Printable(text));
+  std::fputs(line.c_str(), stderr);
+}
+
+// Tells a head that this is the same worker, started again.
+std::string IdentityIn(const Path& dir) {
+  if (!std::filesystem::exists(dir / "identity"))
+    ReplaceFile(dir / "identity", RandomToken());
+  // A folder may be copied along with a machine's image.
+  return Dump(
+      Json::array({Hostname(), dir.string(), ReadFile(dir / "identity")}));
+}
+
+}  // namespace
+
+void RunDaemon(DaemonOptions options) {
+  if (options.name.empty()) options.name = Hostname();
+  if (options.work_dir.empty()) options.work_dir = DefaultWorkDir(options.name);
+  // The user's folder may hold other things, which must not be swept away.
+  const Path dir =
+      std::filesystem::absolute(options.work_dir).lexically_normal() /
+      "tunectl-worker";
+  MakeDirs(dir);
+  const auto lock =
+      OwnerLock::TryTake(dir / "worker.lock",
+                         fmt::format("process {} on {}", getpid(), Hostname()));
+  if (!lock) {
+    throw InputError(
+        fmt::format("another worker ({}) uses {}; give this one its own --name "
+                    "or --work-dir",
+                    OwnerLock::Owner(dir / "worker.lock").value_or("unknown"),
+                    options.work_dir.string()));
+  }
+  const Fd keeper_lock = AwaitLock(dir / "keepers.lock", [] {
+    LogLine("waiting for the last worker's trials to end");
+  });
+  const SignalCounter signals;
+  const Toolkit toolkit(options.offer.gpus);
+  Cache inputs(dir / "inputs", kInputBudget);
+  Cache checkpoints(dir / "checkpoints", kCheckpointBudget);
+  EventLoop loop;
+  LogLine(fmt::format("worker {} offers {} to {}", options.name,
+                      Describe(options.offer.resources),
+                      options.cluster.address));
+
+  while (signals.count() == 0) {
+    const wire::Hello hello =
+        options.offer.Greeting(options.name, IdentityIn(dir));
+    RemoteDepot depot(
+        options.cluster, hello.session(),
+        {dir / "session", inputs, checkpoints, keeper_lock.get()});
+    Worker worker(loop, toolkit, depot, options.cluster, hello, LogLine);
+    EventLoop::Subscription timer;
+    const std::function<void()> watch_signals = [&] {
+      constexpr double kPeriod = 0.1;
+      if (signals.count() > 0) worker.Drain();
+      if (signals.count() > 1) worker.End({});
+      timer = loop.After(kPeriod, watch_signals);
+    };
+    watch_signals();
+    const Worker::Ending ending = worker.Run();
+    if (ending.kind == Worker::Ending::Kind::kRefused) {
+      throw Error(fmt::format("cannot join the head at {}: {}",
+                              options.cluster.address, ending.reason));
+    }
+    if (ending.kind == Worker::Ending::Kind::kDrained) break;
+    LogLine(ending.reason);
+  }
+  LogLine("drained");
+  if (signals.count() == 0) throw Error("this worker's disk is full");
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,25 @@
+#ifndef TUNE_WORKER_DAEMON_H_
+#define TUNE_WORKER_DAEMON_H_
+
+#include <string>
+
+#include "rpc/cluster.h"
+#include "worker/node.h"
+
+namespace tune::internal {
+
+struct DaemonOptions {
+  Cluster cluster;
+  NodeOffer offer;
+  std::string name;  // Default: the host's.
+  Path work_dir;     // Default: a folder for the name in the user's cache.
+};
+
+// Serves one head after another, logging to standard error. A first SIGTERM or
+// SIGINT drains it and a second ends it at once. Throws Error if a head refuses
+// it.
+void RunDaemon(DaemonOptions options);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_DAEMON_H_

@@ -1,0 +1,40 @@
+#include "worker/embedded.h"
+
+#include "os/machine.h"
+
+namespace tune::internal {
+
+EmbeddedWorker::EmbeddedWorker(
+    const Path& socket, const NodeOffer& offer,
+    std::map<int64_t, int> keeper_locks,
+    std::function<void(const std::string&)> on_failure)
+    : toolkit_(offer.gpus),
+      depot_(std::move(keeper_locks)),
+      thread_([this, socket, offer, on_failure = std::move(on_failure)] {
+        try {
+          Serve(socket, offer);
+        } catch (const std::exception& error) {
+          on_failure(error.what());
+        }
+      }) {}
+
+EmbeddedWorker::~EmbeddedWorker() {
+  retired_ = true;
+  loop_.Post([this] { worker_->Retire(); });
+  thread_.join();
+}
+
+void EmbeddedWorker::Serve(const Path& socket, const NodeOffer& offer) {
+  while (!retired_) {
+    wire::Hello hello = offer.Greeting(Hostname(), "embedded");
+    hello.set_embedded(true);
+    Worker worker(loop_, toolkit_, depot_, socket, hello,
+                  [](const std::string& /*line*/) {});
+    worker_ = &worker;
+    const Worker::Ending ending = worker.Run();
+    if (ending.kind == Worker::Ending::Kind::kRefused)
+      throw Error(ending.reason);
+  }
+}
+
+}  // namespace tune::internal

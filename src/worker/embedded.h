@@ -1,0 +1,37 @@
+#ifndef TUNE_WORKER_EMBEDDED_H_
+#define TUNE_WORKER_EMBEDDED_H_
+
+#include <functional>
+#include <thread>
+
+#include "worker/local_depot.h"
+#include "worker/node.h"
+#include "worker/worker.h"
+
+namespace tune::internal {
+
+// The head's own worker, on a thread. Whenever the head gives its session up,
+// it begins another.
+class EmbeddedWorker {
+ public:
+  // `on_failure` is called on that thread if the worker cannot go on.
+  EmbeddedWorker(const Path& socket, const NodeOffer& offer,
+                 std::map<int64_t, int> keeper_locks,
+                 std::function<void(const std::string&)> on_failure);
+  // Kills the trials that are left, and waits until they are gone.
+  ~EmbeddedWorker();
+
+ private:
+  void Serve(const Path& socket, const NodeOffer& offer);
+
+  EventLoop loop_;
+  Toolkit toolkit_;
+  LocalDepot depot_;
+  std::atomic<bool> retired_ = false;
+  Worker* worker_ = nullptr;  // For the thread alone.
+  std::thread thread_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_EMBEDDED_H_

@@ -1,0 +1,53 @@
+// What an attempt's process is started with, and told.
+#ifndef TUNE_WORKER_LAUNCH_H_
+#define TUNE_WORKER_LAUNCH_H_
+
+#include <string>
+#include <vector>
+
+#include "json/json.h"
+#include "os/kept_process.h"
+#include "os/private_dir.h"
+#include "worker/depot.h"
+
+namespace tune::internal {
+
+// What a worker gives all its trials: the Python client and the `tunectl`
+// command, in a private folder that also holds their sockets.
+class Toolkit {
+ public:
+  // `gpus` are the names that CUDA knows this node's cards by.
+  explicit Toolkit(std::vector<std::string> gpus);
+
+  const Path& dir() const { return dir_.path(); }
+  const Path& keeper() const { return keeper_; }
+  const Environment& environment() const { return environment_; }
+  const std::vector<std::string>& gpus() const { return gpus_; }
+
+ private:
+  PrivateDir dir_;
+  Path keeper_;
+  Environment environment_;
+  std::vector<std::string> gpus_;
+};
+
+struct Launch {
+  // Without the variables of `description`, and without TUNE_SOCKET.
+  ProgramLine line;
+  // The protocol's `trial` message.
+  Json description;
+  // Attempts with equal keys can share a process.
+  std::string reuse_key;
+};
+
+Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
+                  const wire::AttemptKey& key, const wire::Start& start,
+                  const Workplace& workplace);
+
+// How a plugin or a linked program is started in a mode of Serve.
+ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
+                        const std::string& mode, Environment environment);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_LAUNCH_H_

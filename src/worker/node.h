@@ -1,0 +1,29 @@
+// What a machine offers to trials.
+#ifndef TUNE_WORKER_NODE_H_
+#define TUNE_WORKER_NODE_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "placement/group.h"
+#include "wire.pb.h"
+
+namespace tune::internal {
+
+struct NodeOffer {
+  // CPUs, GPUs and memory are detected unless `given`, in the user's units.
+  // Throws InputError.
+  static NodeOffer Detect(const std::map<std::string, double>& given);
+
+  // For a new session.
+  wire::Hello Greeting(const std::string& name,
+                       const std::string& identity) const;
+
+  Bundle resources;
+  std::vector<std::string> gpus;  // As CUDA_VISIBLE_DEVICES names them.
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_NODE_H_

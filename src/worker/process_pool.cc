@@ -1,0 +1,85 @@
+#include "worker/process_pool.h"
+
+#include <algorithm>
+
+namespace tune::internal {
+namespace {
+
+ProgramLine WithTrialVariables(const Launch& launch, const Path& socket) {
+  ProgramLine line = launch.line;
+  line.environment["TUNE_SOCKET"] = socket;
+  for (const auto& [name, value] : launch.description["environment"].items()) {
+    if (value.is_string()) line.environment[name] = value;
+  }
+  return line;
+}
+
+// A handler may hand the process on, and so replace itself.
+template <typename Handler, typename... Values>
+void CallCopy(Handler handler, Values... values) {
+  handler(values...);
+}
+
+bool HasEnded(const std::unique_ptr<TrialProcess>& process) {
+  return process->process.ended();
+}
+
+}  // namespace
+
+TrialProcess::TrialProcess(EventLoop& loop, const Launch& launch,
+                           const KeptProcess::Setting& setting,
+                           const Path& socket_path)
+    : reuse_key(launch.reuse_key),
+      socket(loop, socket_path, [this] { CallCopy(changed); }),
+      process(loop, WithTrialVariables(launch, socket_path), setting,
+              {.started = [this](pid_t pid) { started(pid); },
+               .output =
+                   [this](bool is_stderr, std::string_view text) {
+                     CallCopy(output, is_stderr, text);
+                   },
+               .ended = [this] { CallCopy(changed); }}) {}
+
+std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
+                                                   int keeper_lock) {
+  const auto suits = std::ranges::find_if(idle_, [&](const auto& process) {
+    return process->reuse_key == launch.reuse_key && !HasEnded(process);
+  });
+  if (suits != idle_.end()) {
+    std::unique_ptr<TrialProcess> process = std::move(*suits);
+    idle_.erase(suits);
+    return process;
+  }
+  EvictIdle();
+  if (!std::ranges::all_of(leaving_, HasEnded)) return nullptr;
+  return std::make_unique<TrialProcess>(
+      loop_, launch,
+      KeptProcess::Setting{.keeper = toolkit_.keeper(), .lock = keeper_lock},
+      toolkit_.dir() / std::to_string(next_socket_++));
+}
+
+void ProcessPool::Release(std::unique_ptr<TrialProcess> process) {
+  process->started = [](pid_t) {};
+  process->changed = [] {};
+  process->deadline.reset();
+  process->process.HoldOutput(false);
+  idle_.push_back(std::move(process));
+}
+
+void ProcessPool::EvictIdle() {
+  constexpr double kTimeToExit = 1;
+  for (auto& process : std::exchange(idle_, {})) {
+    if (!HasEnded(process)) {
+      process->socket.Reply(*process->finished, R"({"type":"exit"})");
+      process->deadline =
+          loop_.After(kTimeToExit, [&kept = process->process] { kept.Kill(); });
+    }
+    leaving_.push_back(std::move(process));
+  }
+}
+
+bool ProcessPool::Sweep() {
+  std::erase_if(idle_, HasEnded);
+  return std::erase_if(leaving_, HasEnded) > 0 && leaving_.empty();
+}
+
+}  // namespace tune::internal

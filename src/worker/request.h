@@ -1,0 +1,42 @@
+// A trial's messages in the trial protocol, which docs/protocol.md describes.
+#ifndef TUNE_WORKER_REQUEST_H_
+#define TUNE_WORKER_REQUEST_H_
+
+#include <string>
+#include <variant>
+
+#include "json/json.h"
+#include "os/file.h"
+#include "wire.pb.h"
+
+namespace tune::internal {
+
+struct HelloRequest {};
+
+struct ReportRequest {
+  Json metrics;
+  wire::Reported::Offer offer = wire::Reported::NOT_NOW;
+  Path folder = {};  // For FOLDER.
+};
+
+struct SavedRequest {};
+
+struct ErrorRequest {
+  std::string message;
+};
+
+struct FinishRequest {
+  Json value;  // Null, a number or an object.
+  bool reuse = false;
+};
+
+using Request = std::variant<HelloRequest, ReportRequest, SavedRequest,
+                             ErrorRequest, FinishRequest>;
+
+// Throws Error, with a message for the trial's author. Unknown keys are passed
+// over, so that later clients can add some.
+Request ParseRequest(const std::string& line);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_REQUEST_H_

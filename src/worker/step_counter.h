@@ -1,0 +1,49 @@
+#ifndef TUNE_WORKER_STEP_COUNTER_H_
+#define TUNE_WORKER_STEP_COUNTER_H_
+
+#include <optional>
+
+#include "json/json.h"
+#include "wire.pb.h"
+
+namespace tune::internal {
+
+// Turns one attempt's metrics into results, and says what the rules make of
+// each. Times are on the steady clock.
+class StepCounter {
+ public:
+  // `experiment` must outlive this.
+  StepCounter(const wire::Experiment& experiment, const wire::Position& from)
+      : experiment_(experiment), from_(from), position_(from) {}
+
+  // The trial is at work again.
+  void StartStep(double now);
+
+  // Fills all but `offer` and `saves`. Throws Error for metrics that are of no
+  // use.
+  wire::Reported Count(Json metrics, const wire::AskAt& ask_at, double now,
+                       double wall_time);
+
+  // Whether a checkpoint's period has passed since the last save.
+  bool SaveIsDue() const { return save_due_; }
+  void OnSaved(double now);
+
+  const wire::Position& position() const { return position_; }
+
+ private:
+  std::optional<double> Lookup(const std::string& key, const Json& metrics,
+                               const wire::Reported& result) const;
+  bool MeetsAny(const google::protobuf::RepeatedPtrField<wire::Bound>& bounds,
+                const Json& metrics, const wire::Reported& result) const;
+
+  const wire::Experiment& experiment_;
+  const wire::Position from_;
+  wire::Position position_;
+  double step_started_ = 0;
+  std::optional<double> last_saved_;
+  bool save_due_ = false;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_STEP_COUNTER_H_

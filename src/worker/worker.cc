@@ -1,0 +1,178 @@
+#include "worker/worker.h"
+
+#include <fmt/format.h>
+
+namespace tune::internal {
+
+Worker::Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
+               const Endpoint& head, wire::Hello hello, Log log)
+    : loop_(loop),
+      log_(std::move(log)),
+      pool_(loop, toolkit),
+      site_{loop,
+            toolkit,
+            pool_,
+            depot,
+            [this](wire::Message message, bool urgent) {
+              Send(std::move(message), urgent);
+            },
+            [this] { return uplink_.channel().HasRoom(); },
+            [this](const std::string& error) {
+              log_(error);
+              Post([this] { Drain(); });
+            }},
+      uplink_(
+          head, std::move(hello),
+          {.deliver =
+               [this](std::vector<wire::Message> messages, uint64_t count) {
+                 Post([this, messages = std::move(messages), count]() mutable {
+                   for (wire::Message& message : messages) OnMessage(message);
+                   uplink_.channel().Acknowledge(count);
+                 });
+               },
+           .room = [this] { Post([this] { PumpAll(); }); }},
+          [this](Uplink::State state, const std::string& reason) {
+            Post([this, state, reason] { OnState(state, reason); });
+          }) {
+  if (const auto* cluster = std::get_if<Cluster>(&head)) {
+    timeout_s_ = cluster->timeout_s;
+    WatchHead();
+  }
+}
+
+Worker::~Worker() {
+  for (const auto& [key, attempt] : attempts_) attempt->Kill();
+}
+
+void Worker::Post(std::function<void()> task) {
+  loop_.Post([alive = std::weak_ptr(alive_), task = std::move(task)] {
+    if (!alive.expired()) task();
+  });
+}
+
+Worker::Ending Worker::Run() {
+  while (!ending_) {
+    loop_.Turn();
+    Tidy();
+  }
+  return *ending_;
+}
+
+void Worker::End(Ending ending) {
+  if (!ending_) ending_ = std::move(ending);
+  if (draining_ && ending_->kind == Ending::Kind::kOver)
+    ending_->kind = Ending::Kind::kDrained;
+}
+
+void Worker::Tidy() {
+  if (farewell_) pool_.EvictIdle();
+  if (pool_.Sweep()) PumpAll();
+  std::erase_if(attempts_,
+                [](const auto& entry) { return entry.second->is_over(); });
+  if (draining_ && attempts_.empty() && !std::exchange(drained_, true)) {
+    wire::Message message;
+    message.mutable_drained();
+    Send(std::move(message), true);
+  }
+  if (farewell_ && pool_.empty())
+    End({Ending::Kind::kOver, "the head has ended this session"});
+  if (std::exchange(must_flush_, false)) {
+    linger_.reset();
+    uplink_.channel().Flush();
+  }
+}
+
+void Worker::Send(wire::Message message, bool urgent) {
+  constexpr double kLinger = 0.005;
+  // The head must not take the killing of its trials for their failure.
+  if (farewell_ && !message.has_output()) return;
+  uplink_.channel().Queue(std::move(message));
+  must_flush_ |= urgent;
+  if (!must_flush_ && !linger_)
+    linger_ = loop_.After(kLinger, [this] { must_flush_ = true; });
+}
+
+void Worker::PumpAll() {
+  for (const auto& [key, attempt] : attempts_) attempt->Pump();
+}
+
+void Worker::OnState(Uplink::State state, const std::string& reason) {
+  if (std::exchange(state_, state) == state || farewell_) return;
+  switch (state) {
+    case Uplink::State::kUnreachable:
+      log_(joined_ ? "lost the link to the head; trying again"
+                   : "waiting for the head (" + reason + ")");
+      break;
+    case Uplink::State::kJoined:
+      log_(std::exchange(joined_, true) ? "the link is back"
+                                        : "joined the head");
+      break;
+    case Uplink::State::kForgotten:
+      return End({Ending::Kind::kOver, reason});
+    case Uplink::State::kRefused:
+      return End({Ending::Kind::kRefused, reason});
+  }
+}
+
+void Worker::WatchHead() {
+  // Ticks are counted, not seconds, so that a freeze of this process is not
+  // held against the head.
+  const double tick = HeartbeatFor(*timeout_s_);
+  silent_s_ = uplink_.channel().TakeHeard() || !joined_ ? 0 : silent_s_ + tick;
+  // Trials end here before the head starts them elsewhere.
+  constexpr double kShareOfTimeout = 0.7;
+  if (silent_s_ >= *timeout_s_ * kShareOfTimeout) {
+    End({Ending::Kind::kOver,
+         fmt::format("the head has been silent for {:.3g} s", silent_s_)});
+  }
+  watchdog_ = loop_.After(tick, [this] { WatchHead(); });
+}
+
+void Worker::Drain() {
+  if (std::exchange(draining_, true)) return;
+  if (!joined_) return End({Ending::Kind::kDrained, ""});
+  wire::Message message;
+  message.mutable_draining();
+  Send(std::move(message), true);
+  for (const auto& [key, attempt] : attempts_) attempt->Halt(true);
+}
+
+void Worker::Retire() {
+  farewell_ = true;
+  for (const auto& [key, attempt] : attempts_) attempt->Kill();
+}
+
+void Worker::StartAttempt(const Key& key, wire::Message& message) {
+  if (draining_) {
+    message.mutable_exited()->set_exit(wire::Exited::LOST);
+    return Send(std::move(message), true);
+  }
+  auto& attempt = attempts_[key];
+  attempt = std::make_unique<Attempt>(
+      site_, experiments_.at(message.attempt().experiment()), message.attempt(),
+      std::move(*message.mutable_start()));
+  attempt->Begin();
+}
+
+void Worker::OnMessage(wire::Message& message) {
+  if (farewell_) return;
+  const wire::AttemptKey& named = message.attempt();
+  const Key key(named.experiment(), named.trial(), named.number(),
+                named.rank());
+  if (message.has_experiment()) {
+    experiments_[message.experiment().id()] =
+        std::make_shared<const wire::Experiment>(message.experiment());
+  } else if (message.has_start()) {
+    StartAttempt(key, message);
+  } else if (message.has_farewell()) {
+    Retire();
+  } else if (const auto found = attempts_.find(key); found != attempts_.end()) {
+    Attempt& attempt = *found->second;
+    if (message.has_answer()) attempt.OnAnswer(message.answer());
+    if (message.has_steer()) attempt.Steer(message.steer());
+    if (message.has_halt()) attempt.Halt(message.halt().save());
+    if (message.has_kill()) attempt.Kill();
+  }
+}
+
+}  // namespace tune::internal

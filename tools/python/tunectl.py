@@ -1,0 +1,246 @@
+"""The tunectl client for trials written in Python. It needs only the standard library.
+
+    import tunectl
+    config = tunectl.config()
+    for epoch in range(tunectl.iteration(), 10):
+        tunectl.report({"loss": fit(config)})
+
+Outside a tuner `config()` is empty and `report` prints, so the same script runs alone.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import mmap
+import os
+import socket
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+__all__ = [
+    "blob", "bundles", "checkpoint", "config", "file", "iteration", "local_rank", "rank",
+    "report", "resources", "run", "seed", "trial_dir", "trial_id", "world_size",
+]  # fmt: skip
+
+_PROTOCOL = 1
+_LONGEST_ERROR = 65536
+
+
+class _Leave(SystemExit):
+    """Unwinds a trial that must stop or pause."""
+
+
+def _plain(value: Any) -> Any:
+    """`value` as JSON can hold it."""
+    if isinstance(value, float):
+        if math.isfinite(value):
+            return value
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if value is None or isinstance(value, (int, str)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    # The scalars and arrays of NumPy, PyTorch and JAX, then those of TensorFlow.
+    for method in ("tolist", "numpy", "item", "__float__"):
+        if hasattr(value, method):
+            converted = getattr(value, method)()
+            if type(converted) is not type(value):
+                return _plain(converted)
+    raise TypeError(f"cannot report {value!r}: a {type(value).__name__} is no JSON value")
+
+
+class _Session:
+    """One process's link to its worker, or to nothing when the script runs alone."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self.lock = threading.RLock()
+        self.alone = "TUNE_SOCKET" not in os.environ
+        self.trial: dict[str, Any] = {
+            "id": 0, "config": {}, "seed": 0, "dir": os.getcwd(), "iteration": 0,
+            "checkpoint": None, "resources": {}, "bundles": [], "files": {},
+            "rank": 0, "local_rank": 0, "world_size": 1,
+        }  # fmt: skip
+        if not self.alone:
+            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket.connect(os.environ["TUNE_SOCKET"])
+            self._answers = self._socket.makefile("rb")
+            self.begin(self.ask({"type": "hello", "protocol": _PROTOCOL}))
+
+    def ask(self, message: dict[str, Any]) -> dict[str, Any]:
+        with self.lock:
+            self._socket.sendall(json.dumps(message).encode() + b"\n")
+            line = self._answers.readline()
+        if not line:
+            raise ConnectionError("the worker has gone")
+        answer: dict[str, Any] = json.loads(line)
+        return answer
+
+    def begin(self, answer: dict[str, Any]) -> None:
+        if answer["type"] != "trial":
+            raise _Leave
+        self.trial = answer
+        for name, value in answer["environment"].items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+    def fail(self, error: BaseException) -> None:
+        message = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
+        self.ask({"type": "error", "message": message.encode(errors="replace").decode()})
+
+
+_current: _Session | None = None
+
+
+def _session() -> _Session:
+    global _current
+    # A forked child must not share its parent's connection.
+    if _current is None or _current.pid != os.getpid():
+        _current = _Session()
+    return _current
+
+
+def config() -> dict[str, Any]:
+    """The trial's parameters."""
+    return dict(_session().trial["config"])
+
+
+def checkpoint() -> Path | None:
+    """The checkpoint to start from, if any. Read it; do not write to it."""
+    folder = _session().trial["checkpoint"]
+    return None if folder is None else Path(folder)
+
+
+def iteration() -> int:
+    """Steps done so far, counting those in `checkpoint()`."""
+    return int(_session().trial["iteration"])
+
+
+def trial_id() -> int:
+    return int(_session().trial["id"])
+
+
+def seed() -> int:
+    """Below 2**31, and the same for every attempt of this trial."""
+    return int(_session().trial["seed"])
+
+
+def trial_dir() -> Path:
+    return Path(_session().trial["dir"])
+
+
+def resources() -> dict[str, float]:
+    """What this process was granted, such as {"cpu": 2, "gpu": 0.5}."""
+    return dict(_session().trial["resources"])
+
+
+def bundles() -> list[dict[str, float]]:
+    """All that is reserved for the trial."""
+    return list(_session().trial["bundles"])
+
+
+def file(name: str) -> Path:
+    """The path of an entry of the experiment's `files`."""
+    files = _session().trial["files"]
+    if name not in files:
+        raise KeyError(f"`files` has no entry {name!r}; it has {', '.join(files) or 'none'}")
+    return Path(files[name])
+
+
+def blob(name: str) -> memoryview:
+    """One of the experiment's blobs or files, mapped read-only."""
+    with open(file(name), "rb") as source:
+        if os.fstat(source.fileno()).st_size == 0:
+            return memoryview(b"")
+        return memoryview(mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def rank() -> int:
+    return int(_session().trial["rank"])
+
+
+def local_rank() -> int:
+    return int(_session().trial["local_rank"])
+
+
+def world_size() -> int:
+    return int(_session().trial["world_size"])
+
+
+def report(
+    metrics: Mapping[str, Any],
+    save: Callable[[Path], object] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> None:
+    """Reports one step; {"done": True} ends the trial.
+
+    `save` is called with an empty folder, and only when a checkpoint is wanted. In its place,
+    `checkpoint` names a folder that is written already, which is copied before the call returns.
+    Raises SystemExit when the trial must stop or pause.
+    """
+    if not isinstance(metrics, Mapping):
+        raise TypeError(f'metrics must be a mapping, such as {{"loss": 0.5}}; got {metrics!r}')
+    if save is not None and checkpoint is not None:
+        raise ValueError("give `save` or `checkpoint`, not both")
+    session = _session()
+    message = {"type": "report", "metrics": _plain(metrics)}
+    if session.alone:
+        print(json.dumps(message["metrics"]), flush=True)
+        session.trial["iteration"] += 1
+        if metrics.get("done"):
+            raise _Leave
+        return
+    if save is not None:
+        message["can_save"] = True
+    if checkpoint is not None:
+        message["checkpoint"] = os.path.abspath(checkpoint)
+    with session.lock:
+        answer = session.ask(message)
+        if answer["type"] == "save" and save is not None:
+            try:
+                save(Path(answer["dir"]))
+            except Exception as error:
+                # The attempt fails even if the caller catches this.
+                session.fail(error)
+                raise
+            answer = session.ask({"type": "saved"})
+    if answer["type"] != "continue":
+        raise _Leave
+    session.trial["iteration"] = answer["iteration"]
+
+
+def run(function: Callable[[dict[str, Any]], Any]) -> None:
+    """Calls `function(config)`, and under `reuse_processes` again for trial after trial.
+
+    A number or a mapping that it returns is the trial's last result.
+    """
+    session = _session()
+    while True:
+        try:
+            value = _plain(function(config()))
+        except _Leave:
+            value = None
+        except Exception as error:
+            if not session.alone:
+                session.fail(error)
+            raise
+        if session.alone:
+            if value is not None:
+                print(json.dumps(value))
+            return
+        sys.stdout.flush()
+        sys.stderr.flush()
+        answer = session.ask({"type": "finish", "value": value, "reuse": True})
+        if answer["type"] != "trial":
+            return
+        session.begin(answer)
