@@ -1,0 +1,195 @@
+#include "record/codec.h"
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "base/error.h"
+
+namespace tune::internal {
+namespace {
+
+// In the order of Entry's alternatives.
+constexpr std::array kKinds = {"result",
+                               "run_started",
+                               "run_ended",
+                               "experiment_stopped",
+                               "notice",
+                               "trial_created",
+                               "attempt_started",
+                               "process_started",
+                               "decided",
+                               "checkpoint_saved",
+                               "checkpoint_dropped",
+                               "attempt_ended",
+                               "trial_ended",
+                               "trial_reopened"};
+static_assert(kKinds.size() == std::variant_size_v<Entry>);
+
+// In the order of each enumeration.
+auto NamesOf(Outcome /*tag*/) {
+  return std::array{"finished", "interrupted", "failed"};
+}
+auto NamesOf(Exit /*tag*/) {
+  return std::array{"completed", "left", "failed", "lost", "damaged", "fatal"};
+}
+auto NamesOf(EndCause /*tag*/) {
+  return std::array{"completed", "bound",       "stopped", "cut_short",
+                    "aborted",   "left_paused", "failed"};
+}
+auto NamesOf(Action::Kind /*tag*/) {
+  return std::array{"stop", "pause", "resume", "checkpoint", "clone", "resize"};
+}
+
+// Each lists one type's keys, for both directions.
+void Keys(auto& /*key*/, Result& /*entry*/) {
+  throw Error("a result is no fact");
+}
+void Keys(auto& /*key*/, ExperimentStopped& /*entry*/) {}
+void Keys(auto& key, RunStarted& e) {
+  key("settings", e.settings)("inputs", e.inputs);
+}
+void Keys(auto& key, RunEnded& e) {
+  key("outcome", e.outcome)("reason", e.reason);
+}
+void Keys(auto& key, Notice& e) { key("text", e.text); }
+void Keys(auto& key, TrialCreated& e) {
+  key("trial", e.trial)("seed", e.seed)("config", e.config)("request",
+                                                            e.request);
+}
+void Keys(auto& key, AttemptStarted& e) {
+  key("trial", e.trial)("attempt", e.attempt)("node", e.node)(
+      "config", e.config)("from", e.from);
+}
+void Keys(auto& key, ProcessStarted& e) {
+  key("trial", e.trial)("attempt", e.attempt)("hostname", e.hostname)(
+      "node_ip", e.node_ip)("pid", e.pid);
+}
+void Keys(auto& key, Decided& e) {
+  key("action", e.action)("after_saving", e.after_saving)("source", e.source);
+}
+void Keys(auto& key, CheckpointSaved& e) {
+  key("checkpoint", e.checkpoint)("score", e.score);
+}
+void Keys(auto& key, CheckpointDropped& e) { key("id", e.id); }
+void Keys(auto& key, AttemptEnded& e) {
+  key("trial", e.trial)("attempt", e.attempt)("exit", e.exit)("error", e.error);
+}
+void Keys(auto& key, TrialEnded& e) {
+  key("trial", e.trial)("cause", e.cause)("error", e.error);
+}
+void Keys(auto& key, TrialReopened& e) { key("trial", e.trial); }
+void Keys(auto& key, CheckpointId& id) {
+  key("trial", id.trial)("index", id.index);
+}
+void Keys(auto& key, Checkpoint& c) {
+  key("id", c.id)("position", c.position)("bytes", c.bytes)("digest", c.digest);
+}
+void Keys(auto& key, Position& p) {
+  key("iteration", p.iteration)("sequence", p.sequence)("time_total_s",
+                                                        p.time_total_s);
+  key("timesteps_total", p.timesteps_total)("episodes_total", p.episodes_total);
+}
+void Keys(auto& key, Action& a) {
+  key("kind", a.kind)("trial", a.trial)("donor", a.donor)("config", a.config);
+  key("resources", a.resources)("allow_restart", a.allow_restart);
+}
+
+template <typename T>
+concept IsOptional = std::is_same_v<T, std::optional<typename T::value_type>>;
+template <typename T>
+concept IsPlain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
+                  std::is_same_v<T, Json>;
+
+struct Encoder {
+  template <typename T>
+  Encoder& operator()(const char* name, const T& value) {
+    if (Json json = Encode(value); !json.is_null())
+      body[name] = std::move(json);
+    return *this;
+  }
+
+  template <typename T>
+  static Json Encode(const T& value) {
+    if constexpr (IsPlain<T>) {
+      return value;
+    } else if constexpr (std::is_enum_v<T>) {
+      return NamesOf(value).at(static_cast<size_t>(value));
+    } else if constexpr (IsOptional<T> || std::is_same_v<T, ConfigPtr>) {
+      return value ? Encode(*value) : Json();
+    } else if constexpr (std::is_same_v<T, PlacementGroup>) {
+      return GroupToJson(value);
+    } else {
+      Encoder encoder;
+      // The encoder only reads.
+      Keys(encoder, const_cast<T&>(value));
+      return std::move(encoder.body);
+    }
+  }
+
+  Json body = Json::object();
+};
+
+struct Decoder {
+  template <typename T>
+  Decoder& operator()(const char* name, T& value) {
+    if (const auto found = body.find(name); found != body.end()) {
+      Decode(*found, value);
+    } else if constexpr (std::is_same_v<T, ConfigPtr>) {
+      throw Error("a config is missing");
+    }
+    return *this;
+  }
+
+  template <typename T>
+  static void Decode(const Json& json, T& value) {
+    if constexpr (std::is_same_v<T, double>) {
+      value = AsNumber(json).value();
+    } else if constexpr (IsPlain<T>) {
+      value = json.get<T>();
+    } else if constexpr (std::is_enum_v<T>) {
+      const auto names = NamesOf(value);
+      const auto found =
+          std::find(names.begin(), names.end(), json.get<std::string>());
+      if (found == names.end()) throw Error("unknown word " + Dump(json));
+      value = static_cast<T>(found - names.begin());
+    } else if constexpr (IsOptional<T>) {
+      Decode(json, value.emplace(typename T::value_type{}));
+    } else if constexpr (std::is_same_v<T, ConfigPtr>) {
+      value = std::make_shared<const Config>(json);
+    } else if constexpr (std::is_same_v<T, PlacementGroup>) {
+      value = ReadPlacementGroup(Field(json));
+    } else {
+      Decoder decoder{json};
+      Keys(decoder, value);
+    }
+  }
+
+  const Json& body;
+};
+
+template <size_t kIndex = 0>
+Entry EmptyEntry(std::string_view kind) {
+  if constexpr (kIndex == kKinds.size()) {
+    throw Error("unknown kind " + std::string(kind));
+  } else {
+    return kind == kKinds[kIndex] ? Entry(std::in_place_index<kIndex>)
+                                  : EmptyEntry<kIndex + 1>(kind);
+  }
+}
+
+}  // namespace
+
+StoredFact EncodeFact(const Entry& entry) {
+  return {kKinds[entry.index()],
+          std::visit([](const auto& fact) { return Encoder::Encode(fact); },
+                     entry)};
+}
+
+Entry DecodeFact(std::string_view kind, const Json& body) {
+  Entry entry = EmptyEntry(kind);
+  std::visit([&](auto& fact) { Decoder::Decode(body, fact); }, entry);
+  return entry;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,30 @@
+// Who holds an experiment's folder.
+#ifndef TUNE_RECORD_OWNER_H_
+#define TUNE_RECORD_OWNER_H_
+
+#include <optional>
+#include <string>
+
+#include "os/file.h"
+
+namespace tune::internal {
+
+struct Owner {
+  static Owner ThisProcess(const Path& socket);
+  // The head that runs the experiment now, if one does.
+  static std::optional<Owner> Of(const Path& experiment);
+
+  // For the lock file.
+  std::string Serialize() const;
+  // Such as "process 4711 on alpha".
+  std::string Describe() const;
+  bool is_on_this_host() const;
+
+  std::string host;
+  int pid = 0;
+  Path socket;  // Where it takes requests, on that host.
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_RECORD_OWNER_H_

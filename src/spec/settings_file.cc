@@ -1,0 +1,248 @@
+#include "spec/settings_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "base/text.h"
+#include "spec/lenient_json.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr size_t kLargestFile = 16 << 20;
+
+// Finds each key's line, and what the parser itself would let pass.
+class Surveyor : public Json::json_sax_t {
+ public:
+  Surveyor(const std::string& text, std::map<std::string, int>& lines)
+      : text_(text), stream_(text), lines_(lines) {}
+
+  void Run() { Json::sax_parse(stream_, this); }
+  int line() {
+    const auto offset = std::min<size_t>(
+        stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in),
+        text_.size());
+    // The character just read may be the line's end.
+    for (; counted_ + 1 < offset; ++counted_)
+      line_ += text_[counted_] == '\n' ? 1 : 0;
+    return line_;
+  }
+
+  bool null() override { return Value(); }
+  bool boolean(bool /*value*/) override { return Value(); }
+  bool number_integer(number_integer_t /*value*/) override { return Value(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return Value(); }
+  bool number_float(number_float_t /*value*/,
+                    const string_t& /*text*/) override {
+    return Value();
+  }
+  bool string(string_t& /*value*/) override { return Value(); }
+  bool binary(binary_t& /*value*/) override { return Value(); }
+  bool start_object(size_t /*size*/) override { return Open(false); }
+  bool start_array(size_t /*size*/) override { return Open(true); }
+  bool end_object() override { return Close(); }
+  bool end_array() override { return Close(); }
+
+  bool key(string_t& name) override {
+    levels_.back().name = name;
+    if (!levels_.back().seen.insert(name).second) {
+      throw InputError(
+          fmt::format("{}: the key is repeated; it is also on line {}", Key(),
+                      lines_[Key()]));
+    }
+    Note();
+    return true;
+  }
+
+  bool parse_error(size_t /*offset*/, const std::string& token,
+                   const Json::exception& error) override {
+    std::string reason = error.what();
+    const size_t start = reason.find(" - ");
+    reason = reason.substr(start == std::string::npos ? reason.find("] ") + 2
+                                                      : start + 3);
+    reason = reason.substr(0, reason.find("; last read"));
+    constexpr size_t kShown = 40;
+    throw InputError(fmt::format(
+        "not valid JSON: {}, at {}", reason,
+        Quote(token.substr(token.size() - std::min(token.size(), kShown)))));
+  }
+
+ private:
+  struct Level {
+    bool is_list = false;
+    int64_t count = 0;
+    std::string name = {};
+    std::set<std::string> seen = {};
+  };
+
+  std::string Key() const {
+    Words parts;
+    for (const Level& level : levels_)
+      parts.push_back(level.is_list ? std::to_string(level.count - 1)
+                                    : level.name);
+    return Join(parts, "/");
+  }
+
+  void Note() {
+    // Past these bounds, messages give the line of a key further out.
+    constexpr size_t kMostKeys = 100000;
+    constexpr size_t kLongestName = 256;
+    const auto is_long = [](const Level& level) {
+      return level.name.size() > kLongestName;
+    };
+    if (lines_.size() < kMostKeys && std::ranges::none_of(levels_, is_long))
+      lines_.emplace(Key(), line());
+  }
+
+  bool Value() {
+    if (levels_.empty() || !levels_.back().is_list) return true;
+    ++levels_.back().count;
+    Note();
+    return true;
+  }
+
+  bool Open(bool is_list) {
+    Value();
+    if (levels_.size() == kMaxNesting)
+      throw InputError(
+          fmt::format("it nests deeper than {} levels", kMaxNesting));
+    levels_.push_back({is_list});
+    return true;
+  }
+
+  bool Close() {
+    levels_.pop_back();
+    return true;
+  }
+
+  const std::string& text_;
+  std::istringstream stream_;
+  std::map<std::string, int>& lines_;
+  std::vector<Level> levels_;
+  size_t counted_ = 0;
+  int line_ = 1;
+};
+
+Json ValueOfText(const std::string& text) {
+  if (NestsTooDeep(text))
+    throw InputError(
+        fmt::format("it nests deeper than {} levels", kMaxNesting));
+  Json value = Json::parse(text, nullptr, false);
+  if (!value.is_discarded()) return value;
+  if (text.starts_with('{') || text.starts_with('[')) {
+    throw InputError(
+        "the value starts like JSON but is none; put a string in double "
+        "quotes");
+  }
+  // Such as ".5", which JSON lacks.
+  const auto number = ParseNumber(text);
+  return number && text.find('.') != std::string::npos ? *number : Json(text);
+}
+
+Json& ChildToSet(Json& parent, const std::string& name) {
+  if (parent.is_array()) {
+    const auto index = ParseNumber(name);
+    if (!index || !index->is_number_integer() || *index < 0 ||
+        *index >= parent.size()) {
+      throw InputError(fmt::format("{} is no position in a list of {}",
+                                   Quote(name), parent.size()));
+    }
+    return parent[index->get<size_t>()];
+  }
+  if (!parent.is_object() && !parent.is_null())
+    throw InputError(
+        fmt::format("{} has no key {}", Quote(parent), Quote(name)));
+  return parent[name];
+}
+
+}  // namespace
+
+SettingsFile SettingsFile::Read(const Path& path) {
+  try {
+    return {path, ReadFile(path, kLargestFile)};
+  } catch (const SystemError& error) {
+    throw InputError(error.what());
+  }
+}
+
+SettingsFile::SettingsFile(Path path, const std::string& bytes)
+    : path_(std::move(path)) {
+  if (bytes.size() > kLargestFile)
+    throw InputError(path_.string() + ": the file is larger than 16 MiB");
+  const std::string text = ToStrictJson(DecodeText(bytes));
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
+    throw InputError(
+        path_.string() +
+        R"(: the file is empty; expected an object such as {"trainable": ...})");
+  }
+  Surveyor surveyor(text, lines_);
+  try {
+    if (text.find('\0') != std::string::npos)
+      throw InputError(
+          "it holds NUL bytes; expected UTF-8, or UTF-16 with a byte-order "
+          "mark");
+    surveyor.Run();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}:{}: {}", path_.string(), surveyor.line(),
+                                 error.what()));
+  }
+  json_ = Parse(text);
+  if (!json_.is_object()) {
+    throw InputError(fmt::format("{}:1: got {}, expected an object",
+                                 path_.string(), Quote(json_)));
+  }
+  if (json_["name"].is_null()) json_["name"] = path_.stem().string();
+}
+
+void SettingsFile::Set(const std::string& assignment) try {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string::npos || equals == 0)
+    throw InputError("expected KEY=VALUE, such as num_samples=8");
+  const std::string key = assignment.substr(0, equals);
+  if (std::ranges::count(key, '/') >= kMaxNesting)
+    throw InputError("the key nests too deep");
+  if (key.starts_with("scheduler/") || key.starts_with("searcher/")) {
+    Json& choice = json_[key.substr(0, key.find('/'))];
+    if (choice.is_string()) choice = {{"type", choice}};
+  }
+  Json* slot = &json_;
+  for (std::string rest = key;;) {
+    // A name may hold a slash itself, as "val/loss" does.
+    const size_t slash =
+        slot->contains(rest) ? std::string::npos : rest.find('/');
+    slot = &ChildToSet(*slot, rest.substr(0, slash));
+    if (slash == std::string::npos) break;
+    rest.erase(0, slash + 1);
+  }
+  *slot = ValueOfText(assignment.substr(equals + 1));
+  std::erase_if(lines_, [&](const auto& entry) {
+    return entry.first.starts_with(key + "/");
+  });
+  lines_[key] = 0;
+  for (size_t slash = key.find('/'); slash != std::string::npos;
+       slash = key.find('/', slash + 1)) {
+    lines_.emplace(key.substr(0, slash), 0);
+  }
+} catch (const InputError& error) {
+  throw InputError(
+      fmt::format("--set {}: {}", Quote(assignment), error.what()));
+}
+
+InputError SettingsFile::Locate(const InputError& error) const {
+  for (std::string key = error.key(); !key.empty();
+       key.resize(key.rfind('/') == std::string::npos ? 0 : key.rfind('/'))) {
+    const auto found = lines_.find(key);
+    if (found == lines_.end()) continue;
+    if (found->second == 0)
+      return InputError(fmt::format("--set {}", error.what()));
+    return InputError(
+        fmt::format("{}:{}: {}", path_.string(), found->second, error.what()));
+  }
+  return InputError(fmt::format("{}: {}", path_.string(), error.what()));
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,311 @@
+#include "spec/spec.h"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <set>
+
+#include "schedule/catalog.h"
+#include "search/catalog.h"
+#include "spec/settings_file.h"
+
+namespace tune::internal {
+namespace {
+
+const Words& TopKeys() {
+  static const Words kKeys = {"$schema",
+                              "name",
+                              "trainable",
+                              "metric",
+                              "mode",
+                              "num_samples",
+                              "seed",
+                              "config",
+                              "searcher",
+                              "scheduler",
+                              "stop",
+                              "resources",
+                              "checkpoint",
+                              "failure",
+                              "files",
+                              "storage",
+                              "max_concurrent_trials",
+                              "max_pending_trials",
+                              "time_budget_s",
+                              "goal",
+                              "reuse_processes",
+                              "wait_for_resources",
+                              "env",
+                              "points_to_evaluate",
+                              "progress",
+                              "loggers",
+                              "callbacks"};
+  return kKeys;
+}
+
+void ReadPlace(const Field& root, const Path& base_dir, Spec& spec) {
+  spec.base_dir = std::filesystem::absolute(base_dir.empty() ? "." : base_dir)
+                      .lexically_normal();
+  const Field name = root.Get("name");
+  spec.name = name.Name();
+  constexpr size_t kLongestName = 200;
+  if (spec.name.find('/') != std::string::npos || spec.name == "." ||
+      spec.name == ".." || spec.name.size() > kLongestName ||
+      Printable(spec.name) != spec.name) {
+    name.Expected(
+        "a name for a folder: up to 200 bytes, with no slash or control "
+        "character");
+  }
+  const auto storage = root.Find("storage");
+  if (storage && storage->Name().find("://") != std::string::npos) {
+    storage->Expected(
+        "a folder on this machine; `upload` copies it to a store");
+  }
+  spec.dir = std::filesystem::weakly_canonical(
+                 spec.base_dir / (storage ? storage->Name() : "results")) /
+             spec.name;
+  // Trials are told their folders in JSON.
+  if (Parse(Dump(spec.dir.string())) != spec.dir.string()) {
+    throw InputError("the experiment's folder must have a path in UTF-8: " +
+                         spec.dir.string(),
+                     "storage");
+  }
+}
+
+Study ReadStudy(const Field& root, const std::optional<Json>& stored) {
+  Study study;
+  if (root.Find("metric") || root.Find("mode")) {
+    if (!root.Find("mode"))
+      root.Get("metric").Fail(R"(it needs a `mode` beside it: "min" or "max")");
+    if (!root.Find("metric"))
+      root.Get("mode").Fail("it needs a `metric` beside it");
+    study.metric = root.Get("metric").Name();
+    study.mode = root.Get("mode").OneOf({"min", "max"}) == "max" ? Mode::kMax
+                                                                 : Mode::kMin;
+  }
+  if (const auto seed = root.Find("seed")) {
+    study.seed = seed->Integer(0);
+  } else {
+    study.seed = stored ? Field(*stored).Get("seed").Integer(0)
+                        : std::random_device()() >> 1;
+  }
+  return study;
+}
+
+// `searcher` or `scheduler` as an object, with its type spelled as it is
+// listed.
+template <typename Factories>
+Json ReadChoice(const Field& root, const std::string& key, const char* fallback,
+                Words names, const Factories& supplied) {
+  const auto given = root.Find(key);
+  Json choice = WithType(given ? given->json() : Json(fallback));
+  for (const auto& [name, factory] : supplied) {
+    if (Dump(choice).find(Dump(name)) == std::string::npos ||
+        factory == nullptr) {
+      throw InputError(fmt::format(
+          "the program supplies the {} {}, but `{}` does not name it", key,
+          Quote(name), key));
+    }
+    names.insert(names.begin(), name);
+  }
+  if (given && !choice.is_object())
+    given->Expected("a name, or an object with a `type`");
+  choice["type"] = Field(choice, key).Get("type").OneOf(names);
+  return choice;
+}
+
+template <typename F>
+auto MakeSupplied(const char* what, F make) {
+  try {
+    auto made = Blame(what, make);
+    if (made == nullptr) throw Error(std::string(what) + " gave nothing");
+    return made;
+  } catch (const Error& error) {
+    throw InputError(error.what());
+  }
+}
+
+SchedulerChoice ChooseScheduler(const Experiment& experiment,
+                                const Spec& spec) {
+  const Json& options = spec.stored["scheduler"];
+  if (const auto own = experiment.schedulers.find(options["type"]);
+      own != experiment.schedulers.end()) {
+    return {MakeSupplied("the scheduler's factory", [&] {
+      return own->second(options, spec.rules.study);
+    })};
+  }
+  return ReadScheduler(Field(options, "scheduler"),
+                       {.study = spec.rules.study,
+                        .stop = spec.rules.stop,
+                        .functions = experiment.functions,
+                        .policies = experiment.policies,
+                        .schedulers = experiment.schedulers,
+                        .read_file = [&](const std::string& path) {
+                          return ReadFile(spec.base_dir / path);
+                        }});
+}
+
+void AddMissing(Json& config, const Json& defaults) {
+  for (const auto& [key, value] : defaults.items()) {
+    if (!config.contains(key)) {
+      config[key] = value;
+    } else if (config[key].is_object() && value.is_object() &&
+               Space::Read(Field(config[key]), {}).kind ==
+                   Space::Kind::kObject) {
+      AddMissing(config[key], value);
+    }
+  }
+}
+
+void ReadSpace(const Field& root, const Experiment& experiment,
+               const SchedulerChoice& choice, Spec& spec) {
+  const auto given = root.Find("config");
+  Json config = given ? given->json() : Json::object();
+  if (!config.is_object()) given->Expected("an object of parameters");
+  // Read as given first, so that a mistake is blamed on the right key.
+  Space::Read(Field(config, "config"), experiment.functions);
+  if (choice.replays) config.update(choice.initial_space);
+  AddMissing(config, choice.initial_space);
+  spec.space = std::make_shared<const Space>(
+      Space::Read(Field(config, "config"), experiment.functions));
+}
+
+void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
+  std::vector<Json> points;
+  if (const auto given = root.Find("points_to_evaluate")) {
+    for (const Field& point : given->Items()) {
+      if (!point.json().is_object()) point.Expected("an object of parameters");
+      CheckPoint(*spec.space, point);
+      points.push_back(point.json());
+    }
+  }
+  int64_t samples = std::max<int64_t>(1, std::ssize(points));
+  if (const auto given = root.Find("num_samples")) {
+    samples = given->Integer();
+    if (samples < 1 && samples != -1)
+      given->Expected("a whole number of 1 or more, or -1 for no limit");
+    if (samples != -1 && samples < std::ssize(points)) {
+      given->Expected(
+          fmt::format("at least {}, as points_to_evaluate count towards it",
+                      points.size()));
+    }
+    if (samples == -1 && choice.needs_fixed_population)
+      given->Expected("the size of the population");
+    if (samples != 1 && choice.replays)
+      given->Expected("1, as a replay is one trial");
+  }
+  spec.plan = std::make_shared<const Plan>(spec.space, std::move(points),
+                                           spec.rules.study.seed);
+  if (samples != -1) spec.rules.trial_count = spec.plan->TrialCount(samples);
+}
+
+std::unique_ptr<Searcher> ChooseSearcher(const Experiment& experiment,
+                                         const SchedulerChoice& choice,
+                                         const Spec& spec) {
+  const Json& options = spec.stored["searcher"];
+  if (const auto own = experiment.searchers.find(options["type"]);
+      own != experiment.searchers.end()) {
+    return MakeSupplied("the searcher's factory", [&] {
+      return own->second(options, spec.stored["config"], spec.rules.study);
+    });
+  }
+  return ReadSearcher(Field(options, "searcher"),
+                      {.study = spec.rules.study,
+                       .space = spec.space,
+                       .trial_count = spec.rules.trial_count,
+                       .population = choice.needs_fixed_population});
+}
+
+// A list of keys, or an object of keys and their labels.
+std::optional<std::vector<Column>> ReadColumns(
+    const std::optional<Field>& given) {
+  if (!given) return std::nullopt;
+  std::vector<Column> columns;
+  if (given->json().is_object()) {
+    for (const auto& [key, label] : given->Members())
+      columns.push_back({key, label.Text()});
+  } else {
+    for (const Field& key : given->Items())
+      columns.push_back({key.Name(), key.Name()});
+  }
+  return columns;
+}
+
+void ReadProgress(const Field& progress, Spec& spec) {
+  progress.AllowKeys({"metrics", "params"});
+  spec.progress = {ReadColumns(progress.Find("metrics")),
+                   ReadColumns(progress.Find("params"))};
+  for (const Column& column :
+       spec.progress.params.value_or(std::vector<Column>())) {
+    RequireParameter(progress.Get("params"), column.key, *spec.space);
+  }
+}
+
+Json ReadTypedList(const Field& root, const char* key, const Json& fallback) {
+  const auto given = root.Find(key);
+  Json list = Json::array();
+  for (const Field& item : given.value_or(Field(fallback)).Items())
+    list.push_back(WithType(item.json()));
+  return list;
+}
+
+// Leaves out what is secret, and what would tie the folder to this machine.
+void PrepareToStore(const Experiment& experiment, Spec& spec) {
+  Json& stored = spec.stored;
+  stored.erase("storage");
+  stored.erase("$schema");
+  for (const auto& [name, value] : spec.env)
+    stored["env"][name] = "(not stored)";
+  for (const auto& [name, factory] : experiment.stoppers)
+    stored["stoppers"].push_back(name);
+}
+
+}  // namespace
+
+Spec ReadSpec(const Experiment& experiment,
+              const StoredSettings& stored_settings) {
+  if (NestsTooDeep(Dump(experiment.settings)))
+    throw InputError("the settings nest too deep");
+  const Field root(experiment.settings);
+  root.AllowKeys(TopKeys());
+  Spec spec;
+  ReadPlace(root, experiment.base_dir, spec);
+  const std::optional<Json> before = stored_settings(spec.dir);
+  spec.rules.study = ReadStudy(root, before);
+  ReadRules(root, spec.rules);
+
+  spec.stored = experiment.settings;
+  spec.stored["seed"] = spec.rules.study.seed;
+  if (root.Find("mode"))
+    spec.stored["mode"] = spec.rules.study.mode == Mode::kMax ? "max" : "min";
+  if (!root.Find("config")) spec.stored["config"] = Json::object();
+  spec.stored["searcher"] = ReadChoice(root, "searcher", "auto",
+                                       SearcherNames(), experiment.searchers);
+  spec.stored["scheduler"] = ReadChoice(
+      root, "scheduler", "fifo", SchedulerNames(), experiment.schedulers);
+
+  SchedulerChoice choice = ChooseScheduler(experiment, spec);
+  spec.scheduler = std::move(choice.scheduler);
+  spec.scheduler_pauses = choice.pauses;
+  if (choice.limit) spec.rules.stop.push_back(*choice.limit);
+  ReadSpace(root, experiment, choice, spec);
+  ReadPlan(root, choice, spec);
+  spec.searcher = ChooseSearcher(experiment, choice, spec);
+  for (const auto& [name, factory] : experiment.stoppers) {
+    spec.stoppers.push_back(MakeSupplied("a stopper's factory", factory));
+  }
+
+  ReadTrainable(root, spec);
+  for (const std::string& path : spec.rules.resources.paths())
+    RequireParameter(root.Get("resources"), path, *spec.space);
+  if (const auto progress = root.Find("progress"))
+    ReadProgress(*progress, spec);
+  spec.loggers = ReadTypedList(root, "loggers", {"json", "csv"});
+  spec.callbacks = ReadTypedList(root, "callbacks", Json::array());
+
+  PrepareToStore(experiment, spec);
+  if (before) RefuseChanges(*before, spec);
+  return spec;
+}
+
+}  // namespace tune::internal
