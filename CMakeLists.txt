@@ -21,4 +21,4 @@ if(TUNE_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
-#include(cmake/Install.cmake)
+include(cmake/Install.cmake)

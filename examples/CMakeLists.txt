@@ -1,0 +1,17 @@
+find_package(ZLIB REQUIRED)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+add_library(fashion_model STATIC fashion/data_set.cc fashion/perceptron.cc)
+target_link_libraries(fashion_model PUBLIC Eigen3::Eigen PRIVATE ZLIB::ZLIB)
+target_include_directories(fashion_model PUBLIC fashion)
+# Training is the point here, in a debug build too, and on this very machine.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-march=native TUNE_HAS_MARCH_NATIVE)
+target_compile_options(fashion_model PUBLIC -O2 -DNDEBUG -fno-sanitize=all
+  $<$<BOOL:${TUNE_HAS_MARCH_NATIVE}>:-march=native> -Wno-unused-variable -Wno-uninitialized)
+
+tune_add_plugin(mlp fashion/mlp.cc)
+target_link_libraries(mlp PRIVATE fashion_model)
+
+add_executable(linked_example linked/main.cc)
+target_link_libraries(linked_example PRIVATE tune::tune)

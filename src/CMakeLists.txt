@@ -12,3 +12,27 @@ set_target_properties(tune_gp PROPERTIES DISABLE_PRECOMPILE_HEADERS ON UNITY_BUI
 tune_layer(search tune_model tune_gp)
 tune_layer(schedule tune_model tune_gp)
 tune_layer(core tune_model)
+tune_layer(spec tune_search tune_schedule tune_os PkgConfig::tune_re2)
+tune_layer(record tune_model tune_os SQLite::SQLite3)
+tune_layer(storage tune_model tune_os PkgConfig::tune_libxxhash)
+tune_layer(rpc tune_storage tune_wire OpenSSL::Crypto)
+tune_layer(trial TRIAL_SIDE tune_json)
+tune_embed(python_client ${PROJECT_SOURCE_DIR}/tools/python/tunectl.py)
+tune_layer(worker tune_rpc tune_trial PkgConfig::tune_re2)
+tune_layer(report tune_spec tune_record tune_storage)
+tune_layer(head tune_core tune_worker tune_report)
+
+# tune_public(NAME TARGET EXPORT_SET LAYER) makes tune::NAME, which users link.
+function(tune_public name target export layer)
+  add_library(${target} INTERFACE)
+  add_library(tune::${name} ALIAS ${target})
+  target_link_libraries(${target} INTERFACE ${layer})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ${target} EXPORT ${export})
+endfunction()
+
+tune_public(trainable tune_trainable tunectlTrainable tune_trial)
+tune_public(tune tune_library tunectlTargets tune_head)
+target_sources(tune_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake/tools_dir.cc>)
+target_compile_definitions(tune_library INTERFACE
+  $<BUILD_INTERFACE:TUNE_TOOLS_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}">)

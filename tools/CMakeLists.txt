@@ -1,0 +1,21 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS tunectl/*.cc)
+tune_program(tunectl ${cli_sources})
+target_include_directories(tunectl PRIVATE .)
+target_compile_definitions(tunectl PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
+find_package(CLI11 CONFIG REQUIRED)
+target_link_libraries(tunectl PRIVATE tune_head CLI11::CLI11)
+# Reading arguments is not worth the minute that optimising CLI11 takes.
+set_source_files_properties(tunectl/main.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_executable(tune-runner runner/main.cc)
+target_link_libraries(tune-runner PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(tune-keeper keeper/main.cc)
+if(NOT TUNE_SANITIZERS)
+  # It starts for every trial, and in the trial's environment, whose LD_ variables must not reach it.
+  target_link_options(tune-keeper PRIVATE -static)
+endif()
+
+add_dependencies(tunectl tune-runner tune-keeper)
+add_dependencies(tune_library tune-runner tune-keeper)
+install(TARGETS tunectl tune-runner tune-keeper)

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct Experiment {
   nlohmann::json settings = nlohmann::json::object();
   // What relative paths start from. Default: the working directory.
   std::filesystem::path base_dir;
+
+  // Bytes for Context::Blob, sent once to each node. They must outlive Run.
+  std::map<std::string, std::span<const std::byte>> blobs;
 
   // Further types for `searcher` and `scheduler` in `settings` to name.
   std::map<std::string, SearcherFactory> searchers;

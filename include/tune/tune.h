@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "tune/analysis.h"
@@ -20,6 +21,8 @@ struct RunOptions {
   // What this machine offers, such as {{"cpu", 4}, {"gpu", 1}}. CPUs, GPUs and
   // memory are detected unless given.
   std::map<std::string, double> resources = {};
+  // The file from `tunectl cluster init`, to use its workers too.
+  std::filesystem::path cluster = {};
   bool retry_failed = false;
   bool quiet = false;  // No progress on standard error.
 };
@@ -32,6 +35,10 @@ struct RunOptions {
 // After the last two, the same call continues the experiment.
 absl::StatusOr<Analysis> Run(const Experiment& experiment,
                              const RunOptions& options = {});
+
+// As Run, for experiments that share the machines fairly.
+absl::StatusOr<std::vector<Analysis>> RunAll(
+    const std::vector<Experiment>& experiments, const RunOptions& options = {});
 
 }  // namespace tune
 

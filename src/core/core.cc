@@ -148,7 +148,8 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
 
 bool Core::RefuseIfHopeless(ExperimentRun& run, TrialId trial,
                             const Waiter& waiter) {
-  if (run.rules().wait_for_resources || ledger_.nodes().empty() ||
+  if (run.rules().wait_for_resources || awaits_nodes_ ||
+      ledger_.nodes().empty() ||
       now_ < std::max(waiter.since, last_join_) + patience_s_ ||
       ever_joined_.FitsWhenIdle(waiter.group)) {
     return false;

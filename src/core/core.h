@@ -41,6 +41,9 @@ class Core {
   // node is lost.
   void DrainNode(NodeId id) { ledger_.DrainNode(id); }
   void LoseNode(NodeId id);
+  // While this is set, a request that no node could hold waits for one that
+  // can.
+  void AwaitNodes(bool awaits) { awaits_nodes_ = awaits; }
 
   // Call before a batch of events,
   void SetTime(double now);
@@ -76,6 +79,7 @@ class Core {
   double patience_s_;
   double now_ = 0;
   double last_join_ = 0;
+  bool awaits_nodes_ = false;
   Ledger ledger_;
   // Every node that has joined, by name: what fitted once may fit again.
   Ledger ever_joined_;

@@ -1,0 +1,105 @@
+#include "head/callbacks.h"
+
+#include "base/random.h"
+#include "head/control.h"
+#include "os/clock.h"
+
+namespace tune::internal {
+namespace {
+
+// Kills a random running trial's process, or its worker's session, at an
+// interval.
+class FailureInjector : public Callback {
+ public:
+  FailureInjector(double every_s, wire::StopRequest::How how, uint64_t seed)
+      : every_s_(every_s), how_(how), random_(DeriveSeed(seed, "failures")) {}
+
+  void OnExperimentStart(const Path& dir) override {
+    dir_ = dir;
+    due_ = SteadyTime() + every_s_;
+  }
+
+  void OnStep(const Progress& progress) override {
+    if (progress.running.empty() || SteadyTime() < due_) return;
+    try {
+      AskHead(dir_, progress.running[random_.Below(progress.running.size())],
+              how_);
+      due_ = SteadyTime() + every_s_;
+    } catch (const Error&) {
+      // The trial, or the run, has ended since.
+    }
+  }
+
+ private:
+  double every_s_;
+  wire::StopRequest::How how_;
+  Random random_;
+  Path dir_;
+  double due_ = 0;
+};
+
+// Rewrites a file for as long as the head's loop turns.
+class Heartbeat : public Callback {
+ public:
+  Heartbeat(Path file, double every_s)
+      : file_(std::move(file)), every_s_(every_s) {}
+
+  void OnStep(const Progress& progress) override {
+    if (SteadyTime() >= due_) Write(progress, false);
+  }
+  void OnExperimentEnd(const Progress& progress) override {
+    Write(progress, true);
+  }
+
+ private:
+  void Write(const Progress& progress, bool ended) {
+    due_ = SteadyTime() + every_s_;
+    MakeDirs(file_.parent_path());
+    ReplaceFile(file_, Dump({{"timestamp", WallTime()},
+                             {"ended", ended},
+                             {"step", progress.step},
+                             {"elapsed_s", progress.elapsed_s},
+                             {"results", progress.results},
+                             {"pending", progress.pending},
+                             {"running", progress.running.size()},
+                             {"paused", progress.paused},
+                             {"terminated", progress.terminated},
+                             {"failed", progress.failed}}) +
+                           '\n');
+  }
+
+  Path file_;
+  double every_s_;
+  double due_ = 0;
+};
+
+std::shared_ptr<Callback> ReadCallback(const Field& options, const Spec& spec) {
+  if (options.Get("type").OneOf({"heartbeat", "inject_failures"}) ==
+      "heartbeat") {
+    options.AllowKeys({"type", "file", "every_s"});
+    const auto file = options.Find("file");
+    const auto every = options.Find("every_s");
+    return std::make_shared<Heartbeat>(
+        file ? spec.base_dir / file->Name() : spec.dir / "heartbeat.json",
+        every ? every->NumberAbove(0) : 5);
+  }
+  options.AllowKeys({"type", "every_s", "target"});
+  const auto target = options.Find("target");
+  const bool worker = target && target->OneOf({"trial", "worker"}) == "worker";
+  return std::make_shared<FailureInjector>(
+      options.Get("every_s").NumberAbove(0),
+      worker ? wire::StopRequest::KILL_WORKER : wire::StopRequest::KILL_PROCESS,
+      spec.rules.study.seed);
+}
+
+}  // namespace
+
+std::vector<std::shared_ptr<Callback>> ReadCallbacks(const Field& list,
+                                                     const Spec& spec) {
+  std::vector<std::shared_ptr<Callback>> callbacks;
+  for (const Field& options : list.Items())
+    callbacks.push_back(ReadCallback(options, spec));
+  return callbacks;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,223 @@
+#include "head/driver.h"
+
+#include <fmt/format.h>
+
+#include "os/machine.h"
+#include "record/format.h"
+#include "report/callback_watcher.h"
+#include "report/console.h"
+#include "report/views.h"
+#include "rpc/cluster.h"
+#include "storage/checkpoints.h"
+#include "storage/layout.h"
+
+namespace tune::internal {
+
+Driver::Driver(JobOrder order, const Json& fingerprints,
+               const DriverSetting& setting)
+    : order_(std::move(order)),
+      setting_(setting),
+      dir_(order_.spec.dir),
+      proposer_(order_,
+                [this](Proposer::Answer answer) {
+                  setting_.post(
+                      [this, answer = std::move(answer)] { OnAnswer(answer); });
+                }),
+      run_(setting.core.Add(
+          order_.spec.rules,
+          {std::move(order_.spec.scheduler), std::move(order_.spec.stoppers),
+           proposer_.observes()})) {
+  if (exists(RecordPath(dir_))) {
+    Resume(fingerprints);
+  } else {
+    Create(fingerprints);
+  }
+  writer_ = std::make_unique<RecordWriter>(dir_);
+  first_id_ = writer_->last_id();
+  ReplaceFile(dir_ / "experiment.json", Dump(order_.spec.stored, 2) + '\n');
+  for (const Bound& bound : order_.spec.rules.stop) {
+    if (!IsResultField(bound.key)) unseen_stop_keys_.insert(bound.key);
+  }
+}
+
+void Driver::Create(const Json& fingerprints) {
+  uuid_ = RandomToken();
+  MakeDirs(dir_ / "trials");
+  RecordWriter::Create(
+      dir_, {.entries = {RunStarted{order_.spec.stored, fingerprints}},
+             .notes = {{"uuid", uuid_}}});
+  if (!setting_.quiet) Tell("starting in " + dir_.string());
+}
+
+void Driver::Resume(const Json& fingerprints) {
+  RecordReader reader(dir_);
+  reader.CheckIntegrity();
+  // Another head may have had the folder since it was checked.
+  RefuseChanges(reader.Note("settings"), order_.spec);
+  Journal& journal = run_.journal();
+  std::vector<Fact>& facts = journal.outbox().searcher_facts;
+  reader.ReadEntries(0, reader.LastId(), RecordReader::Entries::kAll,
+                     [&](int64_t /*id*/, Entry&& entry) {
+                       constexpr size_t kBatch = 4096;
+                       journal.Replay(entry);
+                       if (facts.size() >= kBatch)
+                         proposer_.Observe(std::exchange(facts, {}));
+                     });
+  uuid_ = reader.Note("uuid");
+  if (Json live = reader.Note("live"); live.is_object())
+    elapsed_before_s_ = live["elapsed_s"];
+  if (Json views = reader.Note("views");
+      views.is_object() && views["valid_for"] == ViewsNote()["valid_for"]) {
+    views_cursor_ = views["cursor"];
+  }
+  for (TrialId trial = 0; trial < run_.book().size(); ++trial) {
+    SweepCheckpoints(dir_, trial, [&](CheckpointId id) {
+      return run_.book().checkpoints().Find(id) != nullptr;
+    });
+  }
+  journal.Record(RunStarted{order_.spec.stored, fingerprints});
+  Announce(reader, fingerprints);
+}
+
+void Driver::Announce(RecordReader& reader, const Json& fingerprints) {
+  if (!setting_.quiet)
+    Tell(fmt::format("resuming {}, which has {}", dir_.string(),
+                     Count(run_.book().size(), "trial")));
+  for (const std::string& change : DescribeChanges(
+           reader.Note("settings"), Parse(Dump(order_.spec.stored)))) {
+    Tell("changed since the last run: " + change);
+  }
+  const Json before = reader.Note("inputs");
+  for (const auto& [path, print] : fingerprints.items()) {
+    if (before.value(path, print) != print)
+      Tell(path +
+           " has changed since the last run; trials from now on use the new "
+           "one");
+  }
+}
+
+void Driver::Tell(const std::string& notice) {
+  run_.journal().Record(Notice{notice});
+}
+
+// The files are not synced, so a new boot may find any of them short.
+Json Driver::ViewsNote() const {
+  return {{"cursor",
+           followers_.empty() ? views_cursor_ : followers_.front()->cursor()},
+          {"valid_for",
+           Json::array({BootId(), order_.loggers.views.size(),
+                        order_.spec.stored.value("loggers", Json())})}};
+}
+
+void Driver::Begin(double now) {
+  run_.Begin(now, elapsed_before_s_, setting_.retry_failed);
+  StartFollowers();
+}
+
+void Driver::StartFollowers() {
+  const auto follow = [&](int64_t after, Follower::MakeWatcher make,
+                          Follower::OnError on_error) {
+    followers_.push_back(std::make_unique<Follower>(
+        dir_, after, std::move(make), std::move(on_error)));
+  };
+  const auto warn = [this](const std::string& error) {
+    setting_.screen.Say(fmt::format("{}: {}; the run goes on without it",
+                                    order_.spec.name, error));
+  };
+  follow(
+      views_cursor_,
+      [this](RecordReader& reader) {
+        return std::make_unique<Views>(reader, order_.loggers.views, first_id_);
+      },
+      [this](const std::string& error) {
+        views_error_ = error;
+        setting_.post([this, error] {
+          run_.WindDown({Outcome::kFailed, error});
+        });
+      });
+  ConsoleSetting console = ConsoleSettingFor(order_.spec);
+  console.panel = static_cast<int>(run_.id());
+  console.quiet = setting_.quiet;
+  follow(
+      first_id_,
+      [this, console](RecordReader& reader) {
+        return std::make_unique<Console>(reader, setting_.screen, console);
+      },
+      warn);
+  for (const auto& callback : order_.callbacks) {
+    follow(
+        first_id_,
+        [callback](RecordReader& reader) { return WatchFor(callback, reader); },
+        warn);
+  }
+}
+
+bool Driver::Propose() {
+  Outbox& outbox = run_.journal().outbox();
+  proposer_.Observe(std::exchange(outbox.searcher_facts, {}));
+  const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
+  auto answer = wanted ? proposer_.Ask(*wanted) : std::nullopt;
+  if (answer) OnAnswer(std::move(*answer));
+  return answer.has_value();
+}
+
+void Driver::OnAnswer(Proposer::Answer answer) {
+  if (!answer.error.empty()) run_.WindDown({Outcome::kFailed, answer.error});
+  run_.OnProposal(std::move(answer.created));
+}
+
+// A misspelt key in `stop` would otherwise let trials run for ever, unremarked.
+void Driver::WatchStopKeys() {
+  constexpr int64_t kEnoughResults = 50;
+  if (unseen_stop_keys_.empty()) return;
+  for (const Entry& entry : run_.journal().outbox().entries) {
+    const auto* result = std::get_if<Result>(&entry);
+    if (result == nullptr) continue;
+    ++results_seen_;
+    std::erase_if(unseen_stop_keys_, [&](const std::string& key) {
+      return result->Number(key).has_value();
+    });
+  }
+  if (results_seen_ < (run_.ended() ? 1 : kEnoughResults)) return;
+  for (const std::string& key : std::exchange(unseen_stop_keys_, {})) {
+    Tell(fmt::format("trials are to stop by {}, but no result so far has it",
+                     Quote(key)));
+  }
+}
+
+std::vector<Command> Driver::Commit(std::optional<Json> live) {
+  WatchStopKeys();
+  Outbox& outbox = run_.journal().outbox();
+  Batch batch{.entries = std::exchange(outbox.entries, {})};
+  for (const TrialId trial : std::exchange(outbox.changed_trials, {}))
+    batch.trials.push_back(run_.book()[trial].Summary());
+  if (live) batch.notes = {{"live", std::move(*live)}, {"views", ViewsNote()}};
+  writer_->Commit(batch);
+  for (const CheckpointId id : std::exchange(outbox.deletions, {})) {
+    remover_.Post(
+        [retired = RetireCheckpoint(dir_, id)] { RemoveTree(retired); });
+  }
+  return std::exchange(outbox.commands, {});
+}
+
+void Driver::Notify(const Progress& progress) {
+  for (const auto& follower : followers_)
+    follower->Notify(writer_->last_id(), progress, run_.ended().has_value());
+}
+
+std::string Driver::Close(const Progress& progress,
+                          const std::function<bool()>& patient) {
+  constexpr double kPoll = 0.1;
+  for (const auto& follower : followers_)
+    follower->Notify(writer_->last_id(), progress, true);
+  for (const auto& follower : followers_) {
+    while (!follower->AwaitEnd(kPoll) && patient()) {
+    }
+  }
+  const Json note = ViewsNote();
+  followers_.clear();
+  writer_->Commit({.notes = {{"views", note}}});
+  return views_error_;
+}
+
+}  // namespace tune::internal

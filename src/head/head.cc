@@ -1,0 +1,369 @@
+// The head's loop: events go into the core, one commit follows, and then the
+// commands go out.
+#include "head/head.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+
+#include "head/driver.h"
+#include "head/folder.h"
+#include "head/inputs.h"
+#include "head/nodes.h"
+#include "head/shelf.h"
+#include "head/translate.h"
+#include "os/clock.h"
+#include "os/machine.h"
+#include "os/mailbox.h"
+#include "os/signals.h"
+#include "worker/embedded.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr double kTick = 0.05;
+// Workers that wait for a head all find it within a second.
+constexpr double kTimeToGather = 1.5;
+
+bool OffersOnlyMemory(const NodeOffer& offer) {
+  return std::ranges::all_of(offer.resources, [](const auto& entry) {
+    return entry.first == "memory";
+  });
+}
+
+void RefuseMisfit(const Spec& spec, const NodeOffer& offer) {
+  if (spec.rules.wait_for_resources || spec.rules.computed_requests) return;
+  Ledger machine;
+  machine.AddNode({}, Hostname(), offer.resources);
+  if (machine.FitsWhenIdle(spec.rules.resources.least())) return;
+  throw InputError(fmt::format(
+      "{}: {}\n--cpus, --gpus and --resource declare what this machine offers.",
+      spec.name, machine.ExplainMisfit(spec.rules.resources.least())));
+}
+
+class Head : private Hub::Listener {
+ public:
+  explicit Head(const HeadOptions& options, int experiments)
+      : options_(options),
+        screen_(experiments),
+        core_(options.cluster ? kTimeToGather : 0) {}
+
+  ~Head() override { Disband(); }
+
+  void Open(std::vector<JobOrder> orders, const NodeOffer& offer) {
+    const Path socket = socket_dir_.path() / "head";
+    hub_.emplace(socket, options_.cluster, static_cast<Hub::Listener&>(*this));
+    nodes_.emplace(core_, *hub_,
+                   [this](const std::string& line) { TellAll(line); });
+    core_.AwaitNodes(options_.cluster.has_value());
+    std::map<int64_t, int> keeper_locks;
+    std::vector<Json> fingerprints;
+    for (JobOrder& order : orders) {
+      order.deployment.set_id(std::ssize(folders_));
+      AddScripts(order.deployment);
+      fingerprints.push_back(Fingerprints(order.deployment));
+      keeper_locks[order.deployment.id()] =
+          folders_
+              .emplace_back(order.spec.dir, Owner::ThisProcess(socket), screen_)
+              .keeper_lock();
+      for (const auto& [name, bytes] : order.blobs)
+        AddBlob(name, bytes, order.deployment);
+      shelf_.Add(order.spec.dir, options_.cluster
+                                     ? StockInputs(order.deployment)
+                                     : std::map<std::string, Tree>());
+    }
+    signals_.emplace();
+    if (!options_.cluster || !OffersOnlyMemory(offer)) {
+      embedded_.emplace(
+          socket, offer, keeper_locks, [this](const std::string& error) {
+            Post([error] {
+              throw Error("this machine's worker failed: " + error);
+            });
+          });
+    }
+    const DriverSetting setting{core_, screen_,
+                                [this](Task task) { Post(std::move(task)); },
+                                options_.retry_failed, options_.quiet};
+    for (size_t i = 0; i < orders.size(); ++i)
+      drivers_.emplace_back(std::move(orders[i]), fingerprints[i], setting);
+  }
+
+  std::vector<RunReport> Run() {
+    double last_tick = SteadyTime();
+    core_.SetTime(last_tick);
+    for (Driver& driver : drivers_) driver.Begin(last_tick);
+    Settle(false);
+    const auto goes_on = [](Driver& driver) { return !driver.run().ended(); };
+    while (std::ranges::any_of(drivers_, goes_on) && signals_->count() < 2) {
+      const std::vector<Task> tasks =
+          mailbox_.TakeWithin(last_tick + kTick - SteadyTime());
+      const double now = SteadyTime();
+      core_.SetTime(now);
+      for (const Task& task : tasks) task();
+      const bool ticks = now >= last_tick + kTick;
+      if (ticks) Tick(now - std::exchange(last_tick, now));
+      Settle(ticks);
+    }
+    Disband();
+    std::vector<RunReport> reports;
+    for (Driver& driver : drivers_) reports.push_back(Close(driver));
+    return reports;
+  }
+
+ private:
+  using Task = std::function<void()>;
+
+  // What a driver's live status was last written from.
+  struct Published {
+    double at = 0;
+    bool outdated = true;
+    bool final = false;
+  };
+
+  void Post(Task task) { mailbox_.Post(std::move(task)); }
+
+  // Ends all trials and sessions.
+  void Disband() {
+    mailbox_.Close();
+    mailbox_.TakeReady();
+    after_commit_.clear();
+    embedded_.reset();
+    hub_.reset();
+  }
+
+  void TellAll(const std::string& line) {
+    for (Driver& driver : drivers_) {
+      if (!driver.run().ended() && !options_.quiet) driver.Tell(line);
+    }
+  }
+
+  void Tick(double seconds) {
+    if (signals_->count() > 0 && !std::exchange(interrupted_, true)) {
+      TellAll(
+          "interrupted: trials are saving; a second signal ends the run at "
+          "once");
+      for (Driver& driver : drivers_)
+        driver.run().WindDown({Outcome::kInterrupted, "a signal came"});
+    }
+    // A freeze of this process is not held against the workers.
+    if (options_.cluster)
+      nodes_->CountSilence(std::min(seconds, 4 * kTick),
+                           options_.cluster->timeout_s);
+  }
+
+  void Settle(bool ticks) {
+    ++turns_;
+    for (bool again = true; again;) {
+      core_.Advance();
+      again = false;
+      for (Driver& driver : drivers_) again |= driver.Propose();
+    }
+    const bool changed = std::ranges::any_of(drivers_, [](Driver& driver) {
+      return !driver.run().journal().outbox().entries.empty();
+    });
+    for (Driver& driver : drivers_) {
+      Published& published = published_[driver.run().id()];
+      if (published.final) continue;
+      // The elapsed time is worth a write now and then; the rest only if it has
+      // changed.
+      constexpr double kIdlePeriod = 2;
+      published.outdated |=
+          changed || SteadyTime() - published.at > kIdlePeriod;
+      const bool ended = driver.run().ended().has_value();
+      const bool publishes = ended || (ticks && published.outdated);
+      if (publishes) published = {SteadyTime(), false, ended};
+      Dispatch(driver,
+               driver.Commit(publishes ? std::optional(LiveStatus(driver))
+                                       : std::nullopt));
+      if (ticks || ended) driver.Notify(ProgressOf(driver));
+    }
+    for (const Task& task : std::exchange(after_commit_, {})) task();
+    hub_->Flush();
+  }
+
+  void Dispatch(const Driver& driver, const std::vector<Command>& commands) {
+    for (const Command& command : commands) {
+      Nodes::Node* node = nodes_->Find(command.node);
+      if (node == nullptr) continue;
+      if (node->experiments.insert(driver.deployment().id()).second) {
+        wire::Message introduction;
+        *introduction.mutable_experiment() = driver.deployment();
+        hub_->Queue(command.node, std::move(introduction));
+      }
+      hub_->Queue(command.node, ToMessage(command));
+    }
+  }
+
+  Progress ProgressOf(Driver& driver) {
+    Progress progress = driver.run().progress();
+    progress.step = turns_;
+    if (const auto waits = core_.ExplainWaits(driver.run()); !waits.empty()) {
+      progress.waiting =
+          fmt::format("trial {}: {}", waits[0].trial, waits[0].reason);
+    }
+    return progress;
+  }
+
+  Json LiveStatus(Driver& driver) {
+    const Progress progress = driver.run().progress();
+    Json live = {
+        {"elapsed_s", progress.elapsed_s},
+        {"results", progress.results},
+        {"planned", progress.planned ? Json(*progress.planned) : Json()},
+        {"waiting", Json::array()}};
+    for (const WaitingTrial& wait : core_.ExplainWaits(driver.run()))
+      live["waiting"].push_back(
+          {{"trial", wait.trial}, {"reason", wait.reason}});
+    nodes_->Describe(live);
+    return live;
+  }
+
+  RunReport Close(Driver& driver) {
+    const RunEnded ended = driver.run().ended().value_or(
+        RunEnded{Outcome::kInterrupted, "a second signal came"});
+    const Progress progress = ProgressOf(driver);
+    RunReport report{driver.deployment().dir(), ended.outcome, ended.reason,
+                     progress.failed};
+    const int patient_until = std::min(signals_->count() + 1, 2);
+    const std::string error = driver.Close(
+        progress, [&] { return signals_->count() < patient_until; });
+    if (!error.empty())
+      report = {report.dir, Outcome::kFailed, error, progress.failed};
+    return report;
+  }
+
+  void OnJoin(NodeId node, const wire::Hello& hello,
+              const std::string& ip) override {
+    Post([this, node, hello, ip] { nodes_->Join(node, hello, ip); });
+  }
+
+  void OnMessages(NodeId node, std::vector<wire::Message> messages,
+                  uint64_t count) override {
+    for (const wire::Message& message : messages) {
+      if (message.has_output()) WriteOutput(message);
+    }
+    std::erase_if(messages, [](const wire::Message& message) {
+      return message.has_output();
+    });
+    Post([this, node, messages = std::move(messages), count]() mutable {
+      for (wire::Message& message : messages) OnMessage(node, message);
+      after_commit_.emplace_back(
+          [this, node, count] { hub_->Acknowledge(node, count); });
+    });
+  }
+
+  void WriteOutput(const wire::Message& message) try {
+    shelf_.Write(message.attempt(), message.output());
+  } catch (const std::exception& error) {
+    Post([this, id = message.attempt().experiment(),
+          reason = std::string(error.what())] {
+      drivers_.at(id).run().WindDown({Outcome::kFailed, reason});
+    });
+  }
+
+  void OnMessage(NodeId id, wire::Message& message) {
+    const Nodes::Node* node = nodes_->Find(id);
+    if (node == nullptr) return;
+    if (message.has_draining()) return core_.DrainNode(id);
+    if (message.has_drained()) return nodes_->Lose(id, "it has drained");
+    auto event = ToEvent(message);
+    if (!event) return;
+    if (auto* started = std::get_if<ProcessStarted>(&event->what)) {
+      started->hostname = node->hostname;
+      started->node_ip = node->ip;
+    }
+    core_.run(event->attempt.experiment).OnEvent(*event);
+  }
+
+  void OnStop(const wire::StopRequest& request) override {
+    auto refusal = std::make_shared<std::promise<std::string>>();
+    std::future<std::string> answer = refusal->get_future();
+    Post([this, request, refusal = std::move(refusal)] {
+      after_commit_.emplace_back(
+          [refusal, why = Stop(request)] { refusal->set_value(why); });
+    });
+    try {
+      if (const std::string why = answer.get(); !why.empty())
+        throw InputError(why);
+    } catch (const std::future_error&) {
+      throw Error("the run has just ended");
+    }
+  }
+
+  // Returns why it cannot, or nothing.
+  std::string Stop(const wire::StopRequest& request) {
+    const auto driver =
+        std::ranges::find(drivers_, request.uuid(), &Driver::uuid);
+    if (driver == drivers_.end())
+      return "this head does not run that experiment";
+    ExperimentRun& run = driver->run();
+    const TrialId trial = request.trial();
+    if (!request.has_trial()) {
+      run.WindDown({Outcome::kInterrupted, "`tunectl stop` asked for it"});
+    } else if (trial < 0 || trial >= run.book().size()) {
+      return fmt::format("there is no trial {}", trial);
+    } else if (request.how() == wire::StopRequest::GRACEFULLY) {
+      if (!run.StopTrial(trial))
+        return fmt::format("trial {} has ended already", trial);
+    } else if (const auto place = run.Locate(trial); !place) {
+      return fmt::format("trial {} is not running", trial);
+    } else if (request.how() == wire::StopRequest::KILL_WORKER) {
+      nodes_->Lose(place->first, "an injected failure");
+    } else {
+      wire::Message message = MessageFor(place->second);
+      message.mutable_kill();
+      hub_->Queue(place->first, std::move(message));
+    }
+    return "";
+  }
+
+  Tree Find(const wire::Parcel& parcel) override { return shelf_.Find(parcel); }
+  Path Landing(const wire::Parcel& parcel) override {
+    return shelf_.Landing(parcel);
+  }
+  void Accept(const wire::Parcel& parcel, const Path& landing) override {
+    shelf_.Accept(parcel, landing);
+  }
+
+  const HeadOptions& options_;
+  std::optional<SignalCounter> signals_;
+  Screen screen_;
+  PrivateDir socket_dir_;
+  Mailbox<Task> mailbox_;
+  Core core_;
+  Shelf shelf_;
+  std::deque<Folder> folders_;
+  std::deque<Driver> drivers_;
+  std::optional<Hub> hub_;
+  std::optional<Nodes> nodes_;
+  std::optional<EmbeddedWorker> embedded_;
+  std::vector<Task> after_commit_;
+  std::map<ExperimentId, Published> published_;
+  int64_t turns_ = 0;
+  bool interrupted_ = false;
+};
+
+}  // namespace
+
+std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
+                               const HeadOptions& options) {
+  const NodeOffer offer = NodeOffer::Detect(options.resources);
+  RequireTool("tune-keeper");
+  std::set<Path> dirs;
+  for (const JobOrder& order : orders) {
+    if (!dirs.insert(order.spec.dir).second) {
+      throw InputError(fmt::format(
+          "two of the experiments would share {}: give each its own `name`",
+          order.spec.dir.string()));
+    }
+    RefuseIfOwned(order.spec.dir);
+    if (!options.cluster) RefuseMisfit(order.spec, offer);
+  }
+  Head head(options, static_cast<int>(orders.size()));
+  head.Open(std::move(orders), offer);
+  return head.Run();
+}
+
+}  // namespace tune::internal

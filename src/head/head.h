@@ -1,0 +1,37 @@
+#ifndef TUNE_HEAD_HEAD_H_
+#define TUNE_HEAD_HEAD_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "head/job_order.h"
+#include "rpc/cluster.h"
+
+namespace tune::internal {
+
+struct HeadOptions {
+  std::map<std::string, double>
+      resources;  // This machine's, where they are given.
+  std::optional<Cluster> cluster;
+  bool retry_failed = false;
+  bool quiet = false;
+};
+
+struct RunReport {
+  Path dir;
+  Outcome outcome = Outcome::kFinished;
+  std::string reason;
+  int64_t failed_trials = 0;
+};
+
+// Runs experiments side by side until each has ended, handling SIGINT and
+// SIGTERM meanwhile. Throws InputError before it has changed anything, and
+// Error if the run cannot go on; the experiments stay resumable.
+std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
+                               const HeadOptions& options);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_HEAD_HEAD_H_

@@ -1,0 +1,87 @@
+#include "head/nodes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace tune::internal {
+namespace {
+
+// With a zero for what is used up.
+Json FreeOf(const Bundle& total, const Bundle& free) {
+  Bundle listed;
+  for (const auto& [name, amount] : total) listed[name] = AmountOf(free, name);
+  return BundleToJson(listed);
+}
+
+}  // namespace
+
+void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
+  const auto earlier = std::ranges::find_if(nodes_, [&](const auto& entry) {
+    return entry.second.identity == hello.identity();
+  });
+  if (earlier != nodes_.end()) Lose(earlier->first, "it has started again");
+  Node node{hello.name(), hello.identity(), hello.hostname(),
+            ip.empty() ? "127.0.0.1" : ip, hello.embedded()};
+  const auto is_taken = [&](const auto& entry) {
+    return entry.second.name == node.name;
+  };
+  for (int copy = 2; std::ranges::any_of(nodes_, is_taken); ++copy)
+    node.name = fmt::format("{}-{}", hello.name(), copy);
+  Bundle resources;
+  for (const wire::Amount& amount : hello.resources())
+    resources[amount.name()] = amount.units();
+  core_.AddNode(id, node.name, resources);
+  if (!node.embedded) {
+    core_.AwaitNodes(false);
+    tell_(fmt::format("node {} has joined with {}", node.name,
+                      internal::Describe(resources)));
+  }
+  nodes_[id] = std::move(node);
+}
+
+void Nodes::Lose(NodeId id, const std::string& why) {
+  const auto lost = nodes_.extract(id);
+  if (lost.empty()) return;
+  hub_.Dismiss(id);
+  core_.LoseNode(id);
+  tell_(fmt::format("node {} is gone: {}", lost.mapped().name, why));
+}
+
+void Nodes::CountSilence(double seconds, double timeout_s) {
+  std::vector<NodeId> silent;
+  for (auto& [id, node] : nodes_) {
+    node.silent_s =
+        node.embedded || hub_.TakeHeard(id) ? 0 : node.silent_s + seconds;
+    if (node.silent_s > timeout_s) silent.push_back(id);
+  }
+  for (const NodeId id : silent)
+    Lose(id, fmt::format("it has been silent for {} s", timeout_s));
+}
+
+Nodes::Node* Nodes::Find(NodeId id) {
+  const auto found = nodes_.find(id);
+  return found == nodes_.end() ? nullptr : &found->second;
+}
+
+void Nodes::Describe(Json& live) const {
+  Bundle total;
+  Bundle free;
+  live["nodes"] = Json::array();
+  for (const auto& [id, held] : core_.ledger().nodes()) {
+    const Node& node = nodes_.at(id);
+    live["nodes"].push_back({{"name", node.name},
+                             {"hostname", node.hostname},
+                             {"ip", node.ip},
+                             {"draining", held.draining},
+                             {"total", BundleToJson(held.total)},
+                             {"free", FreeOf(held.total, held.free)}});
+    for (const auto& [name, amount] : held.total) total[name] += amount;
+    for (const auto& [name, amount] : held.free) free[name] += amount;
+  }
+  live["resources"] = {{"total", BundleToJson(total)},
+                       {"free", FreeOf(total, free)}};
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,57 @@
+#include "head/shelf.h"
+
+#include "storage/checkpoints.h"
+#include "storage/layout.h"
+#include "storage/trial_log.h"
+
+namespace tune::internal {
+
+void Shelf::Add(Path dir, std::map<std::string, Tree> inputs) {
+  dirs_.push_back(std::move(dir));
+  inputs_.merge(inputs);
+}
+
+void Shelf::Write(const wire::AttemptKey& key,
+                  const wire::Output& output) const {
+  const Path dir = TrialDir(DirOf(key), key.trial());
+  if (output.file() != wire::Output::PARAMS) {
+    return AppendToLog(
+        dir / (output.file() == wire::Output::STDERR ? "stderr.log"
+                                                     : "stdout.log"),
+        output.text());
+  }
+  MakeDirs(dir);
+  ReplaceFile(dir / "params.json", output.text());
+}
+
+Tree Shelf::Find(const wire::Parcel& parcel) const {
+  if (parcel.has_input()) return inputs_.at(parcel.input());
+  const Path& dir = DirOf(parcel.attempt());
+  if (parcel.has_checkpoint()) {
+    const Path folder = CheckpointDir(
+        dir, {parcel.checkpoint().trial(), parcel.checkpoint().index()});
+    if (!exists(folder))
+      throw DamagedError("the checkpoint " + folder.string() + " is missing");
+    return ListTree(folder);
+  }
+  const Path folder = TrialDir(dir, parcel.attempt().trial());
+  MakeDirs(folder);
+  return ListTree(folder, IsTrialsOwn);
+}
+
+Path Shelf::Landing(const wire::Parcel& parcel) const {
+  return FreshPath(WorkDir(DirOf(parcel.attempt())));
+}
+
+void Shelf::Accept(const wire::Parcel& parcel, const Path& landing) const {
+  const Path& dir = DirOf(parcel.attempt());
+  if (parcel.has_checkpoint())
+    return PublishCheckpoint(
+        landing, dir, {parcel.attempt().trial(), parcel.checkpoint().index()});
+  for (const auto& entry : std::filesystem::directory_iterator(landing)) {
+    if (!IsTrialsOwn(entry.path().filename())) RemoveTree(entry.path());
+  }
+  MergeTree(landing, TrialDir(dir, parcel.attempt().trial()));
+}
+
+}  // namespace tune::internal

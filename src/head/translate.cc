@@ -1,0 +1,179 @@
+#include "head/translate.h"
+
+#include "base/overloaded.h"
+
+namespace tune::internal {
+namespace {
+
+void AddBounds(const std::vector<Bound>& bounds,
+               google::protobuf::RepeatedPtrField<wire::Bound>& out) {
+  for (const Bound& bound : bounds) {
+    wire::Bound& sent = *out.Add();
+    sent.set_key(bound.key);
+    sent.set_value(bound.value);
+    sent.set_below(bound.below);
+  }
+}
+
+void AddTexts(const std::map<std::string, std::string>& texts,
+              google::protobuf::RepeatedPtrField<wire::NamedText>& out) {
+  for (const auto& [name, text] : texts) {
+    wire::NamedText& sent = *out.Add();
+    sent.set_name(name);
+    sent.set_text(text);
+  }
+}
+
+void Fill(const NamedPath& path, wire::Input& out) {
+  out.set_path(path.absolute);
+  out.set_relative(path.written);
+}
+
+void Fill(const AskAt& ask_at, wire::AskAt& out) {
+  out.set_sequence(ask_at.sequence);
+  AddBounds(ask_at.bounds, *out.mutable_bounds());
+}
+
+void Fill(const Position& position, wire::Position& out) {
+  out.set_iteration(position.iteration);
+  out.set_sequence(position.sequence);
+  out.set_time_total_s(position.time_total_s);
+  out.set_timesteps_total(position.timesteps_total);
+  out.set_episodes_total(position.episodes_total);
+}
+
+void Fill(const Start& start, wire::Start& out) {
+  out.set_config_json(Dump(*start.config));
+  out.set_seed(start.seed);
+  out.set_resources_json(Dump(BundleToJson(start.grant.bundle)));
+  Json bundles = Json::array();
+  for (const Grant& grant : start.group)
+    bundles.push_back(BundleToJson(grant.bundle));
+  out.set_bundles_json(Dump(bundles));
+  out.mutable_gpus()->Add(start.grant.gpus.begin(), start.grant.gpus.end());
+  Fill(start.from, *out.mutable_from());
+  if (start.restore) {
+    out.mutable_restore()->set_trial(start.restore->id.trial);
+    out.mutable_restore()->set_index(start.restore->id.index);
+    out.mutable_restore()->set_digest(start.restore->digest);
+  }
+  out.set_next_checkpoint(start.next_checkpoint);
+  Fill(start.ask_at, *out.mutable_ask_at());
+}
+
+Reported ToReported(const AttemptId& attempt, wire::Reported& sent) {
+  // The enumerations of the wire are in the same order as the core's.
+  Reported report{.offer = static_cast<SaveOffer>(sent.offer()),
+                  .waits = sent.waits(),
+                  .saves = sent.saves()};
+  if (sent.last() != wire::Reported::NOT_LAST) {
+    report.last = sent.last() == wire::Reported::DONE ? EndCause::kCompleted
+                                                      : EndCause::kBound;
+  }
+  report.result = {.trial = attempt.trial,
+                   .attempt = attempt.number,
+                   .sequence = sent.sequence(),
+                   .iteration = sent.iteration(),
+                   .timestamp = sent.timestamp(),
+                   .time_this_iter_s = sent.time_this_iter_s(),
+                   .time_total_s = sent.time_total_s(),
+                   .done = report.last.has_value(),
+                   .objective = sent.has_objective()
+                                    ? std::optional(sent.objective())
+                                    : std::nullopt,
+                   .metrics_json = std::move(*sent.mutable_metrics_json())};
+  return report;
+}
+
+Saved ToSaved(const wire::Checkpoint& sent) {
+  const wire::Position& at = sent.position();
+  return {{{sent.trial(), sent.index()},
+           {at.iteration(), at.sequence(), at.time_total_s(),
+            at.timesteps_total(), at.episodes_total()},
+           sent.bytes(),
+           sent.digest()}};
+}
+
+}  // namespace
+
+wire::Experiment DeploymentOf(const Spec& spec) {
+  wire::Experiment out;
+  out.set_dir(spec.dir);
+  out.set_base_dir(spec.base_dir);
+  out.set_kind(static_cast<wire::Experiment::Kind>(spec.trainable.kind));
+  if (spec.trainable.kind == TrainableSpec::Kind::kPlugin)
+    Fill(spec.trainable.plugin, *out.mutable_program());
+  for (const std::string& argument : spec.trainable.command)
+    out.add_command(argument);
+  AddTexts(spec.trainable.stdout_metrics, *out.mutable_stdout_metrics());
+  AddTexts(spec.env, *out.mutable_env());
+  for (const auto& [name, path] : spec.files) {
+    wire::Input& file = *out.add_files();
+    file.set_name(name);
+    Fill(path, file);
+  }
+  const Rules& rules = spec.rules;
+  out.set_metric(rules.study.metric);
+  AddBounds(rules.stop, *out.mutable_stop());
+  out.set_save_every(rules.checkpoint.every);
+  out.set_save_every_s(rules.checkpoint.every_s);
+  out.set_save_at_end(rules.checkpoint.at_end);
+  out.set_trial_timeout_s(rules.failure.trial_timeout_s);
+  out.set_stall_timeout_s(rules.failure.stall_timeout_s);
+  out.set_grace_s(rules.failure.grace_s);
+  out.set_reuse_processes(spec.reuse_processes);
+  return out;
+}
+
+wire::Message MessageFor(const AttemptId& attempt) {
+  wire::Message message;
+  wire::AttemptKey& key = *message.mutable_attempt();
+  key.set_experiment(static_cast<int64_t>(attempt.experiment));
+  key.set_trial(attempt.trial);
+  key.set_number(attempt.number);
+  return message;
+}
+
+wire::Message ToMessage(const Command& command) {
+  wire::Message message = MessageFor(command.attempt);
+  std::visit(
+      Overloaded{
+          [&](const Start& start) { Fill(start, *message.mutable_start()); },
+          [&](const Answer& answer) {
+            message.mutable_answer()->set_save(answer.save);
+            message.mutable_answer()->set_leave(answer.leave);
+            Fill(answer.ask_at, *message.mutable_answer()->mutable_ask_at());
+          },
+          [&](const Steer& steer) {
+            Fill(steer.ask_at, *message.mutable_steer());
+          },
+          [&](const Halt& halt) {
+            message.mutable_halt()->set_save(halt.save);
+          }},
+      command.what);
+  return message;
+}
+
+std::optional<Event> ToEvent(wire::Message& message) {
+  const wire::AttemptKey& key = message.attempt();
+  const AttemptId attempt{static_cast<ExperimentId>(key.experiment()),
+                          key.trial(), key.number()};
+  switch (message.what_case()) {
+    case wire::Message::kStarted:
+      return Event{attempt, ProcessStarted{.trial = key.trial(),
+                                           .attempt = key.number(),
+                                           .pid = message.started()}};
+    case wire::Message::kReported:
+      return Event{attempt, ToReported(attempt, *message.mutable_reported())};
+    case wire::Message::kSaved:
+      return Event{attempt, ToSaved(message.saved())};
+    case wire::Message::kExited:
+      // As the record will give it back.
+      return Event{attempt, Exited{static_cast<Exit>(message.exited().exit()),
+                                   Parse(Dump(message.exited().error()))}};
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,109 @@
+// Trainables for the end-to-end tests.
+#include <tune/trainable.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <iostream>
+
+namespace {
+
+// Adds `rate` to a sum at each step. `fault` says how step `fault_at` goes
+// wrong.
+class Counter : public tune::Trainable {
+ public:
+  void Setup(const tune::Config& config) override { config_ = config; }
+
+  bool ResetConfig(const tune::Config& config) override {
+    config_ = config;
+    sum_ = 0;
+    ++resets_;
+    return true;
+  }
+
+  tune::Metrics Step() override {
+    const int64_t step = context().iteration() + 1;
+    if (step == config_.value("fault_at", -1))
+      Misbehave(config_.value("fault", ""));
+    if (config_.value("talk", false))
+      std::cout << "trial " << context().trial_id() << '\n';
+    usleep(config_.value("step_us", 0));
+    sum_ += config_.value("rate", 1.0);
+    return {{"sum", sum_},
+            {"step", step},
+            {"resets", resets_},
+            {"seed", context().seed()},
+            {"resources", context().resources()},
+            {"bundles", context().bundles()},
+            {"done", step == config_.value("steps", -1)}};
+  }
+
+  void SaveCheckpoint(const std::filesystem::path& dir) override {
+    std::ofstream(dir / "sum") << tune::Metrics(sum_);
+  }
+  void LoadCheckpoint(const std::filesystem::path& dir) override {
+    std::ifstream(dir / "sum") >> sum_;
+  }
+
+ private:
+  static void Misbehave(const std::string& fault) {
+    if (fault.empty()) return;
+    std::cerr << "last words\n";
+    if (fault == "throw") throw std::runtime_error("the loss exploded");
+    if (fault == "abort") std::abort();
+    if (fault == "exit") std::exit(0);
+    std::signal(SIGSEGV, SIG_DFL);
+    std::raise(SIGSEGV);
+  }
+
+  tune::Config config_;
+  double sum_ = 0;
+  int resets_ = 0;
+};
+TUNE_REGISTER_TRAINABLE(Counter);
+
+class Forgetful : public tune::Trainable {
+ public:
+  tune::Metrics Step() override { return {{"sum", 1}}; }
+};
+TUNE_REGISTER_TRAINABLE(Forgetful);
+
+double Square(const tune::Config& config, tune::Context& /*context*/) {
+  return config["x"].get<double>() * config["x"].get<double>();
+}
+TUNE_REGISTER_FUNCTION(Square);
+
+// Goes on reporting whatever it is told.
+void Stubborn(const tune::Config& /*config*/, tune::Context& context) {
+  while (true) {
+    try {
+      context.Report({{"sum", 1}});
+    } catch (...) {
+      usleep(1000);
+    }
+  }
+}
+TUNE_REGISTER_FUNCTION(Stubborn);
+
+void Rollouts(const tune::Config& /*config*/, tune::Context& context) {
+  context.Report({{"bundles", context.bundles()}});
+}
+TUNE_REGISTER_FUNCTION(Rollouts);
+
+nlohmann::json RolloutRequest(const tune::Config& config) {
+  nlohmann::json bundles = nlohmann::json::array({{{"cpu", 1}}});
+  for (int i = 0; i < config.at("workers"); ++i)
+    bundles.push_back({{"cpu", 0.5}});
+  return {{"bundles", bundles}};
+}
+TUNE_REGISTER_RESOURCES(Rollouts, RolloutRequest);
+
+// Reports what it finds in the file or the blob `data`.
+tune::Metrics ReadData(const tune::Config& /*config*/, tune::Context& context) {
+  std::string text;
+  std::getline(std::ifstream(context.File("data")), text);
+  return {{"text", text}};
+}
+TUNE_REGISTER_FUNCTION(ReadData);
+
+}  // namespace

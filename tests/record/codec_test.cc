@@ -1,0 +1,47 @@
+#include "record/codec.h"
+
+#include <gtest/gtest.h>
+
+namespace tune::internal {
+namespace {
+
+// As format version 1 stores them. A change that fails this test breaks stored
+// experiments.
+constexpr std::string_view kStored = R"([
+  ["run_started", {"settings": {"seed": 1}, "inputs": {"a.py": "ff"}}],
+  ["run_ended", {"outcome": "interrupted", "reason": "why"}],
+  ["experiment_stopped", {}],
+  ["notice", {"text": "hello"}],
+  ["trial_created", {"trial": 1, "seed": 2, "config": {"x": null},
+                     "request": {"bundles": [{"cpu": 0.5}, {"gpu": 1}], "strategy": "spread"}}],
+  ["attempt_started", {"trial": 1, "attempt": 2, "node": "n", "config": {},
+     "from": {"iteration": 3, "sequence": 4, "time_total_s": 0.5, "timesteps_total": 6, "episodes_total": 7}}],
+  ["process_started", {"trial": 1, "attempt": 2, "hostname": "h", "node_ip": "::1", "pid": 3}],
+  ["decided", {"action": {"kind": "clone", "trial": 1, "donor": 2, "config": {"x": 1}, "allow_restart": false},
+               "source": {"trial": 2, "index": 3}}],
+  ["decided", {"action": {"kind": "resize", "trial": 1, "donor": 0, "resources": {"cpu": 2}, "allow_restart": true},
+               "after_saving": 4}],
+  ["checkpoint_saved", {"score": "NaN", "checkpoint": {"id": {"trial": 1, "index": 2}, "bytes": 3, "digest": "ff",
+     "position": {"iteration": 3, "sequence": 4, "time_total_s": 0.5, "timesteps_total": 6, "episodes_total": 7}}}],
+  ["checkpoint_dropped", {"id": {"trial": 1, "index": 2}}],
+  ["attempt_ended", {"trial": 1, "attempt": 2, "exit": "damaged", "error": "e"}],
+  ["trial_ended", {"trial": 1, "cause": "left_paused", "error": ""}],
+  ["trial_reopened", {"trial": 1}]
+])";
+
+TEST(CodecTest, EveryKindOfFactIsReadAndWrittenAsItIsStored) {
+  for (const Json& stored : Parse(kStored)) {
+    const StoredFact again =
+        EncodeFact(DecodeFact(stored[0].get<std::string>(), stored[1]));
+    EXPECT_EQ(Parse(Dump(Json::array({again.kind, again.body}))), stored);
+  }
+}
+
+TEST(CodecTest, WhatIsUnknownIsRefused) {
+  EXPECT_ANY_THROW(DecodeFact("surprise", Json::object()));
+  EXPECT_ANY_THROW(DecodeFact("run_ended", {{"outcome", "surprise"}}));
+  EXPECT_ANY_THROW(DecodeFact("trial_created", {{"trial", 0}}));
+}
+
+}  // namespace
+}  // namespace tune::internal

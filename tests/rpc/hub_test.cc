@@ -1,0 +1,141 @@
+#include "rpc/hub.h"
+
+#include <gmock/gmock.h>
+#include <grpcpp/create_channel.h>
+#include <gtest/gtest.h>
+
+#include "os/mailbox.h"
+#include "os/private_dir.h"
+#include "rpc/status.h"
+#include "rpc/transfer.h"
+#include "rpc/uplink.h"
+
+namespace tune::internal {
+namespace {
+
+using ::testing::HasSubstr;
+
+class HubTest : public testing::Test, public Hub::Listener {
+ protected:
+  void OnJoin(NodeId /*node*/, const wire::Hello& /*hello*/,
+              const std::string& /*ip*/) override {}
+  void OnMessages(NodeId /*node*/, std::vector<wire::Message> /*messages*/,
+                  uint64_t /*count*/) override {}
+  void OnStop(const wire::StopRequest& /*request*/) override {}
+  Tree Find(const wire::Parcel& /*parcel*/) override {
+    return ListTree(dir_.path() / "kept");
+  }
+  Path Landing(const wire::Parcel& /*parcel*/) override {
+    return dir_.path() / "landing";
+  }
+  void Accept(const wire::Parcel& /*parcel*/, const Path& landing) override {
+    std::filesystem::rename(landing, dir_.path() / "kept");
+  }
+
+  // Returns the first state that the session reaches.
+  std::pair<Uplink::State, std::string> Join(int protocol,
+                                             bool resumes = false) {
+    wire::Hello hello;
+    hello.set_protocol(protocol);
+    hello.set_session("s");
+    hello.set_resumes(resumes);
+    uplink_.emplace(socket_, hello, Channel::Handlers{[](auto&&...) {}},
+                    [this](Uplink::State state, const std::string& reason) {
+                      states_.Post({state, reason});
+                    });
+    return states_.Take().front();
+  }
+
+  // Sends one file under a name of the caller's choice.
+  grpc::Status PutNamed(const std::string& name) {
+    const auto stub = Dial(socket_);
+    grpc::ClientContext context;
+    wire::Empty receipt;
+    const auto call = stub->Put(&context, &receipt);
+    wire::Chunk chunk;
+    chunk.mutable_parcel()->set_session("s");
+    call->Write(chunk);
+    chunk.mutable_entry()->set_path(name);
+    call->Write(chunk);
+    call->WritesDone();
+    return call->Finish();
+  }
+
+  PrivateDir dir_;
+  Path socket_ = dir_.path() / "head";
+  Hub hub_{socket_, std::nullopt, *this};
+  Mailbox<std::pair<Uplink::State, std::string>> states_;
+  std::optional<Uplink> uplink_;
+};
+
+TEST_F(HubTest, AnotherProtocolVersionIsRefusedWithBothVersions) {
+  const auto [state, reason] = Join(99);
+  EXPECT_EQ(state, Uplink::State::kRefused);
+  EXPECT_THAT(reason, HasSubstr("version 1 and this worker 99"));
+}
+
+TEST_F(HubTest, ASessionOfAnotherHeadIsNotResumed) {
+  EXPECT_EQ(Join(kWireProtocol, true).first, Uplink::State::kForgotten);
+}
+
+TEST_F(HubTest, ATreeGoesThereAndBackUnchanged) {
+  Join(kWireProtocol);
+  const Path tree = dir_.path() / "tree";
+  MakeDirs(tree / "empty folder");
+  AppendToFile(tree / "empty", "");
+  AppendToFile(tree / "large", std::string(3000000, 'x'));
+  wire::Parcel parcel;
+  parcel.set_session("s");
+  PutParcel(socket_, parcel, ListTree(tree), {});
+  FetchParcel(socket_, parcel, dir_.path() / "back", {});
+  EXPECT_EQ(SumTree(dir_.path() / "back").digest, SumTree(tree).digest);
+}
+
+TEST_F(HubTest, AReceivedNameCannotLeaveItsFolder) {
+  Join(kWireProtocol);
+  for (const std::string& name :
+       {std::string("../outside"), (dir_.path() / "outside").string()}) {
+    EXPECT_THAT(PutNamed(name).error_message(),
+                HasSubstr("would leave its folder"));
+  }
+  EXPECT_FALSE(exists(dir_.path() / "outside"));
+}
+
+TEST_F(HubTest, ACutTransferAndADismissedNodeLeaveNothing) {
+  Join(kWireProtocol);
+  EXPECT_THAT(PutNamed("").error_message(), HasSubstr("cut"));
+  hub_.Dismiss(NodeId{0});
+  EXPECT_THAT(PutNamed("").error_message(), HasSubstr("given this worker up"));
+  EXPECT_FALSE(exists(dir_.path() / "kept") || exists(dir_.path() / "landing"));
+}
+
+TEST_F(HubTest, ACallerWithoutTheClustersKeyIsRefused) {
+  Cluster cluster;
+  std::optional<Hub> secured;
+  for (int port = 20000 + getpid() % 10000; !secured; ++port) {
+    cluster = Cluster::Create("127.0.0.1:" + std::to_string(port));
+    try {
+      secured.emplace(dir_.path() / "other", cluster, *this);
+    } catch (const Error&) {
+      ASSERT_LT(port, 32000);
+    }
+  }
+  EXPECT_NO_THROW(RequestStop(cluster, {}));
+  // It trusts the head, but has no key of its own.
+  grpc::ChannelArguments arguments;
+  arguments.SetSslTargetNameOverride(kClusterName);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  for (const auto& credentials : {grpc::SslCredentials({cluster.certificate}),
+                                  grpc::InsecureChannelCredentials()}) {
+    grpc::ClientContext context;
+    wire::Empty reply;
+    EXPECT_FALSE(
+        wire::Head::NewStub(
+            grpc::CreateCustomChannel(cluster.address, credentials, arguments))
+            ->Stop(&context, {}, &reply)
+            .ok());
+  }
+}
+
+}  // namespace
+}  // namespace tune::internal

@@ -1,0 +1,61 @@
+// The commands of tunectl. Each returns its exit status, or throws.
+#ifndef TUNE_TOOLS_TUNECTL_COMMANDS_H_
+#define TUNE_TOOLS_TUNECTL_COMMANDS_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tune::internal {
+
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitStopTrial = 3;
+inline constexpr int kExitInterrupted = 130;
+
+// As the user typed them. Each command reads those that it offers.
+struct Arguments {
+  std::vector<std::string> files;
+  std::vector<std::string> assignments;
+  std::string storage;
+  std::optional<std::string> cpus;
+  std::optional<std::string> gpus;
+  std::vector<std::string> resources;
+  std::string cluster;
+  bool retry_failed = false;
+  bool quiet = false;
+
+  std::string dir;
+  std::string format = "table";
+  std::optional<std::string> trial;
+  std::string metric;
+  std::string mode;
+  std::string scope = "last";
+
+  std::string address;
+  std::string out;
+  std::optional<std::string> timeout;
+  std::string name;
+  std::string work_dir;
+  std::string checkpoint;
+};
+
+int RunCommand(const Arguments& arguments);
+int CheckCommand(const Arguments& arguments);
+int StatusCommand(const Arguments& arguments);
+int TrialsCommand(const Arguments& arguments);
+int BestCommand(const Arguments& arguments);
+int ResultsCommand(const Arguments& arguments);
+int LogsCommand(const Arguments& arguments);
+int StopCommand(const Arguments& arguments);
+int ClusterInitCommand(const Arguments& arguments);
+int WorkerCommand(const Arguments& arguments);
+int ReportCommand(const Arguments& arguments);
+
+// Calls `command`, and turns what it throws into a message and a status.
+int Execute(int (*command)(const Arguments&), const Arguments& arguments);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_TOOLS_TUNECTL_COMMANDS_H_

@@ -1,0 +1,122 @@
+#include "tunectl/common.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdio>
+
+#include "rpc/endpoint.h"
+#include "spec/settings_file.h"
+
+namespace tune::internal {
+
+void Print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void PrintLines(const Words& lines) {
+  for (const std::string& line : lines) Print(Printable(line) + '\n');
+}
+
+void PrintUsersText(std::string_view text) {
+  static const bool kIsTerminal = isatty(STDOUT_FILENO) != 0;
+  Print(kIsTerminal ? Printable(text, true) : std::string(text));
+}
+
+void Note(const std::string& text) {
+  std::fputs((Printable(text, true) + '\n').c_str(), stderr);
+}
+
+int Execute(int (*command)(const Arguments&), const Arguments& arguments) {
+  SilenceGrpc();
+  try {
+    const int status = command(arguments);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw SystemError("write", "standard output");
+    return status;
+  } catch (const InputError& error) {
+    Note(std::string("tunectl: ") + error.what());
+    return kExitBadInput;
+  } catch (const std::exception& error) {
+    Note(std::string("tunectl: ") + error.what());
+    return kExitFailed;
+  }
+}
+
+std::pair<std::string, std::string> SplitAssignment(const std::string& text,
+                                                    const std::string& what) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0)
+    throw InputError(
+        fmt::format("{}: got {}, expected KEY=VALUE", what, Quote(text)));
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+std::map<std::string, double> DeclaredResources(const Arguments& arguments) {
+  std::map<std::string, double> resources;
+  const auto declare = [&](const std::string& name, const Json& text,
+                           const std::string& flag) {
+    const Field amount(text, flag);
+    resources[name] = name == "memory" ? static_cast<double>(amount.Bytes())
+                                       : amount.NumberIn(0);
+  };
+  for (const std::string& assignment : arguments.resources) {
+    const auto [name, amount] = SplitAssignment(assignment, "--resource");
+    declare(ResourceName(name), amount, "--resource " + name);
+  }
+  if (arguments.cpus) declare("cpu", *arguments.cpus, "--cpus");
+  if (arguments.gpus) declare("gpu", *arguments.gpus, "--gpus");
+  return resources;
+}
+
+std::optional<TrialId> TrialArgument(const Arguments& arguments) {
+  if (!arguments.trial) return std::nullopt;
+  const std::string digits =
+      arguments.trial->substr(arguments.trial->rfind('_') + 1);
+  TrialId trial = -1;
+  const char* end = digits.data() + digits.size();
+  if (std::from_chars(digits.data(), end, trial).ptr != end || trial < 0) {
+    throw InputError(
+        fmt::format("got {}, expected a trial's number, such as 12",
+                    Quote(*arguments.trial)));
+  }
+  return trial;
+}
+
+JobOrder LoadExperiment(const std::string& file, const Arguments& arguments) {
+  SettingsFile settings = SettingsFile::Read(file);
+  for (const std::string& assignment : arguments.assignments)
+    settings.Set(assignment);
+  Experiment experiment{
+      .settings = settings.json(),
+      .base_dir = std::filesystem::absolute(file).parent_path()};
+  if (!arguments.storage.empty()) {
+    const bool is_url = arguments.storage.find("://") != std::string::npos;
+    experiment.settings["storage"] =
+        is_url ? arguments.storage
+               : std::filesystem::absolute(arguments.storage).string();
+  }
+  try {
+    JobOrder order = CheckExperiment(experiment);
+    if (arguments.cluster.empty()) RequireRunnable(experiment, order.spec);
+    return order;
+  } catch (const InputError& error) {
+    throw settings.Locate(error);
+  }
+}
+
+std::string ShellWord(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=/.,:@%").find(static_cast<char>(letter)) !=
+               std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,36 @@
+// What several commands need.
+#ifndef TUNE_TOOLS_TUNECTL_COMMON_H_
+#define TUNE_TOOLS_TUNECTL_COMMON_H_
+
+#include <map>
+#include <string>
+
+#include "base/text.h"
+#include "head/job_order.h"
+#include "tunectl/commands.h"
+
+namespace tune::internal {
+
+// To standard output.
+void Print(std::string_view text);
+void PrintLines(const Words& lines);
+// As it is, but for a terminal with its control characters spelled out.
+void PrintUsersText(std::string_view text);
+// To standard error, with control characters spelled out.
+void Note(const std::string& text);
+
+// KEY=VALUE; `what` names the argument in the InputError.
+std::pair<std::string, std::string> SplitAssignment(const std::string& text,
+                                                    const std::string& what);
+// --cpus, --gpus and --resource.
+std::map<std::string, double> DeclaredResources(const Arguments& arguments);
+// "12", "00012" or "NAME_00012".
+std::optional<TrialId> TrialArgument(const Arguments& arguments);
+// Reads a file with --set and --storage, and checks it.
+JobOrder LoadExperiment(const std::string& file, const Arguments& arguments);
+// `word` as a shell would need it.
+std::string ShellWord(const std::string& word);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_TOOLS_TUNECTL_COMMON_H_

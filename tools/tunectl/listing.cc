@@ -1,0 +1,37 @@
+#include "tunectl/listing.h"
+
+#include "report/table.h"
+#include "tunectl/common.h"
+
+namespace tune::internal {
+
+void PrintRows(const std::string& format, const Words& leading,
+               const RowSource& source) {
+  if (format == "json") {
+    bool first = true;
+    source([&](const Json& row) {
+      Print((std::exchange(first, false) ? "[\n" : ",\n") + Dump(row));
+    });
+    return Print(first ? "[]\n" : "\n]\n");
+  }
+  ColumnSet columns;
+  for (const std::string& key : leading) columns.Add(key);
+  source([&](const Json& row) {
+    for (const auto& [key, value] : Flatten(row)) columns.Add(key);
+  });
+  std::vector<Words> table;
+  const auto emit = [&](const std::vector<Json>& cells) {
+    if (format == "csv") {
+      std::string line;
+      AppendCsvLine(cells, line);
+      return PrintUsersText(line);
+    }
+    Words& row = table.emplace_back();
+    for (const Json& cell : cells) row.push_back(DisplayValue(cell));
+  };
+  emit({columns.keys().begin(), columns.keys().end()});
+  source([&](const Json& row) { emit(CellsFor(columns.keys(), row)); });
+  PrintLines(AlignColumns(table));
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,244 @@
+// Reads the command line.
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "tunectl/commands.h"
+
+namespace tune::internal {
+namespace {
+
+using Handler = int (*)(const Arguments&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tunectl " TUNE_VERSION);
+    app_.footer(
+        "`tunectl COMMAND --help` says more.\n"
+        "Exit status: 0 done, 1 a trial or the run failed, 2 bad input, 130 "
+        "interrupted.");
+    app_.require_subcommand(0, 1);
+    AddRunning();
+    AddReading();
+    AddCluster();
+    AddReport();
+  }
+
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kExitBadInput;
+    }
+    for (const auto& [command, handler] : handlers_) {
+      if (command->parsed()) return Execute(handler, arguments_);
+    }
+    std::cerr << app_.help();
+    return kExitBadInput;
+  }
+
+ private:
+  CLI::App& Add(CLI::App& parent, const char* name, Handler handler,
+                const char* summary, const char* details) {
+    CLI::App* command = parent.add_subcommand(name, summary)->footer(details);
+    handlers_[command] = handler;
+    return *command;
+  }
+
+  static CLI::Option* AddWord(CLI::App& command, const char* flag,
+                              std::string& value,
+                              const std::vector<std::string>& words,
+                              const char* help) {
+    return command.add_option(flag, value, help)
+        ->transform(CLI::IsMember(words, CLI::ignore_case));
+  }
+
+  void AddOverrides(CLI::App& command) {
+    command
+        .add_option("--set", arguments_.assignments,
+                    "Override a setting; / goes into an object, and a VALUE "
+                    "that is not JSON is a string")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    command
+        .add_option("--storage", arguments_.storage,
+                    "Keep the experiment in DIR/NAME")
+        ->type_name("DIR");
+  }
+
+  void AddResources(CLI::App& command) {
+    command
+        .add_option(
+            "--cpus", arguments_.cpus,
+            "CPUs that this machine offers; may exceed its own, or be 0")
+        ->type_name("N");
+    command
+        .add_option("--gpus", arguments_.gpus, "GPUs that this machine offers")
+        ->type_name("N");
+    command
+        .add_option("--resource", arguments_.resources,
+                    "A further resource, such as licence=2 or memory=64Gi")
+        ->type_name("NAME=N")
+        ->allow_extra_args(false);
+  }
+
+  void AddRunning() {
+    CLI::App& run = Add(
+        app_, "run", RunCommand, "Run experiments, or resume or extend them",
+        "The same command again continues where the last run stood, however it "
+        "ended.\n"
+        "Raise num_samples or a bound to extend a finished experiment.\n"
+        "Ctrl-C lets trials save; a second ends the run at once.\n"
+        "Progress goes to standard error, and the best trial to standard "
+        "output.");
+    run.add_option("FILE", arguments_.files,
+                   "Experiment files; several share the machines")
+        ->required()
+        ->type_name("");
+    AddOverrides(run);
+    AddResources(run);
+    run.add_option("--cluster", arguments_.cluster,
+                   "Also use the workers that share this cluster file")
+        ->type_name("FILE");
+    run.add_flag("--retry-failed", arguments_.retry_failed,
+                 "Run failed trials again, from their newest checkpoints");
+    run.add_flag("--quiet", arguments_.quiet,
+                 "Show warnings and errors, but no progress");
+
+    CLI::App& check =
+        Add(app_, "check", CheckCommand,
+            "Validate an experiment file, and show what it would run",
+            "Shows the trial count, each range with its true ends, and sample "
+            "configs and commands.\nWrites nothing.");
+    check.add_option("FILE", arguments_.files, "The experiment file")
+        ->required()
+        ->expected(1)
+        ->type_name("");
+    AddOverrides(check);
+
+    CLI::App& stop =
+        Add(app_, "stop", StopCommand,
+            "Stop one trial for good, or the run as Ctrl-C would",
+            "Without TRIAL, it returns once trials have saved and the run has "
+            "ended.\nGive it on the host of the run's head.");
+    AddDir(stop);
+    stop.add_option("TRIAL", arguments_.trial, "The trial's number")
+        ->type_name("");
+  }
+
+  void AddDir(CLI::App& command) {
+    command
+        .add_option("DIR", arguments_.dir,
+                    "The experiment's folder, STORAGE/NAME")
+        ->required()
+        ->type_name("");
+  }
+
+  CLI::App& AddReader(const char* name, Handler handler, const char* summary,
+                      const char* details) {
+    CLI::App& command = Add(app_, name, handler, summary, details);
+    AddDir(command);
+    AddWord(command, "--format", arguments_.format, {"table", "json", "csv"},
+            "A table is for people; json and csv are whole and exact");
+    return command;
+  }
+
+  void AddReading() {
+    AddReader("status", StatusCommand, "Show how far an experiment is",
+              "While it runs: also each node's free resources, and why each "
+              "pending trial waits.");
+    AddReader("trials", TrialsCommand, "List the trials",
+              "With each one's status, config, last result, newest checkpoint "
+              "and error.");
+    CLI::App& best = AddReader("best", BestCommand, "Show the best trial",
+                               "NaN never wins. The checkpoint is shown only "
+                               "if it was saved with that very result.");
+    best.add_option("--metric", arguments_.metric,
+                    "Rank by another metric; needs --mode")
+        ->type_name("NAME");
+    AddWord(best, "--mode", arguments_.mode, {"min", "max"},
+            "Whether lower or higher is better");
+    AddWord(best, "--scope", arguments_.scope, {"last", "all"},
+            "Pick among each trial's last result (the default), or among all");
+    AddReader("results", ResultsCommand, "List every reported result",
+              "In trial and then sequence order. Steps that a crash undid are "
+              "left out.")
+        .add_option("--trial", arguments_.trial, "Only this trial's")
+        ->type_name("N");
+    AddReader("logs", LogsCommand, "Print what a trial has printed",
+              "Its standard output, and then its standard error.")
+        .add_option("TRIAL", arguments_.trial, "The trial's number")
+        ->required()
+        ->type_name("");
+  }
+
+  void AddCluster() {
+    CLI::App* cluster = app_.add_subcommand("cluster", "Set a cluster up")
+                            ->require_subcommand(1)
+                            ->footer("");
+    CLI::App& init = Add(
+        *cluster, "init", ClusterInitCommand,
+        "Write the address and credentials that a head and its workers share",
+        "Whoever can read the file can run code on the workers: it gets mode "
+        "0600.");
+    init.add_option("--address", arguments_.address,
+                    "Where workers reach the head")
+        ->required()
+        ->type_name("HOST:PORT");
+    init.add_option("--out", arguments_.out, "The file to write")
+        ->required()
+        ->type_name("FILE");
+    init.add_option("--timeout", arguments_.timeout,
+                    "A worker that is silent for so long is lost (default 30)")
+        ->type_name("SECONDS");
+
+    CLI::App& worker = Add(
+        app_, "worker", WorkerCommand, "Offer this machine to a cluster's head",
+        "It may start before the head, and serves one experiment after "
+        "another.\n"
+        "SIGTERM or Ctrl-C drains it: trials save and move to other nodes.");
+    worker
+        .add_option("--cluster", arguments_.cluster,
+                    "The file from `tunectl cluster init`")
+        ->required()
+        ->type_name("FILE");
+    AddResources(worker);
+    worker
+        .add_option(
+            "--work-dir", arguments_.work_dir,
+            "For trials' files and the cache (default: under ~/.cache/tunectl)")
+        ->type_name("DIR");
+    worker
+        .add_option("--name", arguments_.name,
+                    "The node's name (default: the host's)")
+        ->type_name("NAME");
+  }
+
+  void AddReport() {
+    CLI::App& report = Add(
+        app_, "report", ReportCommand, "Report one step from a shell trial",
+        "Exits 0 to go on and 3 to stop, so write: tunectl report loss=$loss "
+        "|| exit 0\n"
+        "done=true ends the trial. Outside a trial, it prints the metrics.");
+    report
+        .add_option("METRIC", arguments_.assignments,
+                    "KEY=VALUE: a number, true, false or text")
+        ->type_name("");
+    report
+        .add_option("--checkpoint", arguments_.checkpoint,
+                    "A folder to copy as this step's checkpoint")
+        ->type_name("DIR");
+  }
+
+  CLI::App app_{"tunectl tunes hyperparameters, on one machine or a cluster.",
+                "tunectl"};
+  Arguments arguments_;
+  std::map<CLI::App*, Handler> handlers_;
+};
+
+}  // namespace
+}  // namespace tune::internal
+
+int main(int argc, char** argv) {
+  return tune::internal::CommandLine().Run(argc, argv);
+}

@@ -1,0 +1,213 @@
+// The commands that read an experiment's folder.
+#include <fmt/format.h>
+
+#include "report/queries.h"
+#include "report/table.h"
+#include "storage/layout.h"
+#include "tunectl/common.h"
+#include "tunectl/listing.h"
+
+namespace tune::internal {
+namespace {
+
+std::optional<TrialId> ExistingTrial(RecordReader& reader,
+                                     const Arguments& arguments) try {
+  const auto trial = TrialArgument(arguments);
+  if (trial) RequireTrial(reader, *trial);
+  return trial;
+} catch (const NotFoundError& error) {
+  throw InputError(error.what());
+}
+
+// Prints one object, unless the format is a table.
+bool PrintAsData(const std::string& format, const Json& object) {
+  if (format == "json") Print(Dump(object, 2) + '\n');
+  if (format == "csv")
+    PrintRows(format, {}, [&](const auto& take) { take(object); });
+  return format != "table";
+}
+
+Json OwnMetrics(const Json& row) {
+  Json own = Json::object();
+  for (const auto& [key, value] : row.items()) {
+    if (!IsResultField(key)) own[key] = value;
+  }
+  return own;
+}
+
+// The parameters beside the metrics, as a table has room for no prefixes.
+Json Beside(Json row, const Json& config) {
+  for (const auto& [key, value] : config.items())
+    row[row.contains(key) ? "config/" + key : key] = value;
+  return row;
+}
+
+std::string DescribeAmounts(const Json& total, const Json& free) {
+  Words parts;
+  for (const auto& [name, amount] : total.items()) {
+    const double unit = name == "memory" ? 0x1p30 : 1;
+    parts.push_back(
+        fmt::format("{} {:.4g}/{:.4g}{}", name, free[name].get<double>() / unit,
+                    amount.get<double>() / unit, unit > 1 ? "Gi" : ""));
+  }
+  return Join(parts);
+}
+
+void PrintStatus(Json status) {
+  std::string state = status["state"];
+  if (status["head"].is_object())
+    state += fmt::format(" (process {} on {})", Dump(status["head"]["pid"]),
+                         FormatValue(status["head"]["host"]));
+  if (!FormatValue(status["reason"]).empty())
+    state += ": " + FormatValue(status["reason"]);
+  Words counts;
+  for (const auto& [name, count] : status["trials"].items()) {
+    if (count != 0) counts.push_back(Dump(count) + " " + name);
+  }
+  if (counts.empty()) counts.emplace_back("none yet");
+  std::vector<Words> rows = {
+      {"experiment", status["name"]},
+      {"state", state},
+      {"trials",
+       Join(counts) + (status["planned"].is_null()
+                           ? ""
+                           : "; " + Dump(status["planned"]) + " planned")}};
+  if (status["results"].is_number()) {
+    rows.push_back({"results", Dump(status["results"])});
+    rows.push_back({"elapsed", FormatDuration(status["elapsed_s"])});
+  }
+  if (status["best"].is_object()) {
+    rows.push_back(
+        {"best", fmt::format("trial {} with {}", Dump(status["best"]["id"]),
+                             DisplayValue(status["best"]["value"]))});
+  }
+  if (status["nodes"].size() > 1)
+    rows.push_back({"free", DescribeAmounts(status["resources"]["total"],
+                                            status["resources"]["free"])});
+  for (Json& node : status["nodes"]) {
+    rows.push_back(
+        {"node", fmt::format("{}{}, free: {}", FormatValue(node["name"]),
+                             node["draining"] == true ? " (draining)" : "",
+                             DescribeAmounts(node["total"], node["free"]))});
+  }
+  for (Json& wait : status["waiting"]) {
+    std::string reason = wait["reason"];
+    std::ranges::replace(reason, '\n', ' ');
+    rows.push_back(
+        {"waiting", fmt::format("trial {}: {}", Dump(wait["trial"]), reason)});
+  }
+  PrintLines(AlignColumns(rows));
+}
+
+// Oldest first.
+std::vector<Path> LogFiles(const Path& trial_dir, const std::string& stream) {
+  std::vector<Path> files = {trial_dir / (stream + ".log.1"),
+                             trial_dir / (stream + ".log")};
+  std::erase_if(files, [](const Path& file) { return !exists(file); });
+  return files;
+}
+
+}  // namespace
+
+int StatusCommand(const Arguments& arguments) {
+  RecordReader reader(arguments.dir);
+  const Json status = ReadStatus(reader);
+  if (!PrintAsData(arguments.format, status)) PrintStatus(status);
+  return 0;
+}
+
+int TrialsCommand(const Arguments& arguments) {
+  RecordReader reader(arguments.dir);
+  const auto frozen = reader.Freeze();
+  Words leading = {"id", "status", "iterations", "attempts"};
+  if (const std::string metric = reader.ReadStudy().metric;
+      !metric.empty() && arguments.format == "table")
+    leading.push_back(metric);
+  PrintRows(arguments.format, leading, [&](const auto& take) {
+    ForEachTrial(reader, [&](Trial&& trial) {
+      Json row = ToJson(trial);
+      if (arguments.format != "json") {
+        if (row["last_result"].is_object()) row["last_result"].erase("config");
+        if (row["last_result"].is_null()) row.erase("last_result");
+      }
+      if (arguments.format != "table") return take(row);
+      Json brief = Beside(OwnMetrics(trial.last_result), trial.config);
+      for (const char* key : {"id", "status", "iterations", "attempts"})
+        brief[key] = row[key];
+      if (!trial.error.empty())
+        brief["error"] = trial.error.substr(0, trial.error.find('\n'));
+      take(brief);
+    });
+  });
+  return 0;
+}
+
+int BestCommand(const Arguments& arguments) {
+  RecordReader reader(arguments.dir);
+  Ranking ranking{.metric = arguments.metric,
+                  .scope = arguments.scope == "all" ? Ranking::Scope::kAll
+                                                    : Ranking::Scope::kLast};
+  if (!arguments.mode.empty())
+    ranking.mode = arguments.mode == "max" ? Mode::kMax : Mode::kMin;
+  const Best best = FindBest(reader, ranking);
+  if (PrintAsData(arguments.format, ToJson(best))) return 0;
+  const std::string metric =
+      ranking.metric.empty() ? reader.ReadStudy().metric : ranking.metric;
+  std::vector<Words> rows = {
+      {"best trial", std::to_string(best.id)},
+      {metric, fmt::format("{} at iteration {}",
+                           DisplayValue(CellsFor({metric}, best.result)[0]),
+                           Dump(best.result["training_iteration"]))},
+      {"config", Dump(best.config)},
+      {"folder", best.dir}};
+  if (best.checkpoint) rows.push_back({"checkpoint", *best.checkpoint});
+  PrintLines(AlignColumns(rows));
+  return 0;
+}
+
+int ResultsCommand(const Arguments& arguments) {
+  RecordReader reader(arguments.dir);
+  const auto frozen = reader.Freeze();
+  const auto trial = ExistingTrial(reader, arguments);
+  const Words leading = {"trial_id", "training_iteration", "time_total_s"};
+  PrintRows(arguments.format, leading, [&](const auto& take) {
+    ForEachRow(reader, trial, [&](Json&& row) {
+      if (arguments.format != "table") return take(row);
+      Json brief = OwnMetrics(row);
+      for (const std::string& key : leading) brief[key] = row[key];
+      take(brief);
+    });
+  });
+  return 0;
+}
+
+int LogsCommand(const Arguments& arguments) {
+  RecordReader reader(arguments.dir);
+  const Path dir = TrialDir(reader.dir(), *ExistingTrial(reader, arguments));
+  if (arguments.format != "table") {
+    Json logs;
+    for (const char* stream : {"stdout", "stderr"}) {
+      std::string text;
+      for (const Path& file : LogFiles(dir, stream)) text += ReadFile(file);
+      logs[stream] = std::move(text);
+    }
+    PrintAsData(arguments.format, logs);
+    return 0;
+  }
+  bool any = false;
+  for (const char* stream : {"stdout", "stderr"}) {
+    for (const Path& file : LogFiles(dir, stream)) {
+      any = true;
+      std::fflush(stdout);
+      Note("==> " + file.string());
+      ReadPieces(file, [](std::string_view piece) {
+        PrintUsersText(piece);
+        return true;
+      });
+    }
+  }
+  if (!any) Note("the trial has printed nothing");
+  return 0;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,117 @@
+// run and check.
+#include <fmt/format.h>
+
+#include "head/head.h"
+#include "report/queries.h"
+#include "report/table.h"
+#include "space/placeholders.h"
+#include "storage/layout.h"
+#include "tunectl/common.h"
+
+namespace tune::internal {
+namespace {
+
+// Says how an experiment ended, and returns its exit status.
+int Conclude(const RunReport& report, const Arguments& arguments) {
+  const std::string name = report.dir.filename();
+  if (report.outcome != Outcome::kFinished) {
+    const bool failed = report.outcome == Outcome::kFailed;
+    Note(fmt::format("{}: {}: {}\nThe same command resumes it.", name,
+                     failed ? "the run failed" : "interrupted", report.reason));
+    return failed ? kExitFailed : kExitInterrupted;
+  }
+  if (!report.reason.empty())
+    Note(fmt::format("{}: ended: {}", name, report.reason));
+  if (!RecordReader(report.dir).ReadStudy().metric.empty()) {
+    try {
+      if (arguments.files.size() > 1) PrintLines({name + ":"});
+      BestCommand({.dir = report.dir});
+    } catch (const NotFoundError& error) {
+      Note(fmt::format("{}: {}", name, error.what()));
+    }
+  }
+  if (report.failed_trials == 0) return 0;
+  Note(fmt::format(
+      "{}: {} failed. `tunectl trials {}` says why, and --retry-failed runs "
+      "them again.",
+      name, Count(report.failed_trials, "trial"), ShellWord(report.dir)));
+  return kExitFailed;
+}
+
+std::string DescribeCount(const Spec& spec) {
+  const int64_t grid = GridSize(*spec.space);
+  const std::string count = spec.rules.trial_count
+                                ? Count(*spec.rules.trial_count, "trial")
+                                : "trials without limit";
+  return grid > 1 ? fmt::format("{}, over a grid of {}", count, grid) : count;
+}
+
+void PrintSamples(const Spec& spec) {
+  constexpr int64_t kSamples = 3;
+  Print("\nSample trials:\n");
+  for (TrialId id = 0;
+       id < std::min(kSamples, spec.rules.trial_count.value_or(kSamples));
+       ++id) {
+    const auto trial = spec.plan->Create(id, nullptr);
+    if (!trial) break;
+    PrintLines({fmt::format("  {}: {}", id, Dump(*trial->config))});
+    Words words = ExpandCommand(
+        spec.trainable.command,
+        {trial->config.get(), id, trial->seed, TrialDir(spec.dir, id)});
+    for (std::string& word : words) word = ShellWord(word);
+    if (!words.empty()) PrintLines({"     " + Join(words, " ")});
+  }
+}
+
+}  // namespace
+
+int RunCommand(const Arguments& arguments) {
+  HeadOptions options{.resources = DeclaredResources(arguments),
+                      .retry_failed = arguments.retry_failed,
+                      .quiet = arguments.quiet};
+  if (!arguments.cluster.empty())
+    options.cluster = Cluster::Read(arguments.cluster);
+  std::vector<JobOrder> orders;
+  orders.reserve(arguments.files.size());
+  for (const std::string& file : arguments.files)
+    orders.push_back(LoadExperiment(file, arguments));
+  int status = 0;
+  for (const RunReport& report : RunHead(std::move(orders), options))
+    status = std::max(status, Conclude(report, arguments));
+  return status;
+}
+
+int CheckCommand(const Arguments& arguments) {
+  const JobOrder order = LoadExperiment(arguments.files.at(0), arguments);
+  const Spec& spec = order.spec;
+  const Rules& rules = spec.rules;
+  std::vector<Words> rows = {
+      {"folder", spec.dir.string() + (exists(spec.dir / "experiment.db")
+                                          ? " (exists; run resumes it)"
+                                          : "")},
+      {"searcher", FormatValue(spec.stored["searcher"]["type"])},
+      {"scheduler", FormatValue(spec.stored["scheduler"]["type"])}};
+  if (!spec.trainable.name.empty())
+    rows.push_back({"trainable", spec.trainable.name});
+  if (!rules.study.metric.empty())
+    rows.push_back({"metric", FormatValue(spec.stored["metric"]) + ", " +
+                                  FormatValue(spec.stored["mode"])});
+  if (rules.computed_requests) {
+    rows.push_back({"resources", "computed by the trainable"});
+  } else {
+    rows.push_back({"resources", rules.resources.paths().empty()
+                                     ? Describe(rules.resources.least())
+                                     : Dump(spec.stored["resources"])});
+  }
+  PrintLines({fmt::format("{}: {}", spec.name, DescribeCount(spec))});
+  PrintLines(AlignColumns(rows));
+  rows.clear();
+  for (const ParameterInfo& parameter : DescribeParameters(*spec.space))
+    rows.push_back({"", parameter.path, parameter.range});
+  if (!rows.empty()) Print("\nParameters:\n");
+  PrintLines(AlignColumns(rows));
+  PrintSamples(spec);
+  return 0;
+}
+
+}  // namespace tune::internal
