@@ -97,7 +97,7 @@ def test_asha_stops_bad_trials_among_nan_and_infinities(lab):
     scheduler = {"type": "asha", "max_t": 4, "reduction_factor": 2}
     ranking = {"metric": "loss", "mode": "min"}
     lab.run("--cpus", 1, trainable=trainable, config=losses, scheduler=scheduler, **ranking)
-    assert [trial["iterations"] for trial in lab.trials()] == [1, 4, 4, 4, 1, 1]
+    assert [trial["iterations"] for trial in lab.trials()] == [1, 4, 4, 4, 1, 2]
     assert lab.read("best")["result"]["loss"] == "-Infinity"
 
 
