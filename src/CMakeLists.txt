@@ -1,7 +1,10 @@
 # In order: a layer includes only those before it.
 tune_layer(json TRIAL_SIDE nlohmann_json::nlohmann_json)
 tune_layer(base tune_json fmt::fmt absl::statusor)
-tune_layer(os tune_base Threads::Threads)
+tune_layer(os tune_base Threads::Threads ${CMAKE_DL_LIBS})
+# Only its header: the library is loaded when it is first needed.
+find_path(TUNE_CURL_HEADERS curl/curl.h REQUIRED)
+target_include_directories(tune_os SYSTEM PRIVATE ${TUNE_CURL_HEADERS})
 tune_layer(space tune_base PkgConfig::tune_muparser)
 tune_layer(placement tune_base)
 tune_layer(model tune_space tune_placement)

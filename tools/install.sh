@@ -5,7 +5,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config ccache mold
   libabsl-dev libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libre2-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
-  libmuparser-dev protobuf-compiler protobuf-compiler-grpc
+  libcurl4-openssl-dev libmuparser-dev protobuf-compiler protobuf-compiler-grpc
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3
