@@ -32,6 +32,7 @@ struct Arguments {
   std::string metric;
   std::string mode;
   std::string scope = "last";
+  bool policy = false;
 
   std::string address;
   std::string out;
@@ -47,6 +48,7 @@ int StatusCommand(const Arguments& arguments);
 int TrialsCommand(const Arguments& arguments);
 int BestCommand(const Arguments& arguments);
 int ResultsCommand(const Arguments& arguments);
+int LineageCommand(const Arguments& arguments);
 int LogsCommand(const Arguments& arguments);
 int StopCommand(const Arguments& arguments);
 int ClusterInitCommand(const Arguments& arguments);

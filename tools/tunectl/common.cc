@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "report/queries.h"
 #include "rpc/endpoint.h"
 #include "spec/settings_file.h"
 
@@ -82,6 +83,15 @@ std::optional<TrialId> TrialArgument(const Arguments& arguments) {
                     Quote(*arguments.trial)));
   }
   return trial;
+}
+
+std::optional<TrialId> ExistingTrial(RecordReader& reader,
+                                     const Arguments& arguments) try {
+  const auto trial = TrialArgument(arguments);
+  if (trial) RequireTrial(reader, *trial);
+  return trial;
+} catch (const NotFoundError& error) {
+  throw InputError(error.what());
 }
 
 JobOrder LoadExperiment(const std::string& file, const Arguments& arguments) {

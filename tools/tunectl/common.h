@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "head/job_order.h"
+#include "record/reader.h"
 #include "tunectl/commands.h"
 
 namespace tune::internal {
@@ -26,6 +27,9 @@ std::pair<std::string, std::string> SplitAssignment(const std::string& text,
 std::map<std::string, double> DeclaredResources(const Arguments& arguments);
 // "12", "00012" or "NAME_00012".
 std::optional<TrialId> TrialArgument(const Arguments& arguments);
+// The same; an InputError if the record has no such trial.
+std::optional<TrialId> ExistingTrial(RecordReader& reader,
+                                     const Arguments& arguments);
 // Reads a file with --set and --storage, and checks it.
 JobOrder LoadExperiment(const std::string& file, const Arguments& arguments);
 // `word` as a shell would need it.

@@ -165,6 +165,20 @@ class CommandLine {
               "left out.")
         .add_option("--trial", arguments_.trial, "Only this trial's")
         ->type_name("N");
+    CLI::App& lineage =
+        AddReader("lineage", LineageCommand,
+                  "List which trials copied which under pbt and pb2",
+                  "At `iteration`, `trial` went on from `donor`'s checkpoint "
+                  "with a new config.");
+    lineage
+        .add_option("--trial", arguments_.trial,
+                    "Only those that made this trial's weights")
+        ->type_name("N");
+    lineage
+        .add_flag("--policy", arguments_.policy,
+                  "Print the best trial's, or --trial's, as a policy_file for "
+                  "pbt_replay")
+        ->excludes("--format");
     AddReader("logs", LogsCommand, "Print what a trial has printed",
               "Its standard output, and then its standard error.")
         .add_option("TRIAL", arguments_.trial, "The trial's number")

@@ -10,15 +10,6 @@
 namespace tune::internal {
 namespace {
 
-std::optional<TrialId> ExistingTrial(RecordReader& reader,
-                                     const Arguments& arguments) try {
-  const auto trial = TrialArgument(arguments);
-  if (trial) RequireTrial(reader, *trial);
-  return trial;
-} catch (const NotFoundError& error) {
-  throw InputError(error.what());
-}
-
 // Prints one object, unless the format is a table.
 bool PrintAsData(const std::string& format, const Json& object) {
   if (format == "json") Print(Dump(object, 2) + '\n');

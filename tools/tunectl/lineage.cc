@@ -1,0 +1,76 @@
+// The command that shows which trials copied which.
+#include "model/lineage.h"
+
+#include "report/queries.h"
+#include "report/table.h"
+#include "tunectl/common.h"
+#include "tunectl/listing.h"
+
+namespace tune::internal {
+namespace {
+
+// Such as "lr 0.01 -> 0.012, optimizer/kind adam -> sgd".
+std::string DescribeMutation(const Exploit& exploit) {
+  Words changes;
+  for (const auto& [path, value] : Flatten(*exploit.config)) {
+    const Json* before = FindPath(*exploit.donor_config, path);
+    if (before != nullptr && *before == *value) continue;
+    changes.push_back(
+        Printable(path) + " " +
+        (before == nullptr ? "" : DisplayValue(*before) + " -> ") +
+        DisplayValue(*value));
+  }
+  return changes.empty() ? "none" : Join(changes);
+}
+
+void PrintExploits(const std::string& format,
+                   const std::vector<Exploit>& exploits) {
+  Words columns = {"trial", "iteration", "donor", "donor_iteration"};
+  if (format != "table") {
+    PrintRows(format, columns, [&](const auto& take) {
+      for (const Exploit& exploit : exploits) {
+        take({{"trial", exploit.trial},
+              {"iteration", exploit.iteration},
+              {"donor", exploit.donor},
+              {"donor_iteration", exploit.donor_iteration},
+              {"donor_config", *exploit.donor_config},
+              {"config", *exploit.config}});
+      }
+    });
+    return;
+  }
+  if (exploits.empty()) {
+    Note("no exploits");
+    return;
+  }
+  columns.emplace_back("changes");
+  std::vector<Words> rows = {columns};
+  for (const Exploit& exploit : exploits) {
+    rows.push_back(
+        {std::to_string(exploit.trial), std::to_string(exploit.iteration),
+         std::to_string(exploit.donor), std::to_string(exploit.donor_iteration),
+         DescribeMutation(exploit)});
+  }
+  PrintLines(AlignColumns(rows));
+}
+
+}  // namespace
+
+int LineageCommand(const Arguments& arguments) {
+  RecordReader reader(arguments.dir);
+  std::optional<TrialId> trial = ExistingTrial(reader, arguments);
+  if (arguments.policy && !trial) trial = FindBest(reader, {}).id;
+  Lineage lineage;
+  reader.ReadEntries(
+      0, reader.LastId(), RecordReader::Entries::kAll,
+      [&](int64_t /*id*/, Entry&& entry) { lineage.Add(entry); });
+  if (arguments.policy) {
+    Print(lineage.PolicyOf(*trial));
+  } else {
+    PrintExploits(arguments.format,
+                  trial ? lineage.AncestryOf(*trial) : lineage.exploits());
+  }
+  return 0;
+}
+
+}  // namespace tune::internal
