@@ -6,17 +6,6 @@
 namespace tune::internal {
 namespace {
 
-// Whether an object stands for one parameter and not for a nest of them.
-bool NamesARange(const Json& form) {
-  if (form.size() != 1) return false;
-  static const Words kOthers = {"choice", "ordinal", "grid_search",
-                                "const",  "expr",    "$function"};
-  const std::string key = Lower(form.begin().key());
-  return std::ranges::count(Distribution::Names(), key) +
-             std::ranges::count(kOthers, key) >
-         0;
-}
-
 // The product, or the next legal value in its direction if it rounds back.
 Json Scale(const Json& value, double factor,
            const std::optional<Distribution>& range) {
@@ -34,6 +23,16 @@ Json Scale(const Json& value, double factor,
 }
 
 }  // namespace
+
+bool NamesARange(const Json& form) {
+  if (form.size() != 1) return false;
+  static const Words kOthers = {"choice", "ordinal", "grid_search",
+                                "const",  "expr",    "$function"};
+  const std::string key = Lower(form.begin().key());
+  return std::ranges::count(Distribution::Names(), key) +
+             std::ranges::count(kOthers, key) >
+         0;
+}
 
 Mutations::Mutations(const Field& options, const SampleFunctions& functions) {
   if (const auto mutations = options.Find("hyperparam_mutations")) {

@@ -10,6 +10,9 @@
 
 namespace tune::internal {
 
+// Whether an object stands for one parameter and not for a nest of them.
+bool NamesARange(const Json& form);
+
 // PBT's `hyperparam_mutations`, and the options that say how they apply.
 class Mutations {
  public:

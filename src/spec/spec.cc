@@ -6,6 +6,7 @@
 #include <set>
 
 #include "schedule/catalog.h"
+#include "schedule/mutation.h"
 #include "search/catalog.h"
 #include "spec/settings_file.h"
 
@@ -125,8 +126,9 @@ auto MakeSupplied(const char* what, F make) {
   }
 }
 
-SchedulerChoice ChooseScheduler(const Experiment& experiment,
-                                const Spec& spec) {
+// `space` is filled in later, as the scheduler may add to it.
+SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
+                                const std::shared_ptr<const Space>& space) {
   const Json& options = spec.stored["scheduler"];
   if (const auto own = experiment.schedulers.find(options["type"]);
       own != experiment.schedulers.end()) {
@@ -134,15 +136,20 @@ SchedulerChoice ChooseScheduler(const Experiment& experiment,
       return own->second(options, spec.rules.study);
     })};
   }
-  return ReadScheduler(Field(options, "scheduler"),
-                       {.study = spec.rules.study,
-                        .stop = spec.rules.stop,
-                        .functions = experiment.functions,
-                        .policies = experiment.policies,
-                        .schedulers = experiment.schedulers,
-                        .read_file = [&](const std::string& path) {
-                          return ReadFile(spec.base_dir / path);
-                        }});
+  return ReadScheduler(
+      Field(options, "scheduler"),
+      {.study = spec.rules.study,
+       .stop = spec.rules.stop,
+       .functions = experiment.functions,
+       .policies = experiment.policies,
+       .schedulers = experiment.schedulers,
+       .read_file =
+           [&](const std::string& path) {
+             return ReadFile(spec.base_dir / path);
+           },
+       .admits = [space](const Json& config) { return Admits(*space, config); },
+       .derive =
+           [space](const Json& config) { return Derive(*space, config); }});
 }
 
 void AddMissing(Json& config, const Json& defaults) {
@@ -150,24 +157,21 @@ void AddMissing(Json& config, const Json& defaults) {
     if (!config.contains(key)) {
       config[key] = value;
     } else if (config[key].is_object() && value.is_object() &&
-               Space::Read(Field(config[key]), {}).kind ==
-                   Space::Kind::kObject) {
+               !NamesARange(config[key]) && !NamesARange(value)) {
       AddMissing(config[key], value);
     }
   }
 }
 
-void ReadSpace(const Field& root, const Experiment& experiment,
-               const SchedulerChoice& choice, Spec& spec) {
+Space ReadSpace(const Field& root, const Experiment& experiment,
+                const SchedulerChoice& choice) {
   const auto given = root.Find("config");
   Json config = given ? given->json() : Json::object();
   if (!config.is_object()) given->Expected("an object of parameters");
-  // Read as given first, so that a mistake is blamed on the right key.
-  Space::Read(Field(config, "config"), experiment.functions);
+
   if (choice.replays) config.update(choice.initial_space);
   AddMissing(config, choice.initial_space);
-  spec.space = std::make_shared<const Space>(
-      Space::Read(Field(config, "config"), experiment.functions));
+  return Space::Read(Field(config, "config"), experiment.functions);
 }
 
 void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
@@ -284,11 +288,13 @@ Spec ReadSpec(const Experiment& experiment,
   spec.stored["scheduler"] = ReadChoice(
       root, "scheduler", "fifo", SchedulerNames(), experiment.schedulers);
 
-  SchedulerChoice choice = ChooseScheduler(experiment, spec);
+  const auto space = std::make_shared<Space>();
+  SchedulerChoice choice = ChooseScheduler(experiment, spec, space);
   spec.scheduler = std::move(choice.scheduler);
   spec.scheduler_pauses = choice.pauses;
   if (choice.limit) spec.rules.stop.push_back(*choice.limit);
-  ReadSpace(root, experiment, choice, spec);
+  *space = ReadSpace(root, experiment, choice);
+  spec.space = space;
   ReadPlan(root, choice, spec);
   spec.searcher = ChooseSearcher(experiment, choice, spec);
   for (const auto& [name, factory] : experiment.stoppers) {

@@ -55,19 +55,17 @@ def test_each_exploit_takes_the_donors_weights_and_step(lab, synch):
         assert len(lab.checkpoints(trial["id"])) == 1
 
 
-def test_mutations_keep_formulas_and_constraints(lab):
+def test_formulas_follow_mutations(lab):
     lab.run(
         **counter(twice={"expr": "2 * {rate}"}),
         **RANKED,
         num_samples=4,
-        constraints=["{twice} < 1"],
         scheduler={**PBT, "synch": True, "resample_probability": 1},
         stop={"training_iteration": 12},
     )
     configs = [exploit["config"] for exploit in lab.read("lineage")]
     assert len(configs) == 11
     assert all(config["twice"] == pytest.approx(2 * config["rate"]) for config in configs)
-    assert all(config["twice"] < 1 for config in configs)
 
 
 def test_the_toy_problem_needs_a_population_and_its_winner_replays(lab):

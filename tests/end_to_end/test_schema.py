@@ -25,23 +25,38 @@ def cases(schema, place, path, seen=()):
     if "items" in schema:
         yield from cases(schema["items"], lambda value: place([value]), f"{path}/0", seen)
     if isinstance(schema.get("additionalProperties"), dict):
-        yield from cases(schema["additionalProperties"], lambda value: place({"k": value}), f"{path}/k", seen)
+        yield from cases(
+            schema["additionalProperties"], lambda value: place({"k": value}), f"{path}/k", seen
+        )
     if schema.get("additionalProperties") is False:
         properties = schema["properties"]
         fixed = {key: part["const"] for key, part in properties.items() if "const" in part}
         path += "".join(f"[{value}]" for value in fixed.values())
-        lists = {key: [] for key in schema.get("required", []) if properties[key].get("type") == "array"}
+        lists = {
+            key: [] for key in schema.get("required", []) if properties[key].get("type") == "array"
+        }
         yield f"{path}/?", place({**fixed, **lists, "?": 1}), set(properties)
-        numbers = {key: 1 for key in schema.get("required", []) if properties[key].get("type") in ("number", "integer")}
+        numbers = {
+            key: 1
+            for key in schema.get("required", [])
+            if properties[key].get("type") in ("number", "integer")
+        }
         for key, part in properties.items():
             beside = {**fixed, **numbers, **COMPANIONS.get(key, {})}
-            yield from cases(part, lambda value, key=key, beside=beside: place({**beside, key: value}), f"{path}/{key}", seen)
+            yield from cases(
+                part,
+                lambda value, key=key, beside=beside: place({**beside, key: value}),
+                f"{path}/{key}",
+                seen,
+            )
 
 
 CASES = list(cases(SCHEMA, lambda value: {**BASE, **value}, ""))
 
 
-@pytest.mark.parametrize(("settings", "allowed"), [case[1:] for case in CASES], ids=[case[0] for case in CASES])
+@pytest.mark.parametrize(
+    ("settings", "allowed"), [case[1:] for case in CASES], ids=[case[0] for case in CASES]
+)
 def test_the_schema_allows_the_words_that_the_reader_does(lab, settings, allowed):
     (lab.path / "exp.json").write_text(json.dumps(settings))
     error = lab.tunectl("check", "exp.json", expect=2).stderr
@@ -50,7 +65,11 @@ def test_the_schema_allows_the_words_that_the_reader_does(lab, settings, allowed
     assert set(listed[1].strip().split(", ")) == allowed
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/**/*.json")), ids=lambda path: f"{path.parent.name}/{path.name}")
+@pytest.mark.parametrize(
+    "path",
+    sorted(ROOT.glob("examples/**/*.json")),
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
 def test_the_examples_meet_the_schema(path):
     jsonschema.validate(json.loads(re.sub(r"(?m)(^|\s)//.*", "", path.read_text())), SCHEMA)
 
@@ -58,4 +77,6 @@ def test_the_examples_meet_the_schema(path):
 def test_the_reference_names_every_key():
     pages = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     words = set().union(*(allowed for _, _, allowed in CASES))
-    assert {word for word in words if not re.search(rf"[`\".]{re.escape(word)}[`\"]", pages)} == set()
+    assert {
+        word for word in words if not re.search(rf"[`\".]{re.escape(word)}[`\"]", pages)
+    } == set()
