@@ -44,6 +44,41 @@ absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
     const nlohmann::json& options, const nlohmann::json& space,
     const Study& study);
 
+// Ask and tell: a searcher for those who run their trials themselves. Use it
+// from one thread at a time.
+class Advisor {
+ public:
+  struct Suggestion {
+    TrialId trial = 0;
+    Config config;
+  };
+
+  // `settings` holds keys of experiment.json: config, metric, mode, searcher,
+  // constraints, points_to_evaluate, num_samples (by default -1) and seed (0).
+  static absl::StatusOr<Advisor> Create(const nlohmann::json& settings);
+
+  Advisor(Advisor&&) noexcept;
+  Advisor& operator=(Advisor&&) noexcept;
+  ~Advisor();
+
+  // Any number of trials may be open. OutOfRange once the samples or the space
+  // have run out.
+  absl::StatusOr<Suggestion> Ask();
+
+  // Ends an open trial with a value for each metric.
+  absl::Status Tell(TrialId trial, const Metrics& metrics);
+
+  // Ends an open trial, and holds the failure against its config.
+  absl::Status TellFailure(TrialId trial);
+
+ private:
+  struct State;
+
+  explicit Advisor(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
 }  // namespace tune
 
 #endif  // TUNE_SEARCHER_H_

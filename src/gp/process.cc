@@ -1,12 +1,12 @@
 #include "gp/process.h"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "base/error.h"
+#include "gp/cholesky.h"
 #include "gp/minimise.h"
 
 namespace tune::internal {
@@ -25,39 +25,15 @@ bool Factorise(const Kernel& kernel, const Hyperparameters& hyperparameters,
         hyperparameters.kernel, points.bottomRows(n - i), points.row(i));
     factor(i, i) += hyperparameters.noise;
   }
-  return Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() == Eigen::Success;
-}
-
-// factor \ right.
-template <typename Dense>
-Dense Whiten(const Matrix& factor, Dense right) {
-  factor.triangularView<Eigen::Lower>().solveInPlace(right);
-  return right;
+  return FactoriseInPlace(factor);
 }
 
 // The best constant mean, and the values less it, whitened.
 std::pair<double, Vector> Centre(const Matrix& factor, const Vector& values) {
-  const auto ones = Whiten<Vector>(factor, Vector::Ones(values.size()));
+  const Vector ones = Whiten(factor, Vector::Ones(values.size()));
   const Vector whitened = Whiten(factor, values);
   const double mean = ones.dot(whitened) / ones.squaredNorm();
   return {mean, whitened - mean * ones};
-}
-
-// The lower triangle of (factor factor')^-1, by Takahashi's recurrence, which
-// takes a third of the work of solving for the identity.
-Matrix InverseFrom(const Matrix& factor) {
-  const Index n = factor.rows();
-  Matrix inverse(n, n);
-  for (Index i = n - 1; i >= 0; --i) {
-    const Index rest = n - 1 - i;
-    const Vector column = factor.col(i).tail(rest) / -factor(i, i);
-    const Vector solved =
-        inverse.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>() *
-        column;
-    inverse.col(i).tail(rest) = solved;
-    inverse(i, i) = 1 / (factor(i, i) * factor(i, i)) + column.dot(solved);
-  }
-  return inverse;
 }
 
 Hyperparameters FromLogarithms(const Vector& logs) {
@@ -101,18 +77,24 @@ Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
   };
   const Vector centre = each(&Prior::median).log();
   const Vector precision = each(&Prior::log_sd).square().inverse();
+  double least = std::numeric_limits<double>::infinity();
   const auto objective = [&](const Vector& logs, Vector& gradient) {
     const double misfit = Misfit(kernel, points, values, logs, gradient);
     const Vector pull = (logs - centre).cwiseProduct(precision);
     gradient += pull;
-    return misfit + pull.dot(logs - centre) / 2;
+    const double value = misfit + pull.dot(logs - centre) / 2;
+    least = std::min(least, value);
+    return value;
   };
-  return FromLogarithms(Minimise(objective, centre,
-                                 {.low = each(&Prior::low).log(),
-                                  .high = each(&Prior::high).log(),
-                                  .longest_step = 2,
-                                  .tolerance = 5e-3,
-                                  .max_steps = 40}));
+  Hyperparameters fit =
+      FromLogarithms(Minimise(objective, centre,
+                              {.low = each(&Prior::low).log(),
+                               .high = each(&Prior::high).log(),
+                               .longest_step = 2,
+                               .tolerance = 5e-3,
+                               .max_steps = 40}));
+  fit.log_posterior = -least;
+  return fit;
 }
 
 GaussianProcess::GaussianProcess(const Kernel& kernel,
@@ -151,8 +133,10 @@ void GaussianProcess::Add(const Vector& x, double value) {
   whitened_[n] = surprise / pivot;
 }
 
-void GaussianProcess::AddPending(const Vector& x) {
-  Add(x, Predict(x.transpose()).mean[0]);
+double GaussianProcess::AddPending(const Vector& x) {
+  const double believed = Predict(x.transpose()).mean[0];
+  Add(x, believed);
+  return believed;
 }
 
 Prediction GaussianProcess::Predict(const Matrix& points) const {
@@ -161,7 +145,7 @@ Prediction GaussianProcess::Predict(const Matrix& points) const {
     cross.col(i) =
         kernel_->Covariances(hyperparameters_.kernel, points_, points.row(i));
   }
-  cross = Whiten(factor_, std::move(cross));
+  cross = WhitenColumns(factor_, std::move(cross));
   Prediction prediction{Vector(points.rows()), Vector(points.rows())};
   for (Index i = 0; i < points.rows(); ++i) {
     prediction.mean[i] = mean_ + cross.col(i).dot(whitened_);

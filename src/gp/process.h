@@ -11,6 +11,8 @@ namespace tune::internal {
 struct Hyperparameters {
   Vector kernel;
   double noise = 0;  // A variance.
+  // After a fit: up to a term that depends only on the number of points.
+  double log_posterior = 0;
 };
 
 inline constexpr Prior kNoisePrior = {
@@ -38,8 +40,8 @@ class GaussianProcess {
   void Add(const Vector& x, double value);
 
   // For a point whose value is awaited: the mean stays, and the variance
-  // around the point shrinks.
-  void AddPending(const Vector& x);
+  // around the point shrinks. Returns the mean at the point.
+  double AddPending(const Vector& x);
 
   // Costs O(n^2) for each row.
   Prediction Predict(const Matrix& points) const;

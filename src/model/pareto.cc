@@ -91,6 +91,16 @@ std::optional<double> LossOf(const Result& result, const Study& study,
   return (other ? other->mode : study.mode) == Mode::kMin ? *value : -*value;
 }
 
+Losses LossesOrWorst(const Result& result, const Study& study) {
+  Losses losses(1 + study.further.size(),
+                std::numeric_limits<double>::infinity());
+  for (size_t i = 0; i < losses.size(); ++i) {
+    const std::optional<double> loss = LossOf(result, study, i);
+    if (loss && !std::isnan(*loss)) losses[i] = *loss;
+  }
+  return losses;
+}
+
 bool Dominates(const Losses& a, const Losses& b) {
   bool better = false;
   for (size_t i = 0; i < a.size(); ++i) {

@@ -25,6 +25,9 @@ std::vector<Objective> ObjectivesOf(const Study& study);
 std::optional<double> LossOf(const Result& result, const Study& study,
                              size_t objective);
 
+// A loss for each objective: infinity where the result has NaN or nothing.
+Losses LossesOrWorst(const Result& result, const Study& study);
+
 // No worse in any objective, and better in one.
 bool Dominates(const Losses& a, const Losses& b);
 

@@ -8,6 +8,7 @@
 
 #include "base/random.h"
 #include "model/result.h"
+#include "schedule/front_rung.h"
 #include "schedule/options.h"
 #include "schedule/rung.h"
 
@@ -90,8 +91,9 @@ class Asha : public Scheduler {
   };
 
   struct Level {
-    explicit Level(double factor) : rung(factor) {}
+    explicit Level(double factor) : rung(factor), front(factor) {}
     Rung rung;
+    FrontRung front;  // In place of `rung`, with several objectives.
     std::set<std::pair<double, TrialId>> paused;  // By negated score.
   };
 
@@ -128,23 +130,46 @@ class Asha : public Scheduler {
     if (std::isnan(*score)) return Action::Kind::kStop;
 
     Level& level = LevelOf(trial, reached - 1);
-    const bool falls_short = level.rung.FallsShort(*score);
-    level.rung.Add(*score, result.trial);
+    const bool falls_short = Record(level, result, *score);
     trial.score = *score;
     if (!options_.promote)
       return falls_short ? Verdict(Action::Kind::kStop) : std::nullopt;
     // One that would be promoted at once is spared the restart.
-    const bool goes_on =
-        at_limit || level.rung.IsAmongBest(*score, result.trial);
+    const bool goes_on = at_limit || IsAmongBest(level, *score, result.trial);
     return goes_on ? std::nullopt : Verdict(Action::Kind::kPause);
+  }
+
+  bool has_front() const { return !options_.study.further.empty(); }
+
+  // Returns whether the result falls short.
+  bool Record(Level& level, const Result& result, double score) const {
+    if (has_front()) {
+      level.front.Add(LossesOrWorst(result, options_.study), result.trial);
+      return level.front.FallsShort(result.trial);
+    }
+    const bool falls_short = level.rung.FallsShort(score);
+    level.rung.Add(score, result.trial);
+    return falls_short;
+  }
+
+  bool IsAmongBest(const Level& level, double score, TrialId trial) const {
+    return has_front() ? level.front.IsAmongBest(trial)
+                       : level.rung.IsAmongBest(score, trial);
+  }
+
+  std::pair<double, TrialId> BestPaused(const Level& level) const {
+    if (!has_front()) return *level.paused.begin();
+    return std::ranges::min(level.paused, {}, [&](const auto& paused) {
+      return level.front.StandingOf(paused.second);
+    });
   }
 
   std::vector<Action> Promotion() const {
     for (const std::deque<Level>& levels : brackets_) {
       for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
         if (level->paused.empty()) continue;
-        const auto [negated, trial] = *level->paused.begin();
-        if (level->rung.IsAmongBest(-negated, trial))
+        const auto [negated, trial] = BestPaused(*level);
+        if (IsAmongBest(*level, -negated, trial))
           return {{Action::Kind::kResume, trial}};
       }
     }

@@ -1,6 +1,12 @@
 #include "search/catalog.h"
 
 #include "base/status.h"
+#include "search/automatic.h"
+#include "search/cmaes.h"
+#include "search/gp.h"
+#include "search/nsga2.h"
+#include "search/sobol.h"
+#include "search/tpe.h"
 
 namespace tune {
 namespace internal {
@@ -14,25 +20,55 @@ class RandomSearcher : public Searcher {
   void Observe(const Fact& /*fact*/) override {}
 
   std::optional<Config> Propose(const Query& query) const override {
-    return Sample(space_, query.seed, query.trial % GridSize(space_));
+    return Sample(space_, query.seed,
+                  query.cell.value_or(query.trial) % GridSize(space_));
   }
 
  private:
   Space space_;
 };
 
+std::unique_ptr<Strategy> MakeStrategy(const std::string& type,
+                                       const Encoding& encoding,
+                                       const SearcherSetting& setting) {
+  if (type == "sobol") return std::make_unique<Sobol>(encoding);
+  if (type == "tpe") return std::make_unique<Tpe>(encoding);
+  if (type == "gp") return std::make_unique<Gp>(encoding);
+  if (type == "cmaes") return std::make_unique<Cmaes>(encoding);
+  if (type == "nsga2") return std::make_unique<Nsga2>(encoding);
+  return MakeAutomatic(encoding, setting.trial_count);
+}
+
 }  // namespace
 
 const Words& SearcherNames() {
-  static const Words kNames = {"auto", "random"};
+  static const Words kNames = {"auto", "random", "sobol", "tpe",
+                               "gp",   "cmaes",  "nsga2"};
   return kNames;
 }
 
 std::unique_ptr<Searcher> ReadSearcher(const Field& options,
-                                       const SearcherSetting& /*setting*/) {
-  options.Get("type").OneOf(SearcherNames());
+                                       const SearcherSetting& setting) {
+  const std::string type = options.Get("type").OneOf(SearcherNames());
   options.AllowKeys({"type"});
-  return nullptr;
+  const auto encoding = std::make_shared<const Encoding>(setting.space);
+  const bool ranks = !setting.study.metric.empty();
+  const bool only_grids = std::ranges::all_of(encoding->axes(), &Axis::grid);
+  if (type == "random" ||
+      (type == "auto" && (!ranks || only_grids || setting.population))) {
+    return nullptr;
+  }
+  if (!ranks && type != "sobol") {
+    options.Fail(type +
+                 " learns from results, so the experiment needs a `metric` and "
+                 "a `mode`");
+  }
+  if (type == "cmaes" && !setting.study.further.empty()) {
+    options.Fail(
+        "cmaes takes one objective; auto, gp, tpe and nsga2 take several");
+  }
+  return SearchBy(MakeStrategy(type, *encoding, setting), encoding,
+                  setting.study);
 }
 
 }  // namespace internal

@@ -18,6 +18,13 @@ bool Settles(const Space& space, const Json* given) {
   return !space.has_shape_of(*given);
 }
 
+// The option of a grid that holds `cell`, which becomes a cell of that option.
+const Space* DescendGrid(const Space& grid, int64_t& cell) {
+  const Space* option = grid.children.data();
+  for (; cell >= GridSize(*option); ++option) cell -= GridSize(*option);
+  return option;
+}
+
 class Sampler {
  public:
   explicit Sampler(const Picker* picker = nullptr) : picker_(picker) {}
@@ -98,7 +105,7 @@ class Sampler {
     } else if (preset.point != nullptr) {
       branch = BranchFor(space, *preset.point, whole_.point);
     } else if (space.kind == Kind::kGrid) {
-      for (; cell >= GridSize(*branch); ++branch) cell -= GridSize(*branch);
+      branch = DescendGrid(space, cell);
       if (preset.proposal != nullptr && !Matches(*branch, *preset.proposal)) {
         preset.proposal = nullptr;
       }
@@ -157,6 +164,21 @@ int64_t GridSize(const Space& space, const Json* point) {
     }
   }
   return size;
+}
+
+void VisitCell(const Space& space, int64_t cell,
+               const std::function<void(const Space&, size_t)>& visit) {
+  if (space.kind == Kind::kGrid) {
+    const Space* option = DescendGrid(space, cell);
+    visit(space, option - space.children.data());
+    VisitCell(*option, cell, visit);
+  } else if (!space.picks_one()) {
+    for (const Space& child : space.children) {
+      const int64_t size = GridSize(child);
+      VisitCell(child, cell % size, visit);
+      cell /= size;
+    }
+  }
 }
 
 Json Sample(const Space& space, uint64_t seed, int64_t cell, Preset preset) {

@@ -70,6 +70,10 @@ struct Preset {
 // Saturates at INT64_MAX.
 int64_t GridSize(const Space& space, const Json* point = nullptr);
 
+// Tells `visit` each grid that a cell passes through, and the option it takes.
+void VisitCell(const Space& space, int64_t cell,
+               const std::function<void(const Space&, size_t)>& visit);
+
 // The config for one cell of the grid, in which the first key varies fastest.
 // Each parameter has its own random stream, so none shifts another's draw.
 Json Sample(const Space& space, uint64_t seed, int64_t cell = 0,

@@ -1,0 +1,92 @@
+#include "search/domain.h"
+
+#include <algorithm>
+
+namespace tune::internal {
+
+Domain::Domain(const Encoding& encoding, const History& history, uint64_t seed,
+               std::optional<int64_t> cell)
+    : encoding_(&encoding),
+      history_(&history),
+      seed_(seed),
+      cell_(cell.value_or(0)),
+      fixed_(axes().size(), kInactive) {
+  if (!cell) return;
+  VisitCell(encoding.space(), *cell, [&](const Space& node, size_t option) {
+    for (size_t i = 0; i < axes().size(); ++i) {
+      if (axes()[i].node == &node) fixed_[i] = axes()[i].At(option);
+    }
+  });
+}
+
+Point Domain::Repair(Point point, Random& random) const {
+  for (size_t i = 0; i < point.size(); ++i) {
+    if (!encoding_->Activates(point, i)) {
+      point[i] = kInactive;
+    } else if (IsActive(fixed_[i])) {
+      point[i] = fixed_[i];
+    } else {
+      point[i] = IsActive(point[i]) ? axes()[i].Snap(point[i])
+                                    : axes()[i].FromDraw(random.Unit());
+    }
+  }
+  return point;
+}
+
+Point Domain::Draw(Random& random) const {
+  return Repair(Point(axes().size(), kInactive), random);
+}
+
+bool Domain::MeetsConstraints(const Point& point) const {
+  return encoding_->space().constraints.empty() ||
+         Admits(encoding_->space(), encoding_->Decode(point, seed_));
+}
+
+bool Domain::Accepts(const Point& point) const {
+  if (!IsUntried(point)) return false;
+  const Json config = encoding_->Decode(point, seed_);
+  const auto encoded = encoding_->Encode(config);
+  return (!encoded || IsUntried(encoded->point)) &&
+         Admits(encoding_->space(), config);
+}
+
+std::optional<Point> Domain::FindAny(Random& random) const {
+  constexpr int kDrawsBeforeListing = 100;
+  constexpr int kMostDraws = 200'000;
+  // Listing passes each tried point, which is cheap, and each that is ruled
+  // out.
+  int64_t budget = 1'000'000;
+  const bool has_real_axis = std::ranges::count(axes(), 0, &Axis::size) > 0;
+  for (int draw = 1; draw <= kMostDraws; ++draw) {
+    Point point = Draw(random);
+    if (Accepts(point)) return point;
+    if (draw != kDrawsBeforeListing) continue;
+    if (Enumerate(point, 0, random, budget)) return point;
+    const bool constrained = !encoding_->space().constraints.empty();
+    if (budget > 0 && !(has_real_axis && constrained)) break;
+  }
+  return std::nullopt;
+}
+
+// Tries every value from `axis` on, but a single draw of a continuous one.
+bool Domain::Enumerate(Point& point, size_t axis, Random& random,
+                       int64_t& budget) const {
+  if (axis == point.size()) {
+    if (IsUntried(point)) --budget;
+    return Accepts(point);
+  }
+  const Axis& here = axes()[axis];
+  const bool active = encoding_->Activates(point, axis);
+  if (!active || IsActive(fixed_[axis]) || here.size == 0) {
+    point[axis] = active && here.size == 0 ? random.Unit() : fixed_[axis];
+    return Enumerate(point, axis + 1, random, budget);
+  }
+  const uint64_t first = random.Below(here.size);
+  for (uint64_t i = 0; i < here.size && budget > 0; ++i) {
+    point[axis] = here.At((first + i) % here.size);
+    if (Enumerate(point, axis + 1, random, budget)) return true;
+  }
+  return false;
+}
+
+}  // namespace tune::internal

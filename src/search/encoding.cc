@@ -1,0 +1,92 @@
+#include "search/encoding.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "space/match.h"
+
+namespace tune::internal {
+
+double Axis::At(uint64_t index) const {
+  if (categorical) return static_cast<double>(index);
+  if (!node->number) return (index + 0.5) / size;
+  return node->number->ToUnit(node->number->low() +
+                              index * node->number->step());
+}
+
+uint64_t Axis::IndexOf(double coordinate) const {
+  double index = categorical ? coordinate : coordinate * size;
+  if (const auto& number = node->number) {
+    index =
+        (number->FromUnit(coordinate) - number->low()) / number->step() + 0.5;
+  }
+  return static_cast<uint64_t>(std::clamp(index, 0.0, size - 1.0));
+}
+
+double Axis::Snap(double coordinate) const {
+  if (!categorical) coordinate = std::clamp(coordinate, 0.0, 1.0);
+  return size == 0 ? coordinate : At(IndexOf(coordinate));
+}
+
+double Axis::FromDraw(double unit) const {
+  return Snap(categorical ? unit * size : unit);
+}
+
+Encoding::Encoding(std::shared_ptr<const Space> space)
+    : space_(std::move(space)) {
+  AddAxes(*space_, {});
+}
+
+void Encoding::AddAxes(const Space& node, Axis condition) {
+  has_functions_ |= node.kind == Space::Kind::kFunction;
+  Axis axis = condition;
+  axis.node = &node;
+  axis.size = node.number        ? node.number->size()
+              : node.picks_one() ? node.children.size()
+                                 : 1;
+  axis.grid = node.kind == Space::Kind::kGrid;
+  axis.categorical = axis.grid || node.kind == Space::Kind::kChoice;
+  if (axis.size != 1) {
+    condition.parent = axis_of_[&node] = axes_.size();
+    axes_.push_back(axis);
+  }
+  for (size_t i = 0; i < node.children.size(); ++i) {
+    if (axis.size != 1) condition.branch = i;
+    AddAxes(node.children[i], condition);
+  }
+}
+
+bool Encoding::Activates(const Point& point, size_t axis) const {
+  const auto& parent = axes_[axis].parent;
+  return !parent ||
+         (IsActive(point[*parent]) &&
+          axes_[*parent].IndexOf(point[*parent]) == axes_[axis].branch);
+}
+
+std::optional<Encoding::Encoded> Encoding::Encode(const Json& config) const {
+  Encoded encoded{Point(axes_.size(), kInactive)};
+  const auto visit = [&](const Space& node, double value) {
+    encoded.exact &= !node.number || node.number->Holds(value);
+    const auto found = axis_of_.find(&node);
+    if (found == axis_of_.end()) return;
+    const Axis& axis = axes_[found->second];
+    encoded.point[found->second] = node.number
+                                       ? axis.Snap(node.number->ToUnit(value))
+                                       : axis.At(static_cast<uint64_t>(value));
+  };
+  if (!Dissect(*space_, config, visit)) return std::nullopt;
+  return encoded;
+}
+
+Json Encoding::Decode(const Point& point, uint64_t seed) const {
+  return Assemble(
+      *space_, seed, [&](const Space& node) -> std::optional<double> {
+        const auto found = axis_of_.find(&node);
+        if (found == axis_of_.end()) return std::nullopt;
+        const double coordinate = point[found->second];
+        if (node.number) return node.number->FromUnit(coordinate);
+        return static_cast<double>(axes_[found->second].IndexOf(coordinate));
+      });
+}
+
+}  // namespace tune::internal

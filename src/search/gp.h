@@ -1,0 +1,29 @@
+#ifndef TUNE_SEARCH_GP_H_
+#define TUNE_SEARCH_GP_H_
+
+#include "search/sobol.h"
+#include "search/strategy.h"
+#include "search/surrogate.h"
+
+namespace tune::internal {
+
+// Bayesian optimisation with a Gaussian process. Several objectives become one
+// by weights drawn for each suggestion, as in ParEGO (Knowles, 2006). Once
+// little is left to gain near the best trial, most suggestions descend from
+// good trials elsewhere.
+class Gp : public Strategy {
+ public:
+  explicit Gp(const Encoding& encoding);
+
+  std::optional<Point> Suggest(const Situation& now,
+                               Random& random) const override;
+
+ private:
+  Sobol opening_;
+  Surrogate losses_;
+  Surrogate failures_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SEARCH_GP_H_

@@ -1,0 +1,67 @@
+#include "search/strategy.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tune::internal {
+namespace {
+
+class StrategySearcher : public Searcher {
+ public:
+  StrategySearcher(std::unique_ptr<Strategy> strategy,
+                   std::shared_ptr<const Encoding> encoding, const Study& study)
+      : encoding_(std::move(encoding)),
+        strategy_(std::move(strategy)),
+        history_(*encoding_, study),
+        cells_(GridSize(encoding_->space())) {}
+
+  void Observe(const Fact& fact) override {
+    if (history_.Observe(fact)) strategy_->OnSettled(history_, fact.trial);
+  }
+
+  std::optional<Config> Propose(const Query& query) const override {
+    Random random(DeriveSeed(query.seed, "proposal"));
+    const Domain domain(*encoding_, history_, query.seed,
+                        query.cell.value_or(query.trial) % cells_);
+    auto point =
+        strategy_->Suggest({history_, domain, query.trial / cells_}, random);
+    if (!point) point = domain.FindAny(random);
+    if (!point && MustRepeat(query, random)) point = domain.Draw(random);
+    if (!point) return std::nullopt;
+    return encoding_->Decode(*point, query.seed);
+  }
+
+ private:
+  // This trial's cell has run out, yet the search must go on.
+  bool MustRepeat(const Query& query, Random& random) const {
+    return encoding_->has_functions() ||
+           (cells_ > 1 && Domain(*encoding_, history_, query.seed, std::nullopt)
+                              .FindAny(random));
+  }
+
+  std::shared_ptr<const Encoding> encoding_;
+  std::unique_ptr<Strategy> strategy_;
+  History history_;
+  int64_t cells_;
+};
+
+}  // namespace
+
+std::optional<Point> BestAccepted(
+    const Domain& domain, std::vector<std::pair<double, Point>> scored) {
+  std::ranges::stable_sort(scored, std::greater(),
+                           &std::pair<double, Point>::first);
+  for (auto& [score, point] : scored) {
+    if (domain.Accepts(point)) return std::move(point);
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Searcher> SearchBy(std::unique_ptr<Strategy> strategy,
+                                   std::shared_ptr<const Encoding> encoding,
+                                   const Study& study) {
+  return std::make_unique<StrategySearcher>(std::move(strategy),
+                                            std::move(encoding), study);
+}
+
+}  // namespace tune::internal

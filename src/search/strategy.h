@@ -1,0 +1,60 @@
+// The part in which the built-in searchers differ.
+#ifndef TUNE_SEARCH_STRATEGY_H_
+#define TUNE_SEARCH_STRATEGY_H_
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "search/domain.h"
+#include "search/history.h"
+#include "tune/searcher.h"
+
+namespace tune::internal {
+
+// What a strategy suggests from.
+struct Situation {
+  const History& history;
+  const Domain& domain;
+  int64_t round =
+      0;  // How often the grid has been walked; else the trial's id.
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  // For a strategy that adapts as trials settle.
+  virtual void OnSettled(const History& /*history*/, TrialId /*trial*/) {}
+
+  // A point that the domain accepts, or nothing to have one drawn at random.
+  virtual std::optional<Point> Suggest(const Situation& now,
+                                       Random& random) const = 0;
+};
+
+// Keeps the history, and deals with grids and with a space that runs out.
+std::unique_ptr<Searcher> SearchBy(std::unique_ptr<Strategy> strategy,
+                                   std::shared_ptr<const Encoding> encoding,
+                                   const Study& study);
+
+// Of points with their scores, the highest that the domain accepts.
+std::optional<Point> BestAccepted(const Domain& domain,
+                                  std::vector<std::pair<double, Point>> scored);
+
+// The first of a few results of `make(attempt)` that the domain accepts once
+// repaired.
+template <typename F>
+std::optional<Point> FirstAccepted(const Domain& domain, Random& random,
+                                   F make) {
+  constexpr int kAttempts = 100;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Point point = domain.Repair(make(attempt), random);
+    if (domain.Accepts(point)) return point;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SEARCH_STRATEGY_H_

@@ -1,0 +1,114 @@
+#include "search/surrogate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "search/warp.h"
+
+namespace tune::internal {
+namespace {
+
+// Longer with more axes, as distances grow (Hvarfner et al., 2024).
+std::vector<Prior> LengthScalePriors(const std::vector<Axis>& axes) {
+  const double reach = std::sqrt(static_cast<double>(axes.size()));
+  std::vector<Prior> priors;
+  priors.reserve(axes.size());
+  for (const Axis& axis : axes) {
+    priors.push_back({.median = reach * (axis.categorical ? 0.8 : 0.3),
+                      .log_sd = 1,
+                      .low = 0.02,
+                      .high = 100});
+  }
+  return priors;
+}
+
+// What the model is fitted to. `losses` has a column for each objective.
+Warped Targets(const Matrix& losses, const Vector& weights, double strength) {
+  if (losses.cols() == 1) return Warp(losses, strength);
+  Matrix weighted(losses.rows(), losses.cols());
+  for (Eigen::Index j = 0; j < losses.cols(); ++j) {
+    const Vector warped = Warp(losses.col(j), strength).values;
+    weighted.col(j) = weights[j] * (warped.array() - warped.minCoeff());
+  }
+  // Chebyshev's scalarisation reaches the concave parts of a front too.
+  return {Standardise(weighted.rowwise().maxCoeff() +
+                      0.05 * weighted.rowwise().sum())};
+}
+
+// Hyperparameters change slowly, so they are fitted anew only when the
+// evidence has grown by a share.
+size_t FittedCount(size_t available) {
+  size_t count = 1;
+  while (count + 1 + count / 12 <= available) count += 1 + count / 12;
+  return count;
+}
+
+}  // namespace
+
+Surrogate::Surrogate(const std::vector<Axis>& axes)
+    : kernel_(LengthScalePriors(axes)) {}
+
+Surrogate::Model Surrogate::Learn(const Matrix& points, const Matrix& losses,
+                                  const Vector& weights) const {
+  const size_t fitted = FittedCount(points.rows());
+  const Fit& fit =
+      FitTo(points.topRows(fitted), losses.topRows(fitted), weights);
+  const Vector values = Targets(losses, weights, fit.warp_strength).values;
+  return {GaussianProcess(kernel_, fit.hyperparameters, points, values), points,
+          values};
+}
+
+const Surrogate::Fit& Surrogate::FitTo(const Matrix& points,
+                                       const Matrix& losses,
+                                       const Vector& weights) const {
+  if (fit_.points.rows() == points.rows() && fit_.points == points &&
+      fit_.losses == losses && fit_.weights == weights) {
+    return fit_;
+  }
+  // For each trial. A strong warp spends the model on the good trials, which is
+  // worth more to a search than the likelihood says.
+  constexpr double kStrengthBonus = 0.15;
+  fit_ = {points, losses, weights};
+  double best = -std::numeric_limits<double>::infinity();
+  for (const double strength : {1.0, 0.5, 0.0}) {
+    const Warped targets = Targets(losses, weights, strength);
+    Hyperparameters fitted =
+        FitHyperparameters(kernel_, points, targets.values);
+    const double likelihood = fitted.log_posterior + targets.log_jacobian +
+                              kStrengthBonus * strength * points.rows();
+    if (strength == 1 || likelihood > best) {
+      best = likelihood;
+      fit_.warp_strength = strength;
+      fit_.hyperparameters = std::move(fitted);
+    }
+    // The likelihood has one peak, and a scalarisation has no Jacobian.
+    if (likelihood < best || losses.cols() > 1) break;
+  }
+  return fit_;
+}
+
+Matrix AsRows(const std::vector<const Point*>& points,
+              const std::vector<Axis>& axes) {
+  Matrix rows(points.size(), axes.size());
+  for (size_t i = 0; i < points.size(); ++i) {
+    for (size_t j = 0; j < axes.size(); ++j) {
+      const double x = (*points[i])[j];
+      rows(i, j) = IsActive(x) ? x : axes[j].categorical ? -1 : 0.5;
+    }
+  }
+  return rows;
+}
+
+double SquaredDistance(const Matrix& a, Eigen::Index i, const Matrix& b,
+                       Eigen::Index j) {
+  double sum = 0;
+  for (Eigen::Index axis = 0; axis < a.cols(); ++axis) {
+    const double gap = a(i, axis) - b(j, axis);
+    sum += std::min(1.0, gap * gap);
+  }
+  return sum;
+}
+
+}  // namespace tune::internal
