@@ -20,8 +20,8 @@ struct Ranking {
     kAll,
   };
 
-  std::string metric = {};                  // Default: the experiment's.
-  std::optional<Mode> mode = std::nullopt;  // Required for any other metric.
+  std::string metric = {};                  // Default: the first objective.
+  std::optional<Mode> mode = std::nullopt;  // Required but for an objective.
   Scope scope = Scope::kLast;
 };
 
@@ -50,6 +50,11 @@ class Analysis {
 
   // NotFound if no result has a valid value.
   absl::StatusOr<Best> FindBest(const Ranking& ranking = {}) const;
+
+  // The Pareto front: the results that hold every objective and that no other
+  // dominates, best first by the first objective. NotFound if there are none.
+  absl::StatusOr<std::vector<Best>> FindFront(
+      Ranking::Scope scope = Ranking::Scope::kLast) const;
 
  private:
   explicit Analysis(std::filesystem::path dir) : dir_(std::move(dir)) {}

@@ -54,8 +54,8 @@ Study ReadObjectives(const Field& settings) {
   const auto metric = settings.Find("metric");
   const auto mode = settings.Find("mode");
   if (!metric && !mode) return {};
-  if (!metric) mode->Fail("needs a `metric` to apply to");
-  if (!mode) metric->Fail(R"(needs a `mode`: "min" or "max")");
+  if (!metric) mode->Fail("it needs a `metric` beside it");
+  if (!mode) metric->Fail(R"(it needs a `mode` beside it: "min" or "max")");
   const std::vector<Field> metrics = OneOrMore(*metric);
   const std::vector<Field> modes = OneOrMore(*mode);
   if (modes.size() != metrics.size()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/pareto.h"
 #include "record/codec.h"
 #include "record/format.h"
 
@@ -83,11 +84,9 @@ Json RecordReader::Note(const std::string& key) {
 
 Study RecordReader::ReadStudy() {
   Json settings = Note("settings");
-  return {.metric = settings["metric"].is_string()
-                        ? settings["metric"].get<std::string>()
-                        : "",
-          .mode = settings["mode"] == "max" ? Mode::kMax : Mode::kMin,
-          .seed = settings["seed"].get<uint64_t>()};
+  Study study = ReadObjectives(Field(settings));
+  study.seed = settings["seed"].get<uint64_t>();
+  return study;
 }
 
 int64_t RecordReader::LastId() { return LastEntryId(database_); }

@@ -39,4 +39,12 @@ absl::StatusOr<Best> Analysis::FindBest(const Ranking& ranking) const {
   });
 }
 
+absl::StatusOr<std::vector<Best>> Analysis::FindFront(
+    Ranking::Scope scope) const {
+  return internal::CatchAsStatus([&] {
+    internal::RecordReader reader(dir_);
+    return internal::FindFront(reader, scope);
+  });
+}
+
 }  // namespace tune

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "base/text.h"
+#include "model/pareto.h"
 #include "model/result.h"
 #include "record/owner.h"
 #include "storage/layout.h"
@@ -50,6 +52,47 @@ std::optional<Result> ScanForBest(RecordReader& reader, const Study& study,
     if (last) consider(last->first, last->second);
   }
   return best;
+}
+
+// Reads every result, and holds no more than the front. By the first objective.
+std::vector<Result> ScanForFront(RecordReader& reader, const Study& study,
+                                 Ranking::Scope scope) {
+  using Candidate = std::pair<Losses, Result>;
+  std::vector<Candidate> front;
+  const auto consider = [&](const Candidate& next) {
+    const auto beats_it = [&](const Candidate& one) {
+      return Dominates(one.first, next.first);
+    };
+    if (std::ranges::any_of(next.first,
+                            [](double loss) { return std::isnan(loss); }) ||
+        std::ranges::any_of(front, beats_it)) {
+      return;
+    }
+    std::erase_if(front, [&](const Candidate& one) {
+      return Dominates(next.first, one.first);
+    });
+    front.push_back(next);
+  };
+  for (TrialId trial = 0, count = reader.CountTrials(); trial < count;
+       ++trial) {
+    std::optional<Candidate> last;
+    reader.ReadHistory(trial, [&](const Result& result) {
+      Losses losses;
+      for (size_t i = 0; i <= study.further.size(); ++i) {
+        const auto loss = LossOf(result, study, i);
+        if (!loss) return;
+        losses.push_back(*loss);
+      }
+      last = {std::move(losses), result};
+      if (scope == Ranking::Scope::kAll) consider(*last);
+    });
+    if (last && scope == Ranking::Scope::kLast) consider(*last);
+  }
+  std::ranges::stable_sort(front, {}, &Candidate::first);
+  std::vector<Result> results;
+  results.reserve(front.size());
+  for (Candidate& one : front) results.push_back(std::move(one.second));
+  return results;
 }
 
 [[noreturn]] void ExplainNoBest(RecordReader& reader,
@@ -128,16 +171,18 @@ void ForEachRow(RecordReader& reader, std::optional<TrialId> trial,
 Best FindBest(RecordReader& reader, const Ranking& ranking) {
   const auto frozen = reader.Freeze();
   const Study study = reader.ReadStudy();
-  const Study by{
-      .metric = ranking.metric.empty() ? study.metric : ranking.metric,
-      .mode = ranking.mode.value_or(study.mode)};
+  Study by{.metric = ranking.metric.empty() ? study.metric : ranking.metric};
   if (by.metric.empty())
     throw InputError("the experiment has no metric: give one, and a mode");
-  if (by.metric != study.metric && !ranking.mode) {
+  const std::vector<Objective> objectives = ObjectivesOf(study);
+  const auto listed =
+      std::ranges::find(objectives, by.metric, &Objective::metric);
+  if (listed == objectives.end() && !ranking.mode) {
     throw InputError(
         Quote(by.metric) +
         " is not the experiment's metric, so give a mode as well: min or max");
   }
+  by.mode = ranking.mode ? *ranking.mode : listed->mode;
   std::optional<Result> best;
   if (by.metric != study.metric || ranking.scope == Ranking::Scope::kAll) {
     best = ScanForBest(reader, study, by, ranking.scope);
@@ -147,6 +192,26 @@ Best FindBest(RecordReader& reader, const Ranking& ranking) {
   }
   if (!best) ExplainNoBest(reader, by.metric);
   return BestFrom(reader, *best);
+}
+
+std::vector<Best> FindFront(RecordReader& reader, Ranking::Scope scope) {
+  const auto frozen = reader.Freeze();
+  const Study study = reader.ReadStudy();
+  if (study.metric.empty()) throw InputError("the experiment has no metric");
+  const std::vector<Result> results = ScanForFront(reader, study, scope);
+  if (results.empty()) {
+    // Throws for an objective that is never valid.
+    for (const Objective& objective : ObjectivesOf(study)) {
+      FindBest(reader, {.metric = objective.metric, .scope = scope});
+    }
+    throw NotFoundError(
+        "there is no valid result with all the objectives in it");
+  }
+  std::vector<Best> front;
+  front.reserve(results.size());
+  for (const Result& result : results)
+    front.push_back(BestFrom(reader, result));
+  return front;
 }
 
 Json ReadStatus(RecordReader& reader) {

@@ -26,6 +26,9 @@ void ForEachRow(RecordReader& reader, std::optional<TrialId> trial,
 // result is valid.
 Best FindBest(RecordReader& reader, const Ranking& ranking);
 
+// As Analysis::FindFront; throws as FindBest does.
+std::vector<Best> FindFront(RecordReader& reader, Ranking::Scope scope);
+
 // What `tunectl status --format json` prints.
 Json ReadStatus(RecordReader& reader);
 

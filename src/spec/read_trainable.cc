@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "model/pareto.h"
 #include "os/process.h"
 #include "space/placeholders.h"
 #include "spec/spec.h"
@@ -78,11 +79,12 @@ void ReadPatterns(const Field& patterns, Spec& spec) {
     names.push_back(name);
   }
   if (names.empty()) patterns.Expected("at least one name and its pattern");
-  const std::string& metric = spec.rules.study.metric;
-  if (!metric.empty() && !spec.trainable.stdout_metrics.contains(metric) &&
-      !metric.starts_with("time_")) {
-    patterns.Fail(fmt::format("there is no pattern for the metric {}{}",
-                              Quote(metric), DidYouMean(metric, names)));
+  for (const auto& [metric, mode] : ObjectivesOf(spec.rules.study)) {
+    if (!spec.trainable.stdout_metrics.contains(metric) &&
+        !metric.starts_with("time_")) {
+      patterns.Fail(fmt::format("there is no pattern for the metric {}{}",
+                                Quote(metric), DidYouMean(metric, names)));
+    }
   }
 }
 

@@ -53,8 +53,11 @@ void RefuseChanges(const Json& before, const Spec& now) {
   const Json stored = Parse(Dump(now.stored));
   Words changes;
   std::string first_key;
-  for (const std::string key : {"metric", "mode", "config", "seed", "searcher",
-                                "scheduler", "stoppers"}) {
+  Words fixed = {"metric",   "mode",      "config",  "seed",
+                 "searcher", "scheduler", "stoppers"};
+  // They decide which cell a trial's number stands for.
+  if (GridSize(*now.space) > 1) fixed.emplace_back("constraints");
+  for (const std::string& key : fixed) {
     Json was = before.value(key, Json());
     const Json is = stored.value(key, Json());
     if (key == "scheduler") ExcuseRaisedLimit(was, is);

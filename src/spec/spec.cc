@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "model/pareto.h"
 #include "schedule/catalog.h"
 #include "schedule/mutation.h"
 #include "search/catalog.h"
@@ -38,6 +39,7 @@ const Words& TopKeys() {
                               "wait_for_resources",
                               "env",
                               "points_to_evaluate",
+                              "constraints",
                               "progress",
                               "loggers",
                               "callbacks"};
@@ -74,16 +76,7 @@ void ReadPlace(const Field& root, const Path& base_dir, Spec& spec) {
 }
 
 Study ReadStudy(const Field& root, const std::optional<Json>& stored) {
-  Study study;
-  if (root.Find("metric") || root.Find("mode")) {
-    if (!root.Find("mode"))
-      root.Get("metric").Fail(R"(it needs a `mode` beside it: "min" or "max")");
-    if (!root.Find("metric"))
-      root.Get("mode").Fail("it needs a `metric` beside it");
-    study.metric = root.Get("metric").Name();
-    study.mode = root.Get("mode").OneOf({"min", "max"}) == "max" ? Mode::kMax
-                                                                 : Mode::kMin;
-  }
+  Study study = ReadObjectives(root);
   if (const auto seed = root.Find("seed")) {
     study.seed = seed->Integer(0);
   } else {
@@ -91,6 +84,19 @@ Study ReadStudy(const Field& root, const std::optional<Json>& stored) {
                         : std::random_device()() >> 1;
   }
   return study;
+}
+
+// In one spelling, so that a rerun can compare them.
+void StoreObjectives(const Study& study, Json& stored) {
+  Json metrics;
+  Json modes;
+  for (const Objective& objective : ObjectivesOf(study)) {
+    metrics.push_back(objective.metric);
+    modes.push_back(objective.mode == Mode::kMax ? "max" : "min");
+  }
+  if (metrics.empty()) return;
+  stored["metric"] = metrics.size() == 1 ? metrics[0] : metrics;
+  stored["mode"] = modes.size() == 1 ? modes[0] : modes;
 }
 
 // `searcher` or `scheduler` as an object, with its type spelled as it is
@@ -171,7 +177,9 @@ Space ReadSpace(const Field& root, const Experiment& experiment,
 
   if (choice.replays) config.update(choice.initial_space);
   AddMissing(config, choice.initial_space);
-  return Space::Read(Field(config, "config"), experiment.functions);
+  Space space = Space::Read(Field(config, "config"), experiment.functions);
+  if (const auto list = root.Find("constraints")) space.ReadConstraints(*list);
+  return space;
 }
 
 void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
@@ -280,8 +288,7 @@ Spec ReadSpec(const Experiment& experiment,
 
   spec.stored = experiment.settings;
   spec.stored["seed"] = spec.rules.study.seed;
-  if (root.Find("mode"))
-    spec.stored["mode"] = spec.rules.study.mode == Mode::kMax ? "max" : "min";
+  StoreObjectives(spec.rules.study, spec.stored);
   if (!root.Find("config")) spec.stored["config"] = Json::object();
   spec.stored["searcher"] = ReadChoice(root, "searcher", "auto",
                                        SearcherNames(), experiment.searchers);

@@ -166,6 +166,23 @@ TEST_F(RunTest, ACallbackThatBlocksHoldsNoTrialBack) {
   EXPECT_THAT(blocked->text, HasSubstr("x=2rrrrc4 ended 3"));
 }
 
+TEST_F(RunTest, AnalysisGivesTheParetoFrontOfLastResultsOrOfAll) {
+  experiment_.settings.update({{"metric", {"y", "falls"}},
+                               {"mode", {"max", "max"}},
+                               {"config", {{"x", {{"grid_search", {1, 2}}}}}},
+                               {"stop", {{"training_iteration", 3}}}});
+  const auto analysis = Go();
+  ASSERT_TRUE(analysis.ok()) << analysis.status();
+  const auto front = [&](Ranking::Scope scope) {
+    std::vector<double> values;
+    for (const auto all = analysis->FindFront(scope); const Best& best : *all)
+      values.push_back(best.result["y"]);
+    return values;
+  };
+  EXPECT_THAT(front(Ranking::Scope::kLast), ElementsAre(6));
+  EXPECT_THAT(front(Ranking::Scope::kAll), ElementsAre(6, 4, 2));
+}
+
 // Proposes one more than the last result of the last trial, up to 100.
 class Climber : public Searcher {
  public:

@@ -1,6 +1,7 @@
 // The commands that read an experiment's folder.
 #include <fmt/format.h>
 
+#include "model/pareto.h"
 #include "report/queries.h"
 #include "report/table.h"
 #include "storage/layout.h"
@@ -98,6 +99,33 @@ std::vector<Path> LogFiles(const Path& trial_dir, const std::string& stream) {
   return files;
 }
 
+void PrintFront(RecordReader& reader, Ranking::Scope scope,
+                const std::string& format) {
+  const std::vector<Best> front = FindFront(reader, scope);
+  if (format != "table") {
+    return PrintRows(format, {"id"}, [&](const auto& take) {
+      for (const Best& best : front) take(ToJson(best));
+    });
+  }
+  Words metrics;
+  for (const Objective& objective : ObjectivesOf(reader.ReadStudy())) {
+    metrics.push_back(objective.metric);
+  }
+  std::vector<Words> rows = {{"id", "iteration"}};
+  rows[0].insert(rows[0].end(), metrics.begin(), metrics.end());
+  rows[0].emplace_back("config");
+  for (const Best& best : front) {
+    Words row = {std::to_string(best.id),
+                 Dump(best.result["training_iteration"])};
+    for (const auto& cell : CellsFor(metrics, best.result))
+      row.push_back(DisplayValue(cell));
+    row.push_back(Dump(best.config));
+    rows.push_back(std::move(row));
+  }
+  PrintLines({"Pareto front:"});
+  PrintLines(AlignColumns(rows));
+}
+
 }  // namespace
 
 int StatusCommand(const Arguments& arguments) {
@@ -140,6 +168,13 @@ int BestCommand(const Arguments& arguments) {
                                                     : Ranking::Scope::kLast};
   if (!arguments.mode.empty())
     ranking.mode = arguments.mode == "max" ? Mode::kMax : Mode::kMin;
+  if (ranking.metric.empty() && !reader.ReadStudy().further.empty()) {
+    if (ranking.mode)
+      throw InputError(
+          "the experiment has several objectives, so --mode needs --metric");
+    PrintFront(reader, ranking.scope, arguments.format);
+    return 0;
+  }
   const Best best = FindBest(reader, ranking);
   if (PrintAsData(arguments.format, ToJson(best))) return 0;
   const std::string metric =
