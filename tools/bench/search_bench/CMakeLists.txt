@@ -1,0 +1,6 @@
+find_package(ZLIB REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cc ${PROJECT_SOURCE_DIR}/tests/simulator/lib/*.cc)
+tune_program(search_bench ${sources})
+target_include_directories(search_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(search_bench PRIVATE tune_core tune_schedule tune_search ZLIB::ZLIB)
+set_target_properties(search_bench PROPERTIES EXCLUDE_FROM_ALL ON)
