@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tune/backend.h"
 #include "tune/callback.h"
 #include "tune/scheduler.h"
 #include "tune/searcher.h"
@@ -45,6 +46,8 @@ struct Experiment {
   std::map<std::string, SampleFunction> functions;
   // For {"$function": NAME} as the `policy` of `resource_changing`.
   std::map<std::string, ResourcePolicy> policies;
+  // For `group.backend` to name.
+  std::map<std::string, Backend> backends;
   // All of these apply.
   std::map<std::string, StopperFactory> stoppers;
   std::vector<std::shared_ptr<Callback>> callbacks;

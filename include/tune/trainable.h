@@ -11,7 +11,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "tune/types.h"
 
@@ -61,6 +63,20 @@ class Context {
   int rank() const;
   int local_rank() const;
   int world_size() const;
+
+  // This rank's batches of the indices from 0 to `count`, shuffled anew for
+  // each epoch. The ranks' shards are disjoint and complete, and have equally
+  // many batches, which for that may differ from `batch_size`. None is empty.
+  std::vector<std::vector<int64_t>> Shard(int64_t count, int64_t batch_size,
+                                          int64_t epoch) const;
+  // The same for the lines, other than empty ones, of a file or a blob.
+  std::vector<std::vector<std::string_view>> Shard(const std::string& name,
+                                                   int64_t batch_size,
+                                                   int64_t epoch) const;
+  // What `fit` returns, up to 1 MiB. It runs once, on rank 0; the value goes to
+  // all ranks and into every checkpoint, and a restored trial gets it from
+  // there.
+  nlohmann::json Preprocessor(const std::function<nlohmann::json()>& fit);
 
  private:
   friend class internal::Session;

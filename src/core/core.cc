@@ -40,6 +40,11 @@ void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
   last_join_ = now_;
 }
 
+void Core::DrainNode(NodeId id) {
+  ledger_.DrainNode(id);
+  for (const auto& run : runs_) run->OnNodeDraining(id);
+}
+
 void Core::LoseNode(NodeId id) {
   ledger_.RemoveNode(id);
   for (const auto& run : runs_) run->OnNodeLost(id);

@@ -39,7 +39,7 @@ class Core {
   void AddNode(NodeId id, const std::string& name, const Bundle& total);
   // Starts no more trials there. Those that run go on until they exit or the
   // node is lost.
-  void DrainNode(NodeId id) { ledger_.DrainNode(id); }
+  void DrainNode(NodeId id);
   void LoseNode(NodeId id);
   // While this is set, a request that no node could hold waits for one that
   // can.

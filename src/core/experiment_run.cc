@@ -47,12 +47,28 @@ void ExperimentRun::SetTime(double now) {
   now_ = now;
   std::erase_if(retry_at_,
                 [&](const auto& entry) { return entry.second <= now; });
+  if (!rules_.group) return;
+  for (auto& [id, attempt] : open_) attempt.relay->SetTime(now);
 }
 
 void ExperimentRun::OnEvent(const Event& event) {
   if (!open_.contains(event.attempt.trial)) return;
   const TrialState& trial = book()[event.attempt.trial];
   if (event.attempt.number != trial.attempts) return;
+  if (!rules_.group) return Handle(trial, event.what);
+  open_.at(trial.id).relay->OnEvent(event.attempt.rank, event.what);
+  HearGroup(trial.id);
+}
+
+void ExperimentRun::HearGroup(TrialId id) {
+  while (open_.contains(id)) {
+    const auto what = open_.at(id).relay->TakeEvent();
+    if (!what) return;
+    Handle(book()[id], *what);
+  }
+}
+
+void ExperimentRun::Handle(const TrialState& trial, const Event::What& what) {
   std::visit(
       Overloaded{[&](const ProcessStarted& started) {
                    if (!std::exchange(open_.at(trial.id).started, true))
@@ -60,8 +76,9 @@ void ExperimentRun::OnEvent(const Event& event) {
                  },
                  [&](const Reported& report) { OnReport(trial, report); },
                  [&](const Saved& saved) { OnSaved(trial, saved.checkpoint); },
-                 [&](const Exited& exited) { OnExit(trial, exited); }},
-      event.what);
+                 [&](const Exited& exited) { OnExit(trial, exited); },
+                 [](const auto& /*between_ranks*/) {}},
+      what);
 }
 
 void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
@@ -180,7 +197,7 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
 
-  if (exited.exit == Exit::kFailed) AfterFailure(trial, exited.error);
+  if (exited.exit == Exit::kFailed) AfterFailure(trial, exited);
   if (exited.exit == Exit::kFatal) WindDown({Outcome::kFailed, exited.error});
   if (exited.exit == Exit::kDamaged && restored) {
     journal_.DropCheckpoint(*restored);
@@ -191,10 +208,11 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
 }
 
 void ExperimentRun::AfterFailure(const TrialState& trial,
-                                 const std::string& error) {
+                                 const Exited& exited) {
   const int64_t allowed = rules_.failure.max_failures;
-  if (allowed >= 0 && trial.failures > allowed) {
-    End(trial.id, EndCause::kFailed, error);
+  if ((allowed >= 0 && trial.failures > allowed) ||
+      (exited.announced && !rules_.failure.retries_exceptions)) {
+    End(trial.id, EndCause::kFailed, exited.error);
   } else if (const double wait = BackOffSeconds(trial.failures_in_a_row);
              wait > 0) {
     retry_at_[trial.id] = now_ + wait;
@@ -252,14 +270,33 @@ void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
 void ExperimentRun::OnNodeLost(NodeId node) {
   std::vector<TrialId> homeless;
   for (auto& [id, attempt] : open_) {
-    if (attempt.reservation.front().node == node) {
+    const Reservation& processes =
+        attempt.relay ? attempt.relay->grants()
+                      : Reservation{attempt.reservation.front()};
+    if (std::ranges::count(processes, node, &Grant::node) > 0) {
       homeless.push_back(id);
     } else if (std::ranges::count(attempt.reservation, node, &Grant::node) >
                0) {
       Send(book()[id], Halt{.save = true});
     }
   }
-  for (const TrialId id : homeless) OnExit(book()[id], {Exit::kLost, ""});
+  for (const TrialId id : homeless) {
+    if (rules_.group) {
+      open_.at(id).relay->OnNodeLost(node);
+      HearGroup(id);
+    } else {
+      OnExit(book()[id], {Exit::kLost, ""});
+    }
+  }
+}
+
+void ExperimentRun::OnNodeDraining(NodeId node) {
+  for (const auto& [id, attempt] : open_) {
+    if (attempt.relay &&
+        std::ranges::count(attempt.relay->grants(), node, &Grant::node) > 0) {
+      Send(book()[id], Halt{.save = true});
+    }
+  }
 }
 
 bool ExperimentRun::StopTrial(TrialId id) {
@@ -307,7 +344,10 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
   requests_.Hold(id, std::move(group));
   open_[id] = {std::move(reservation), point.checkpoint};
   ++attempts_started_;
-  Send(trial, std::move(start));
+  if (!rules_.group) return Send(trial, std::move(start));
+  open_[id].relay = std::make_unique<GroupRelay>(
+      rules_, AttemptId{id_, id, trial.attempts}, std::move(start), now_,
+      journal_.outbox().commands);
 }
 
 void ExperimentRun::FailTrial(TrialId id, const std::string& error) {
@@ -355,8 +395,8 @@ void ExperimentRun::Finish(const Ending& ending) {
   journal_.Record(*ended_);
 }
 
-void ExperimentRun::Send(const TrialState& trial,
-                         decltype(Command::what) what) {
+void ExperimentRun::Send(const TrialState& trial, Command::What what) {
+  if (rules_.group) return open_.at(trial.id).relay->OnCommand(what);
   journal_.outbox().commands.push_back(
       {open_.at(trial.id).reservation.front().node,
        {id_, trial.id, trial.attempts},
@@ -396,8 +436,13 @@ std::optional<std::pair<NodeId, AttemptId>> ExperimentRun::Locate(
     TrialId id) const {
   const auto attempt = open_.find(id);
   if (attempt == open_.end()) return std::nullopt;
-  return std::pair(attempt->second.reservation.front().node,
-                   AttemptId{id_, id, book()[id].attempts});
+  const OpenAttempt& open = attempt->second;
+  const int number = book()[id].attempts;
+  const int rank =
+      open.relay ? number % static_cast<int>(open.relay->grants().size()) : 0;
+  return std::pair(
+      (open.relay ? open.relay->grants() : open.reservation)[rank].node,
+      AttemptId{id_, id, number, rank});
 }
 
 Progress ExperimentRun::progress() const {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/actions.h"
+#include "core/group_relay.h"
 #include "core/journal.h"
 #include "core/reopen.h"
 #include "core/requests.h"
@@ -42,6 +43,9 @@ class ExperimentRun {
   // Nothing if the space is exhausted.
   void OnProposal(std::optional<TrialCreated> created);
   void OnNodeLost(NodeId node);
+  // A group with a rank there saves and leaves. A single process's worker sees
+  // to that itself.
+  void OnNodeDraining(NodeId node);
   // False if the trial does not exist or has ended.
   bool StopTrial(TrialId id);
   // Halts all trials and starts no more. The first reason stands.
@@ -68,7 +72,8 @@ class ExperimentRun {
   int64_t active() const { return std::ssize(open_); }
   int64_t attempts_started() const { return attempts_started_; }
   bool is_ending() const { return ending_ || ended_; }
-  // Where a trial is running, if it is.
+  // Where a trial is running, if it is; of a group, another rank for each
+  // attempt.
   std::optional<std::pair<NodeId, AttemptId>> Locate(TrialId id) const;
   // Set once the run is over.
   const std::optional<RunEnded>& ended() const { return ended_; }
@@ -79,25 +84,28 @@ class ExperimentRun {
   struct OpenAttempt {
     Reservation reservation;
     std::optional<CheckpointId> restored;
+    std::unique_ptr<GroupRelay> relay = nullptr;
     bool started = false;
     bool dismissed = false;  // Its worker knows that it must leave.
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
   };
 
+  void Handle(const TrialState& trial, const Event::What& what);
+  void HearGroup(TrialId id);
   void OnReport(const TrialState& trial, const Reported& report);
   void Consult(const TrialState& trial, Waiting waiting);
   void AnswerTrial(const TrialState& trial, Waiting waiting);
   void WarnOfLateSave(TrialId id);
   void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
   void OnExit(const TrialState& trial, Exited exited);
-  void AfterFailure(const TrialState& trial, const std::string& error);
+  void AfterFailure(const TrialState& trial, const Exited& exited);
   void Act(const std::vector<Action>& actions, std::optional<Waiting> waiting);
   void Complete(const TrialState& trial, EndCause cause);
   void End(TrialId id, EndCause cause, const std::string& error = "");
   void DismissIfReleased(const TrialState& trial);
   void Finish(const Ending& ending);
-  void Send(const TrialState& trial, decltype(Command::what) what);
+  void Send(const TrialState& trial, Command::What what);
   AskAt AskAtFor(const TrialState& trial) const;
   Occasion OccasionFor(const Result* result) const;
   bool MoreTrials() const;

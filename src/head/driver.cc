@@ -40,6 +40,10 @@ Driver::Driver(JobOrder order, const Json& fingerprints,
   }
 }
 
+Driver::~Driver() {
+  if (order_.operated_by != nullptr) order_.operated_by->LetGo();
+}
+
 void Driver::Create(const Json& fingerprints) {
   uuid_ = RandomToken();
   MakeDirs(dir_ / "trials");
@@ -112,6 +116,11 @@ Json Driver::ViewsNote() const {
 void Driver::Begin(double now) {
   run_.Begin(now, elapsed_before_s_, setting_.retry_failed);
   StartFollowers();
+  if (order_.operated_by == nullptr) return;
+  order_.operated_by->TakeOver(
+      run_, [this](std::function<void(ExperimentRun&)> task) {
+        setting_.post([this, task = std::move(task)] { task(run_); });
+      });
 }
 
 void Driver::StartFollowers() {
@@ -156,7 +165,8 @@ bool Driver::Propose() {
   Outbox& outbox = run_.journal().outbox();
   proposer_.Observe(std::exchange(outbox.searcher_facts, {}));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
-  auto answer = wanted ? proposer_.Ask(*wanted) : std::nullopt;
+  auto answer = wanted && order_.operated_by == nullptr ? proposer_.Ask(*wanted)
+                                                        : std::nullopt;
   if (answer) OnAnswer(std::move(*answer));
   return answer.has_value();
 }

@@ -35,7 +35,10 @@ class Driver {
   Driver(JobOrder order, const Json& fingerprints,
          const DriverSetting& setting);
 
+  ~Driver();
+
   ExperimentRun& run() { return run_; }
+  const GroupLayout& layout() const { return order_.layout; }
   const wire::Experiment& deployment() const { return order_.deployment; }
   const std::string& uuid() const { return uuid_; }
 

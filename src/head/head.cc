@@ -192,7 +192,9 @@ class Head : private Hub::Listener {
         *introduction.mutable_experiment() = driver.deployment();
         hub_->Queue(command.node, std::move(introduction));
       }
-      hub_->Queue(command.node, ToMessage(command));
+      wire::Message message = ToMessage(command);
+      driver.layout().Complete(command, *nodes_, message);
+      hub_->Queue(command.node, std::move(message));
     }
   }
 
@@ -236,7 +238,18 @@ class Head : private Hub::Listener {
 
   void OnJoin(NodeId node, const wire::Hello& hello,
               const std::string& ip) override {
-    Post([this, node, hello, ip] { nodes_->Join(node, hello, ip); });
+    Post([this, node, hello, ip] {
+      nodes_->Join(node, hello, ip.empty() ? OwnAddress() : ip);
+    });
+  }
+
+  // At which ranks on other nodes reach those on the embedded worker.
+  std::string OwnAddress() const {
+    std::string host =
+        options_.cluster ? options_.cluster->host() : "127.0.0.1";
+    std::erase_if(host,
+                  [](char letter) { return letter == '[' || letter == ']'; });
+    return host;
   }
 
   void OnMessages(NodeId node, std::vector<wire::Message> messages,
@@ -323,8 +336,9 @@ class Head : private Hub::Listener {
   Path Landing(const wire::Parcel& parcel) override {
     return shelf_.Landing(parcel);
   }
-  void Accept(const wire::Parcel& parcel, const Path& landing) override {
-    shelf_.Accept(parcel, landing);
+  TreeSum Accept(const wire::Parcel& parcel, const Path& landing,
+                 const TreeSum& sum) override {
+    return shelf_.Accept(parcel, landing, sum);
   }
 
   const HeadOptions& options_;

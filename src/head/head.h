@@ -8,6 +8,7 @@
 
 #include "head/job_order.h"
 #include "rpc/cluster.h"
+#include "tune/tune.h"
 
 namespace tune::internal {
 
@@ -25,6 +26,10 @@ struct RunReport {
   std::string reason;
   int64_t failed_trials = 0;
 };
+
+// For the library's callers. The first throws InputError.
+HeadOptions HeadOptionsFor(const RunOptions& options);
+absl::Status StatusOf(const RunReport& report);
 
 // Runs experiments side by side until each has ended, handling SIGINT and
 // SIGTERM meanwhile. Throws InputError before it has changed anything, and

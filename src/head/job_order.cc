@@ -80,6 +80,13 @@ Json PickTrainable(const Json& description, const std::string& wanted,
   return trainable;
 }
 
+Json DescribeOwnProgram(JobOrder& order) {
+  order.deployment.mutable_program()->set_path(OwnProgram());
+  for (const std::string& argument : *OwnArguments())
+    order.deployment.add_command(argument);
+  return DescribeRegistry();
+}
+
 Json IdentifyTrainable(const Field& field, JobOrder& order) try {
   const TrainableSpec& trainable = order.spec.trainable;
   if (trainable.kind == Kind::kPlugin) {
@@ -92,10 +99,8 @@ Json IdentifyTrainable(const Field& field, JobOrder& order) try {
         "that links the trainable in, "
         "and calls tune::Init first");
   }
-  order.deployment.mutable_program()->set_path(OwnProgram());
-  for (const std::string& argument : *OwnArguments())
-    order.deployment.add_command(argument);
-  return PickTrainable(DescribeRegistry(), trainable.name, "this program");
+  return PickTrainable(DescribeOwnProgram(order), trainable.name,
+                       "this program");
 } catch (const InputError& error) {
   field.Fail(error.what());
 } catch (const std::exception& error) {
@@ -148,9 +153,28 @@ void AllowLinkedTrainables(std::vector<std::string> arguments) {
   OwnArguments() = std::move(arguments);
 }
 
+Words AttachFunctions(JobOrder& order, const std::optional<Path>& plugin) try {
+  if (!plugin && !OwnArguments()) return {};
+  order.spec.trainable = {.kind = plugin ? Kind::kPlugin : Kind::kLinked};
+  if (plugin)
+    order.spec.trainable.plugin = {*plugin, order.spec.base_dir / *plugin};
+  order.deployment = DeploymentOf(order.spec);
+  const Json description =
+      plugin ? DescribePlugin(order) : DescribeOwnProgram(order);
+  Words names;
+  for (const Json& trainable : description.at("trainables")) {
+    if (trainable.at("count") == 1) names.push_back(trainable.at("name"));
+  }
+  return names;
+} catch (const Error& error) {
+  throw InputError(fmt::format("cannot load {}: {}",
+                               plugin.value_or("").string(), error.what()));
+}
+
 JobOrder CheckExperiment(const Experiment& experiment) {
   JobOrder order{.spec = ReadSpec(experiment, StoredSettingsIn)};
   order.deployment = DeploymentOf(order.spec);
+  order.layout = GroupLayout(order.spec, experiment);
   order.blobs = experiment.blobs;
   for (const auto& [name, bytes] : order.blobs) {
     if (name.empty() || order.spec.files.contains(name))

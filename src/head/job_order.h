@@ -5,12 +5,27 @@
 #include <optional>
 #include <vector>
 
+#include "head/backends.h"
 #include "os/kept_process.h"
 #include "report/loggers.h"
 #include "spec/spec.h"
 #include "wire.pb.h"
 
 namespace tune::internal {
+
+class ExperimentRun;
+
+// Creates an experiment's trials in place of a searcher. Called on the head's
+// thread.
+class Operator {
+ public:
+  // Runs a task on the head's thread. Any thread may call it, until LetGo.
+  using Steering = std::function<void(std::function<void(ExperimentRun&)>)>;
+
+  virtual ~Operator() = default;
+  virtual void TakeOver(ExperimentRun& run, Steering steering) = 0;
+  virtual void LetGo() = 0;
+};
 
 // An experiment that has passed every check that needs no write.
 struct JobOrder {
@@ -19,6 +34,8 @@ struct JobOrder {
   // Set if the trainable computes its own request.
   std::optional<ProgramLine> request_probe;
   std::map<std::string, std::span<const std::byte>> blobs;
+  GroupLayout layout;
+  Operator* operated_by = nullptr;
   Loggers loggers;
   std::vector<std::shared_ptr<Callback>> callbacks;
 };
@@ -26,6 +43,10 @@ struct JobOrder {
 // Reads the settings, compares them with the experiment's folder, and asks the
 // trainable what it is. Throws InputError.
 JobOrder CheckExperiment(const Experiment& experiment);
+
+// Lets trials' tasks name the functions of a plugin, or else of this program.
+// Returns their names. Throws InputError.
+Words AttachFunctions(JobOrder& order, const std::optional<Path>& plugin);
 
 // Remembers this program's arguments, with which its trials are started.
 void AllowLinkedTrainables(std::vector<std::string> arguments);

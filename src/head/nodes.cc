@@ -22,8 +22,8 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
     return entry.second.identity == hello.identity();
   });
   if (earlier != nodes_.end()) Lose(earlier->first, "it has started again");
-  Node node{hello.name(), hello.identity(), hello.hostname(),
-            ip.empty() ? "127.0.0.1" : ip, hello.embedded()};
+  Node node{hello.name(), hello.identity(), hello.hostname(), ip,
+            hello.embedded()};
   const auto is_taken = [&](const auto& entry) {
     return entry.second.name == node.name;
   };

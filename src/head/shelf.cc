@@ -2,6 +2,7 @@
 
 #include "storage/checkpoints.h"
 #include "storage/layout.h"
+#include "storage/shards.h"
 #include "storage/trial_log.h"
 
 namespace tune::internal {
@@ -15,10 +16,10 @@ void Shelf::Write(const wire::AttemptKey& key,
                   const wire::Output& output) const {
   const Path dir = TrialDir(DirOf(key), key.trial());
   if (output.file() != wire::Output::PARAMS) {
-    return AppendToLog(
-        dir / (output.file() == wire::Output::STDERR ? "stderr.log"
-                                                     : "stdout.log"),
-        output.text());
+    std::string name =
+        output.file() == wire::Output::STDERR ? "stderr.log" : "stdout.log";
+    if (key.rank() > 0) name += ".rank" + std::to_string(key.rank());
+    return AppendToLog(dir / name, output.text());
   }
   MakeDirs(dir);
   ReplaceFile(dir / "params.json", output.text());
@@ -43,15 +44,23 @@ Path Shelf::Landing(const wire::Parcel& parcel) const {
   return FreshPath(WorkDir(DirOf(parcel.attempt())));
 }
 
-void Shelf::Accept(const wire::Parcel& parcel, const Path& landing) const {
+TreeSum Shelf::Accept(const wire::Parcel& parcel, const Path& landing,
+                      const TreeSum& sum) const {
+  const wire::AttemptKey& key = parcel.attempt();
   const Path& dir = DirOf(parcel.attempt());
-  if (parcel.has_checkpoint())
-    return PublishCheckpoint(
-        landing, dir, {parcel.attempt().trial(), parcel.checkpoint().index()});
+  if (parcel.has_checkpoint()) {
+    return AddShard(landing, dir,
+                    {{key.trial(), parcel.checkpoint().index()},
+                     key.number(),
+                     key.rank(),
+                     parcel.shards(),
+                     sum});
+  }
   for (const auto& entry : std::filesystem::directory_iterator(landing)) {
     if (!IsTrialsOwn(entry.path().filename())) RemoveTree(entry.path());
   }
-  MergeTree(landing, TrialDir(dir, parcel.attempt().trial()));
+  MergeTree(landing, TrialDir(dir, key.trial()));
+  return sum;
 }
 
 }  // namespace tune::internal

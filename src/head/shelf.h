@@ -20,7 +20,8 @@ class Shelf {
   void Write(const wire::AttemptKey& key, const wire::Output& output) const;
   Tree Find(const wire::Parcel& parcel) const;
   Path Landing(const wire::Parcel& parcel) const;
-  void Accept(const wire::Parcel& parcel, const Path& landing) const;
+  TreeSum Accept(const wire::Parcel& parcel, const Path& landing,
+                 const TreeSum& sum) const;
 
  private:
   const Path& DirOf(const wire::AttemptKey& key) const {

@@ -43,7 +43,16 @@ void Fill(const Position& position, wire::Position& out) {
 }
 
 void Fill(const Start& start, wire::Start& out) {
-  out.set_config_json(Dump(*start.config));
+  Json config = *start.config;
+  if (const auto task = config.find(kTaskKey);
+      task != config.end() && task->is_object()) {
+    out.mutable_task()->set_function(task->value("function", ""));
+    out.mutable_task()->set_on_start(task->value("on_start", ""));
+    for (const std::string& argument : task->value("command", Words()))
+      out.mutable_task()->add_command(argument);
+    config.erase(task);
+  }
+  out.set_config_json(Dump(config));
   out.set_seed(start.seed);
   out.set_resources_json(Dump(BundleToJson(start.grant.bundle)));
   Json bundles = Json::array();
@@ -65,7 +74,8 @@ Reported ToReported(const AttemptId& attempt, wire::Reported& sent) {
   // The enumerations of the wire are in the same order as the core's.
   Reported report{.offer = static_cast<SaveOffer>(sent.offer()),
                   .waits = sent.waits(),
-                  .saves = sent.saves()};
+                  .saves = sent.saves(),
+                  .value_json = sent.value_json()};
   if (sent.last() != wire::Reported::NOT_LAST) {
     report.last = sent.last() == wire::Reported::DONE ? EndCause::kCompleted
                                                       : EndCause::kBound;
@@ -131,6 +141,7 @@ wire::Message MessageFor(const AttemptId& attempt) {
   key.set_experiment(static_cast<int64_t>(attempt.experiment));
   key.set_trial(attempt.trial);
   key.set_number(attempt.number);
+  key.set_rank(attempt.rank);
   return message;
 }
 
@@ -147,6 +158,11 @@ wire::Message ToMessage(const Command& command) {
           [&](const Steer& steer) {
             Fill(steer.ask_at, *message.mutable_steer());
           },
+          [&](const Go& /*go*/) { message.mutable_go(); },
+          [&](const Shared& shared) {
+            message.mutable_shared()->set_name(shared.key);
+            message.mutable_shared()->set_text(shared.json);
+          },
           [&](const Halt& halt) {
             message.mutable_halt()->set_save(halt.save);
           }},
@@ -157,7 +173,7 @@ wire::Message ToMessage(const Command& command) {
 std::optional<Event> ToEvent(wire::Message& message) {
   const wire::AttemptKey& key = message.attempt();
   const AttemptId attempt{static_cast<ExperimentId>(key.experiment()),
-                          key.trial(), key.number()};
+                          key.trial(), key.number(), key.rank()};
   switch (message.what_case()) {
     case wire::Message::kStarted:
       return Event{attempt, ProcessStarted{.trial = key.trial(),
@@ -170,7 +186,14 @@ std::optional<Event> ToEvent(wire::Message& message) {
     case wire::Message::kExited:
       // As the record will give it back.
       return Event{attempt, Exited{static_cast<Exit>(message.exited().exit()),
-                                   Parse(Dump(message.exited().error()))}};
+                                   Parse(Dump(message.exited().error())),
+                                   message.exited().announced()}};
+    case wire::Message::kReady:
+      return Event{attempt,
+                   Ready{message.ready().port(), message.ready().interface()}};
+    case wire::Message::kShared:
+      return Event{attempt,
+                   Shared{message.shared().name(), message.shared().text()}};
     default:
       return std::nullopt;
   }

@@ -10,6 +10,9 @@
 
 namespace tune::internal {
 
+// In the config of a Trainer's trial: {"function" or "command", "on_start"}.
+inline constexpr const char* kTaskKey = "$task";
+
 wire::Experiment DeploymentOf(const Spec& spec);
 
 wire::Message ToMessage(const Command& command);

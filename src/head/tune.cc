@@ -7,6 +7,25 @@
 #include "trial/registry.h"
 
 namespace tune {
+namespace internal {
+
+HeadOptions HeadOptionsFor(const RunOptions& options) {
+  HeadOptions head{.resources = options.resources,
+                   .retry_failed = options.retry_failed,
+                   .quiet = options.quiet};
+  if (!options.cluster.empty()) head.cluster = Cluster::Read(options.cluster);
+  return head;
+}
+
+absl::Status StatusOf(const RunReport& report) {
+  if (report.outcome == Outcome::kFailed)
+    return absl::AbortedError(report.reason);
+  return report.outcome == Outcome::kInterrupted
+             ? absl::CancelledError("interrupted: " + report.reason)
+             : absl::OkStatus();
+}
+
+}  // namespace internal
 
 void Init(int argc, char** argv) {
   const char* order = std::getenv(internal::kServeVariable);
@@ -22,13 +41,8 @@ void Init(int argc, char** argv) {
 
 absl::StatusOr<std::vector<Analysis>> RunAll(
     const std::vector<Experiment>& experiments, const RunOptions& options) {
-  using internal::Outcome;
   const auto reports = internal::CatchAsStatus([&] {
-    internal::HeadOptions head{.resources = options.resources,
-                               .retry_failed = options.retry_failed,
-                               .quiet = options.quiet};
-    if (!options.cluster.empty())
-      head.cluster = internal::Cluster::Read(options.cluster);
+    const internal::HeadOptions head = internal::HeadOptionsFor(options);
     std::vector<internal::JobOrder> orders;
     for (const Experiment& experiment : experiments) {
       orders.push_back(internal::CheckExperiment(experiment));
@@ -40,10 +54,8 @@ absl::StatusOr<std::vector<Analysis>> RunAll(
   if (!reports.ok()) return reports.status();
   std::vector<Analysis> analyses;
   for (const internal::RunReport& report : *reports) {
-    if (report.outcome == Outcome::kFailed)
-      return absl::AbortedError(report.reason);
-    if (report.outcome == Outcome::kInterrupted)
-      return absl::CancelledError("interrupted: " + report.reason);
+    if (absl::Status status = internal::StatusOf(report); !status.ok())
+      return status;
     const auto analysis = Analysis::Open(report.dir);
     if (!analysis.ok()) return analysis.status();
     analyses.push_back(*analysis);

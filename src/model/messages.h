@@ -28,7 +28,10 @@ struct Start {
   std::optional<Checkpoint> restore;
   int64_t next_checkpoint = 0;
   AskAt ask_at;
-  Reservation group = {};  // All that the trial holds; `grant` is the first.
+  Reservation group =
+      {};  // All that the trial holds; `grant` is this process's.
+  Reservation ranks =
+      {};  // In a group, each rank's grant. The process awaits Go.
 };
 
 // For the result that the trial waits at.
@@ -50,10 +53,29 @@ struct Halt {
   bool save = false;
 };
 
+// A rank has its files, and a port to meet the others at.
+struct Ready {
+  int port = 0;
+  std::string interface;
+};
+
+// All ranks are ready.
+struct Go {
+  Reservation ranks;
+  std::vector<Ready> ready = {};
+};
+
+// A value from one rank, for the others.
+struct Shared {
+  std::string key;
+  std::string json;
+};
+
 struct Command {
+  using What = std::variant<Start, Answer, Steer, Halt, Go, Shared>;
   NodeId node{};
   AttemptId attempt;
-  std::variant<Start, Answer, Steer, Halt> what;
+  What what;
 };
 
 // How a trial could save at a report.
@@ -70,7 +92,10 @@ struct Reported {
   bool waits = false;  // For an Answer.
   // Set, to kCompleted or kBound, if the worker ends the trial here.
   std::optional<EndCause> last;
-  bool saves = false;  // The last result's checkpoint follows.
+  // The last result's checkpoint follows. A rank always waits, and sets this
+  // and `last` to what its worker would have done.
+  bool saves = false;
+  std::string value_json = {};  // Set if this is what a rank returned.
 };
 
 // A checkpoint is whole and synced in the experiment's storage.
@@ -82,11 +107,14 @@ struct Saved {
 struct Exited {
   Exit exit = Exit::kCompleted;
   std::string error;
+  bool announced = false;  // Its code returned or threw, and did not just die.
 };
 
 struct Event {
+  using What =
+      std::variant<ProcessStarted, Reported, Saved, Exited, Ready, Shared>;
   AttemptId attempt;
-  std::variant<ProcessStarted, Reported, Saved, Exited> what;
+  What what;
 };
 
 }  // namespace tune::internal

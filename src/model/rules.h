@@ -29,6 +29,15 @@ struct FailureRules {
   double trial_timeout_s = 0;  // 0 for no limit, as with stall_timeout_s.
   double stall_timeout_s = 0;
   double grace_s = 15;
+  bool retries_exceptions = true;
+};
+
+// A process runs in every bundle that is not empty.
+struct GroupRules {
+  bool all_report = true;  // Otherwise only rank 0 reports and saves.
+  bool first_bundle_idle = false;
+  double timeout_s =
+      1800;  // How long a rank may wait for the others at a report.
 };
 
 struct Rules {
@@ -44,6 +53,7 @@ struct Rules {
   bool wait_for_resources = false;
   CheckpointRules checkpoint;
   FailureRules failure;
+  std::optional<GroupRules> group;
 };
 
 }  // namespace tune::internal

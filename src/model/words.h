@@ -22,6 +22,7 @@ struct AttemptId {
   ExperimentId experiment{};
   TrialId trial = 0;
   int number = 0;  // From 1.
+  int rank = 0;    // In a group, which of its processes.
 
   auto operator<=>(const AttemptId&) const = default;
 };

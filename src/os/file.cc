@@ -70,8 +70,9 @@ void AppendToFile(const Path& path, std::string_view bytes) {
 }
 
 void ReplaceFile(const Path& path, std::string_view bytes) {
-  const Path draft =
-      path.parent_path() / ("." + path.filename().string() + ".new");
+  // Threads that replace the same file must not share a draft.
+  const Path draft = path.parent_path() / ("." + path.filename().string() +
+                                           "." + std::to_string(gettid()));
   try {
     WriteAll(OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
     if (rename(draft.c_str(), path.c_str()) != 0)

@@ -172,7 +172,7 @@ grpc::Status Hub::Fetch(grpc::ServerContext* /*context*/,
 
 grpc::Status Hub::Put(grpc::ServerContext* context,
                       grpc::ServerReader<wire::Chunk>* reader,
-                      wire::Empty* /*receipt*/) {
+                      wire::Checkpoint* receipt) {
   Path landing;
   grpc::Status status = StatusOf([&] {
     wire::Chunk first;
@@ -180,13 +180,15 @@ grpc::Status Hub::Put(grpc::ServerContext* context,
     const auto link = LinkOf(first.parcel().session());
     landing = listener_.Landing(first.parcel());
     try {
-      ReceiveTree(landing,
-                  [&](wire::Chunk& chunk) { return reader->Read(&chunk); });
+      const TreeSum received = ReceiveTree(
+          landing, [&](wire::Chunk& chunk) { return reader->Read(&chunk); });
       if (first.parcel().has_checkpoint()) SyncTree(landing);
       const std::shared_lock lock(link->accepting);
       if (link->dismissed || context->IsCancelled())
         throw LinkError("the transfer came too late");
-      listener_.Accept(first.parcel(), landing);
+      const TreeSum whole = listener_.Accept(first.parcel(), landing, received);
+      receipt->set_digest(whole.digest);
+      receipt->set_bytes(whole.bytes);
     } catch (const SystemError& error) {
       throw HeadStorageError(error.what());
     }

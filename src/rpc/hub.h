@@ -36,7 +36,9 @@ class Hub final : private wire::Head::Service {
     virtual Path Landing(const wire::Parcel& parcel) = 0;
     // The parcel is whole and synced, and its node is not dismissed until this
     // returns.
-    virtual void Accept(const wire::Parcel& parcel, const Path& landing) = 0;
+    // Gives the sum of the checkpoint that it is part of, once that is whole.
+    virtual TreeSum Accept(const wire::Parcel& parcel, const Path& landing,
+                           const TreeSum& sum) = 0;
   };
 
   // Throws Error if it cannot listen.
@@ -70,7 +72,7 @@ class Hub final : private wire::Head::Service {
                      grpc::ServerWriter<wire::Chunk>* writer) override;
   grpc::Status Put(grpc::ServerContext* context,
                    grpc::ServerReader<wire::Chunk>* reader,
-                   wire::Empty* receipt) override;
+                   wire::Checkpoint* receipt) override;
   grpc::Status Stop(grpc::ServerContext* context,
                     const wire::StopRequest* request,
                     wire::Empty* reply) override;

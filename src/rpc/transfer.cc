@@ -127,9 +127,9 @@ TreeSum PutParcel(const Endpoint& head, const wire::Parcel& parcel,
                   const Tree& tree, const std::stop_token& stop) {
   return UntilThrough(
       head, stop, [&](wire::Head::Stub& stub, grpc::ClientContext& context) {
-        wire::Empty receipt;
+        wire::Checkpoint receipt;
         const auto call = stub.Put(&context, &receipt);
-        return Conclude(*call, context, [&] {
+        Conclude(*call, context, [&] {
           wire::Chunk first;
           *first.mutable_parcel() = parcel;
           call->Write(first);
@@ -139,6 +139,7 @@ TreeSum PutParcel(const Endpoint& head, const wire::Parcel& parcel,
           call->WritesDone();
           return sum;
         });
+        return TreeSum{receipt.digest(), receipt.bytes()};
       });
 }
 

@@ -19,6 +19,7 @@ TreeSum ReceiveTree(const Path& root,
 // A worker's calls. Each starts again whenever the link breaks, until `stop`.
 TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,
                     const Path& root, const std::stop_token& stop);
+// Gives what Hub::Listener::Accept does.
 TreeSum PutParcel(const Endpoint& head, const wire::Parcel& parcel,
                   const Tree& tree, const std::stop_token& stop);
 

@@ -11,8 +11,8 @@ namespace tune::internal {
 namespace {
 
 NamedPath ReadExistingPath(const Field& field, const Spec& spec) {
-  const NamedPath path{field.Name(),
-                       (spec.base_dir / field.Name()).lexically_normal()};
+  NamedPath path{field.Name(),
+                 (spec.base_dir / field.Name()).lexically_normal()};
   std::error_code error;
   if (!std::filesystem::exists(path.absolute, error)) {
     field.Fail(fmt::format("{} does not exist (looked for {})",

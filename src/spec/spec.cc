@@ -42,7 +42,9 @@ const Words& TopKeys() {
                               "constraints",
                               "progress",
                               "loggers",
-                              "callbacks"};
+                              "callbacks",
+                              "scaling",
+                              "group"};
   return kKeys;
 }
 
@@ -285,6 +287,7 @@ Spec ReadSpec(const Experiment& experiment,
   const std::optional<Json> before = stored_settings(spec.dir);
   spec.rules.study = ReadStudy(root, before);
   ReadRules(root, spec.rules);
+  ReadGroup(root, experiment, spec);
 
   spec.stored = experiment.settings;
   spec.stored["seed"] = spec.rules.study.seed;
@@ -310,7 +313,8 @@ Spec ReadSpec(const Experiment& experiment,
 
   ReadTrainable(root, spec);
   for (const std::string& path : spec.rules.resources.paths())
-    RequireParameter(root.Get("resources"), path, *spec.space);
+    RequireParameter(root.Get(root.Find("scaling") ? "scaling" : "resources"),
+                     path, *spec.space);
   if (const auto progress = root.Find("progress"))
     ReadProgress(*progress, spec);
   spec.loggers = ReadTypedList(root, "loggers", {"json", "csv"});

@@ -54,6 +54,7 @@ struct Spec {
   std::map<std::string, std::string> env;
   std::map<std::string, NamedPath> files;
   bool reuse_processes = false;
+  std::string backend;  // Empty without a group.
 
   std::shared_ptr<const Space> space;
   std::shared_ptr<const Plan> plan;
@@ -85,6 +86,7 @@ void RequireParameter(const Field& field, const std::string& path,
                       const Space& space);
 void ReadTrainable(const Field& root, Spec& spec);
 void ReadRules(const Field& root, Rules& rules);
+void ReadGroup(const Field& root, const Experiment& experiment, Spec& spec);
 void RefuseChanges(const Json& before, const Spec& now);
 
 // A line for each setting that differs, such as `num_samples: 8 -> 16`.

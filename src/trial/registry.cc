@@ -35,6 +35,13 @@ const std::map<std::string, Registration>& Registry() {
   return MutableRegistry();
 }
 
+const Registration& FindRegistered(const std::string& name) {
+  const auto found = Registry().find(name);
+  if (found == Registry().end() || found->second.count == 0)
+    throw std::runtime_error("no trainable is named " + name);
+  return found->second;
+}
+
 bool Register(const char* name, TrainableFactory make, bool can_save) {
   Registration& entry = MutableRegistry()[name];
   entry.make = std::move(make);
@@ -70,17 +77,14 @@ int Serve(const std::string& mode, const std::string& name) try {
     PrintAnswer(DescribeRegistry());
     return 0;
   }
-  const auto found = Registry().find(name);
-  if (found == Registry().end())
-    throw std::runtime_error("no trainable is named " + name);
   if (mode == "resources") {
-    AnswerRequests(found->second);
+    AnswerRequests(FindRegistered(name));
     return 0;
   }
   if (mode != "train") throw std::runtime_error("unknown mode " + mode);
   // So that the log follows training, and a crash loses none of it.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
-  return Session(found->second).Run();
+  return Session().Run();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

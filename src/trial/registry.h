@@ -25,6 +25,8 @@ struct Registration {
 };
 
 const std::map<std::string, Registration>& Registry();
+// Throws std::runtime_error.
+const Registration& FindRegistered(const std::string& name);
 
 // {"protocol": 1, "trainables": [{"name", "count", "can_save",
 // "computes_resources"}]}, where "can_save" is null for a function.
@@ -33,7 +35,7 @@ Json DescribeRegistry();
 // Does one of these, and returns an exit status:
 //   describe   prints DescribeRegistry();
 //   resources  prints the request of `name` for each config on standard input;
-//   train      runs trials of `name`.
+//   train      runs the trials that the worker names.
 int Serve(const std::string& mode, const std::string& name);
 
 }  // namespace tune::internal

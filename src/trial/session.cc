@@ -54,22 +54,33 @@ void Session::Begin() {
 }
 
 Metrics Session::Train() {
-  if (trainable_.make) StepObject();
-  return trainable_.train(trial_.at("config"), context_);
+  if (const std::string hook = trial_.at("on_start");
+      !std::exchange(is_warm_, true) && !hook.empty()) {
+    if (FindRegistered(hook).train == nullptr)
+      throw std::invalid_argument(hook + " must be a function to be a hook");
+    FindRegistered(hook).train(Config::object(), context_);
+  }
+  const std::string name = trial_.at("trainable");
+  // A Trainer starts its workers with nothing to run.
+  if (name.empty()) return nullptr;
+  const Registration& trainable = FindRegistered(name);
+  if (trainable.make) StepObject(trainable);
+  return trainable.train(trial_.at("config"), context_);
 }
 
-void Session::StepObject() {
+void Session::StepObject(const Registration& trainable) {
+  if (std::exchange(object_kind_, &trainable) != &trainable) object_.reset();
   const Config& config = trial_.at("config");
   if (object_ == nullptr || !object_->ResetConfig(config)) {
     // The old object frees its memory before the new one asks for any.
     object_.reset();
-    object_ = trainable_.make();
+    object_ = trainable.make();
     object_->context_ = &context_;
     object_->Setup(config);
   }
   if (context_.checkpoint()) object_->LoadCheckpoint(*context_.checkpoint());
   while (true) {
-    Report(object_->Step(), {{"can_save", trainable_.can_save}},
+    Report(object_->Step(), {{"can_save", trainable.can_save}},
            [&](const std::filesystem::path& dir) {
              object_->SaveCheckpoint(dir);
            });
@@ -114,6 +125,19 @@ std::span<const std::byte> Session::Map(const std::filesystem::path& file) {
     throw std::system_error(code, std::generic_category(),
                             "cannot map " + file.string());
   return mapped_[file] = {static_cast<const std::byte*>(bytes), size};
+}
+
+void Session::Put(const std::string& key, const Json& value) {
+  if (connection_.Ask({{"type", "put"}, {"key", key}, {"value", value}})
+          .at("type") != "done")
+    throw Unwind();
+}
+
+Json Session::Get(const std::string& key, bool wait) {
+  Json answer =
+      connection_.Ask({{"type", "get"}, {"key", key}, {"wait", wait}});
+  if (answer.at("type") != "value") throw Unwind();
+  return std::move(answer["value"]);
 }
 
 void Session::ReportFailure() {

@@ -9,10 +9,10 @@
 
 namespace tune::internal {
 
-// Runs one trainable for as many trials as the worker hands this process.
+// Runs as many trials as the worker hands this process.
 class Session {
  public:
-  explicit Session(const Registration& trainable) : trainable_(trainable) {}
+  static Session& Of(const Context& context) { return context.session_; }
 
   // Returns the process's exit status.
   int Run();
@@ -24,6 +24,10 @@ class Session {
               const Context::SaveFunction& save);
 
   std::span<const std::byte> Map(const std::filesystem::path& file);
+  // Values that the attempt's ranks share. Without `wait`, a missing one is
+  // null.
+  void Put(const std::string& key, const Json& value);
+  Json Get(const std::string& key, bool wait);
 
  private:
   // Thrown through user code when the trial must leave.
@@ -31,11 +35,12 @@ class Session {
 
   void Begin();
   Metrics Train();
-  [[noreturn]] void StepObject();
+  [[noreturn]] void StepObject(const Registration& trainable);
   // Tells the worker of the exception that is being handled.
   void ReportFailure();
 
-  const Registration& trainable_;
+  bool is_warm_ = false;
+  const Registration* object_kind_ = nullptr;
   TrialConnection connection_;
   Json trial_;
   Context context_{*this};

@@ -83,13 +83,38 @@ void Attempt::Begin() {
 }
 
 void Attempt::OnPrepared() try {
-  launch_ = PlanLaunch(site_.toolkit, *experiment_, key_, start_, *workplace_);
-  const std::string params = Dump(launch_.description["config"], 2) + '\n';
+  RestoreValues();
+  const std::string params = Dump(Parse(start_.config_json()), 2) + '\n';
   ReplaceFile(workplace_->trial_dir / "params.json", params);
   if (!site_.depot.shares_heads_disk())
     site_.send(OutputMessage(key_, wire::Output::PARAMS, params), false);
+  if (!start_.has_seat()) {
+    launch_ =
+        PlanLaunch(site_.toolkit, *experiment_, key_, start_, {}, *workplace_);
+    return;
+  }
+  wire::Message message = NewMessage();
+  message.mutable_ready()->set_port(port_.emplace().number());
+  message.mutable_ready()->set_interface(InterfaceOf(start_.seat().address()));
+  site_.send(std::move(message), true);
+  stage_ = Stage::kAwaitingGroup;
 } catch (...) {
   FailWith(std::current_exception());
+}
+
+void Attempt::OnGo(const wire::Go& go) {
+  if (stage_ != Stage::kAwaitingGroup) return;
+  stage_ = Stage::kAwaitingProcess;
+  try {
+    launch_ =
+        PlanLaunch(site_.toolkit, *experiment_, key_, start_, go, *workplace_);
+    if (start_.seat().serves_http_store())
+      port_->ServeHttpStore(site_.loop, site_.toolkit, launch_.line,
+                            site_.depot.KeeperLock(*experiment_));
+  } catch (...) {
+    FailWith(std::current_exception());
+  }
+  Pump();
 }
 
 void Attempt::AcquireProcess() try {
@@ -119,7 +144,9 @@ void Attempt::AcquireProcess() try {
 void Attempt::Pump() {
   if (std::exchange(pumping_, true)) return;
   if (stage_ == Stage::kAwaitingProcess && !verdict_) AcquireProcess();
-  if (stage_ == Stage::kAwaitingProcess && verdict_) Conclude();
+  if ((stage_ == Stage::kAwaitingGroup || stage_ == Stage::kAwaitingProcess) &&
+      verdict_)
+    Conclude();
   while (TakeInput()) {
   }
   if (process_ != nullptr) {
@@ -146,7 +173,7 @@ void Attempt::WatchLimits() {
       !site_.has_room())
     active_at_ = now;
   const double total = experiment_->trial_timeout_s();
-  const double stall = experiment_->stall_timeout_s();
+  const double stall = is_silent() ? 0 : experiment_->stall_timeout_s();
   const double total_left =
       total > 0 ? total - start_.from().time_total_s() - (now - started_at_)
                 : INFINITY;
@@ -170,14 +197,19 @@ void Attempt::WatchLimits() {
 void Attempt::Halt(bool save) {
   if (stage_ == Stage::kHandingBack || stage_ == Stage::kOver || verdict_)
     return;
+  // Rank 0 needs a silent rank to reach its next report.
+  if (save && is_silent() && process_ != nullptr) return;
   if (save && can_save_ && process_ != nullptr) {
     if (!std::exchange(halting_, true) && stage_ != Stage::kStoring)
       AllowGrace();
-    step_.leave |= stage_ == Stage::kSaving || stage_ == Stage::kStoring;
+    step_.leave |= !start_.has_seat() &&
+                   (stage_ == Stage::kSaving || stage_ == Stage::kStoring);
     return;
   }
   if (stage_ == Stage::kAwaitingAnswer) {
     Proceed(false, true);
+    // Its way out may lead through ranks that are gone.
+    if (start_.has_seat()) Expel();
   } else {
     Decide(wire::Exited::LEFT);
     if (job_) job_->Cancel();
@@ -224,12 +256,12 @@ void Attempt::AllowGrace() {
 }
 
 void Attempt::Expel() {
-  constexpr double kLongestAfterSigterm = 3;
+  // A whole group waits for its slowest rank.
+  const double longest = start_.has_seat() ? 1 : 3;
   if (process_ == nullptr || std::exchange(expelled_, true)) return;
   process_->process.Terminate();
-  grace_timer_ =
-      site_.loop.After(std::min(experiment_->grace_s(), kLongestAfterSigterm),
-                       [this] { Kill(); });
+  grace_timer_ = site_.loop.After(std::min(experiment_->grace_s(), longest),
+                                  [this] { Kill(); });
 }
 
 void Attempt::OnProcessEnded() {
@@ -261,6 +293,7 @@ void Attempt::OnProcessEnded() {
 
 void Attempt::Conclude() {
   stage_ = Stage::kHandingBack;
+  port_.reset();
   limits_timer_.reset();
   grace_timer_.reset();
   if (process_ != nullptr) {

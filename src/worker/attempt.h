@@ -8,6 +8,7 @@
 #include "os/job.h"
 #include "worker/depot.h"
 #include "worker/process_pool.h"
+#include "worker/rendezvous.h"
 #include "worker/request.h"
 #include "worker/scraper.h"
 #include "worker/step_counter.h"
@@ -28,7 +29,8 @@ struct Site {
 };
 
 // One attempt on this node, from fetching its files to its Exited message. It
-// answers the trial itself wherever the head need not be asked.
+// answers the trial itself wherever the head need not be asked. A rank of a
+// group leaves every decision to the head, so that all ranks get the same.
 class Attempt {
  public:
   Attempt(Site& site, std::shared_ptr<const wire::Experiment> experiment,
@@ -38,6 +40,8 @@ class Attempt {
   ~Attempt();
 
   void Begin();
+  void OnGo(const wire::Go& go);
+  void OnShared(const std::string& key, const std::string& json);
   void OnAnswer(const wire::Answer& answer);
   void Steer(const wire::AskAt& ask_at) { *start_.mutable_ask_at() = ask_at; }
   // With `save`, a trial that can save gets the grace period to reach a report.
@@ -53,6 +57,7 @@ class Attempt {
  private:
   enum class Stage {
     kPreparing,
+    kAwaitingGroup,
     kAwaitingProcess,
     kTraining,
     kAwaitingAnswer,
@@ -72,6 +77,9 @@ class Attempt {
 
   // attempt.cc: the process, its deadlines and its end.
   void OnPrepared();
+  bool is_silent() const {
+    return start_.has_seat() && key_.rank() >= start_.seat().reporters();
+  }
   void AcquireProcess();
   void OnOutput(bool is_stderr, std::string_view text);
   void WatchLimits();
@@ -88,6 +96,8 @@ class Attempt {
 
   // attempt_steps.cc: the trial protocol.
   bool TakeInput();
+  // The trial's code says how it has ended.
+  void Announce(wire::Exited::Exit exit, const std::string& error);
   void OnLine(const TrialSocket::Line& line);
   void OnReport(std::optional<int64_t> connection, ReportRequest report);
   void OnFinish(int64_t connection, FinishRequest finish);
@@ -96,6 +106,13 @@ class Attempt {
   void Store();
   void EndStep();
   void Reply(std::optional<int64_t> connection, std::string_view answer);
+
+  // attempt_values.cc: what ranks share.
+  void OnPut(int64_t connection, const PutRequest& put);
+  void OnGet(int64_t connection, const GetRequest& get);
+  void RestoreValues();
+  // Adds to a checkpoint's folder the value that travels with it.
+  std::function<void(const Path&)> ValueSaver() const;
 
   Site& site_;
   const std::shared_ptr<const wire::Experiment> experiment_;
@@ -107,6 +124,9 @@ class Attempt {
   StepCounter counter_;
   std::optional<Scraper> scraper_;
   OutputTail stderr_tail_;
+  std::optional<ReservedPort> port_;
+  std::map<std::string, std::string> values_;
+  std::multimap<std::string, int64_t> awaited_values_;
   Step step_;
   bool pumping_ = false;
   bool can_save_ = false;

@@ -40,6 +40,19 @@ bool Attempt::TakeInput() {
   return false;
 }
 
+void Attempt::Announce(wire::Exited::Exit exit, const std::string& error) {
+  if (verdict_) return;
+  Decide(exit, error);
+  verdict_->set_announced(true);
+  // A rank that lingers after its error holds its group back.
+  constexpr double kTimeForRankToExit = 0.5;
+  if (start_.has_seat() && exit == wire::Exited::FAILED) {
+    grace_timer_ = site_.loop.After(kTimeForRankToExit, [this] { Expel(); });
+  } else {
+    AllowGrace();
+  }
+}
+
 void Attempt::OnLine(const TrialSocket::Line& line) try {
   const int64_t connection = line.connection;
   std::visit(
@@ -60,10 +73,11 @@ void Attempt::OnLine(const TrialSocket::Line& line) try {
                    Store();
                  },
                  [&](ErrorRequest&& error) {
-                   if (!verdict_) AllowGrace();
-                   Fail(error.message);
+                   Announce(wire::Exited::FAILED, error.message);
                    Reply(connection, kExitAnswer);
                  },
+                 [&](const PutRequest& put) { OnPut(connection, put); },
+                 [&](const GetRequest& get) { OnGet(connection, get); },
                  [&](FinishRequest&& finish) {
                    OnFinish(connection, std::move(finish));
                  }},
@@ -86,11 +100,12 @@ void Attempt::OnReport(std::optional<int64_t> connection,
     Fail(error.what());
     return EndStep();
   }
+  if (is_silent()) return EndStep();
   can_save_ |= report.offer == wire::Reported::ON_REQUEST ||
                report.offer == wire::Reported::FOLDER;
-  const bool waits = result.waits();
+  const bool waits = result.waits() || start_.has_seat();
   const bool last = result.last() != wire::Reported::NOT_LAST;
-  const bool save = last && WantsSave(result);
+  const bool save = (last || start_.has_seat()) && WantsSave(result);
   result.set_offer(report.offer);
   result.set_saves(save);
   site_.send(std::move(message), waits);
@@ -118,8 +133,9 @@ void Attempt::OnAnswer(const wire::Answer& answer) {
 void Attempt::Proceed(bool save, bool leave) {
   const bool offers = step_.offer == wire::Reported::ON_REQUEST ||
                       step_.offer == wire::Reported::FOLDER;
-  if (!leave) save |= WantsSave({}) || halting_;
-  step_.leave = leave || (halting_ && offers);
+  const bool has_a_say = !start_.has_seat() && !leave;
+  save |= has_a_say && (WantsSave({}) || halting_);
+  step_.leave = leave || (has_a_say && halting_ && offers);
   if (!save || !offers || verdict_) return EndStep();
   step_.staging = site_.depot.Staging(*experiment_);
   if (step_.offer == wire::Reported::FOLDER) return Store();
@@ -143,15 +159,18 @@ void Attempt::Store() {
   const int64_t index = start_.next_checkpoint();
   const Path folder =
       step_.folder.empty() ? Path() : workplace_->dir / step_.folder;
-  const auto store = [this, sum, index, folder,
-                      staging = step_.staging](const std::stop_token& stop) {
+  const auto store = [this, sum, index, folder, staging = step_.staging,
+                      shards = std::max(1, start_.seat().reporters()),
+                      save_values = ValueSaver()](const std::stop_token& stop) {
     try {
       if (!folder.empty() && !std::filesystem::is_directory(folder)) {
         throw Error("it handed over the checkpoint " + folder.string() +
                     ", which is no folder");
       }
       if (!folder.empty()) CopyTree(folder, staging, stop);
-      *sum = site_.depot.Store(*experiment_, key_, index, staging, stop);
+      save_values(staging);
+      *sum =
+          site_.depot.Store(*experiment_, key_, index, shards, staging, stop);
     } catch (...) {
       RemoveTree(staging);
       throw;
@@ -199,16 +218,17 @@ void Attempt::OnFinish(int64_t connection, FinishRequest finish) {
     const std::string& metric = experiment_->metric();
     Json metrics =
         finish.value.is_object()
-            ? std::move(finish.value)
+            ? finish.value
             : Json{{metric.empty() ? "value" : metric, finish.value}};
     metrics["done"] = true;
     wire::Message message = NewMessage();
     *message.mutable_reported() =
         counter_.Count(std::move(metrics), {}, SteadyTime(), WallTime());
+    if (start_.has_seat())
+      message.mutable_reported()->set_value_json(Dump(finish.value));
     site_.send(std::move(message), false);
   }
-  if (!verdict_) AllowGrace();
-  Decide(wire::Exited::COMPLETED);
+  Announce(wire::Exited::COMPLETED, "");
   const bool healthy =
       !expelled_ && (verdict_->exit() == wire::Exited::COMPLETED ||
                      verdict_->exit() == wire::Exited::LEFT);

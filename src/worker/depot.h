@@ -37,10 +37,10 @@ class Depot {
                             const std::stop_token& stop) = 0;
   // A path for a new checkpoint.
   virtual Path Staging(const wire::Experiment& experiment) = 0;
-  // Makes the folder at `staging` this checkpoint, whole and synced on the
-  // head.
+  // Makes the folder at `staging` one of this checkpoint's `shards`, synced on
+  // the head. The sum has a digest once the checkpoint is whole.
   virtual TreeSum Store(const wire::Experiment& experiment,
-                        const wire::AttemptKey& key, int64_t index,
+                        const wire::AttemptKey& key, int64_t index, int shards,
                         const Path& staging, const std::stop_token& stop) = 0;
   // Sends the head what the trial wrote into its folder.
   virtual void HandBack(const wire::AttemptKey& key, const Workplace& workplace,

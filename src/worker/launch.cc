@@ -80,13 +80,21 @@ ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
 
 Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
-                  const Workplace& workplace) {
+                  const wire::Go& go, const Workplace& workplace) {
   const Json config = Parse(start.config_json());
   const Json resources = Parse(start.resources_json());
   Substitutions values{&config, key.trial(), start.seed(), workplace.trial_dir};
   if (workplace.checkpoint) values.checkpoint = *workplace.checkpoint;
 
   Environment own = GrantVariables(toolkit, start, resources);
+  for (const wire::NamedText& variable : go.variables()) {
+    // What an administrator has chosen for the node stands.
+    const bool is_default = variable.name().ends_with("_IFNAME") ||
+                            variable.name().ends_with("_IFACE") ||
+                            variable.name().starts_with("TORCH_NCCL_");
+    if (!is_default || !toolkit.environment().contains(variable.name()))
+      own[variable.name()] = variable.text();
+  }
   for (const wire::NamedText& variable : experiment.env()) {
     if (const auto value = ExpandText(variable.text(), values))
       own[variable.name()] = *value;
@@ -110,27 +118,32 @@ Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
                               std::move(environment));
   }
   launch.line.dir = workplace.dir;
-  launch.reuse_key = Dump(
-      Json::array({experiment.id(), launch.line.arguments, own, resources}));
+  launch.reuse_key = Dump(Json::array(
+      {experiment.id(), key.rank(), launch.line.arguments, own, resources}));
 
   Json files = Json::object();
   for (const auto& [name, path] : workplace.files) files[name] = path.string();
   Json variables = TrialVariables(values, start);
-  launch.description = {{"type", "trial"},
-                        {"id", key.trial()},
-                        {"config", config},
-                        {"seed", start.seed()},
-                        {"dir", values.trial_dir},
-                        {"iteration", start.from().iteration()},
-                        {"checkpoint", variables["TUNE_CHECKPOINT"]},
-                        {"resources", resources},
-                        {"bundles", Parse(start.bundles_json())},
-                        {"files", std::move(files)},
-                        {"rank", key.rank()},
-                        {"local_rank", 0},
-                        {"world_size", 1},
-                        {"reuse", experiment.reuse_processes()},
-                        {"environment", variables}};
+  launch.description = {
+      {"type", "trial"},
+      {"id", key.trial()},
+      {"config", config},
+      {"seed", start.seed()},
+      {"dir", values.trial_dir},
+      {"iteration", start.from().iteration()},
+      {"checkpoint", variables["TUNE_CHECKPOINT"]},
+      {"resources", resources},
+      {"bundles", Parse(start.bundles_json())},
+      {"files", std::move(files)},
+      {"rank", key.rank()},
+      {"local_rank", start.seat().local_rank()},
+      {"world_size", std::max(1, start.seat().world_size())},
+      {"address", start.has_seat() ? start.seat().address() : "127.0.0.1"},
+      {"trainable",
+       start.has_task() ? start.task().function() : experiment.trainable()},
+      {"on_start", start.task().on_start()},
+      {"reuse", experiment.reuse_processes()},
+      {"environment", variables}};
   return launch;
 }
 

@@ -42,7 +42,7 @@ struct Launch {
 
 Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
-                  const Workplace& workplace);
+                  const wire::Go& go, const Workplace& workplace);
 
 // How a plugin or a linked program is started in a mode of Serve.
 ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,

@@ -2,6 +2,7 @@
 
 #include "storage/checkpoints.h"
 #include "storage/layout.h"
+#include "storage/shards.h"
 
 namespace tune::internal {
 
@@ -30,11 +31,13 @@ Path LocalDepot::Staging(const wire::Experiment& experiment) {
 
 TreeSum LocalDepot::Store(const wire::Experiment& experiment,
                           const wire::AttemptKey& key, int64_t index,
-                          const Path& staging, const std::stop_token& stop) {
-  TreeSum sum = SealFolder(staging, stop);
+                          int shards, const Path& staging,
+                          const std::stop_token& stop) {
+  const TreeSum sum = SealFolder(staging, stop);
   SyncTree(staging);
-  PublishCheckpoint(staging, experiment.dir(), {key.trial(), index});
-  return sum;
+  return AddShard(
+      staging, experiment.dir(),
+      {{key.trial(), index}, key.number(), key.rank(), shards, sum});
 }
 
 }  // namespace tune::internal

@@ -145,13 +145,15 @@ Path RemoteDepot::Staging(const wire::Experiment& /*experiment*/) {
 
 TreeSum RemoteDepot::Store(const wire::Experiment& /*experiment*/,
                            const wire::AttemptKey& key, int64_t index,
-                           const Path& staging, const std::stop_token& stop) {
+                           int shards, const Path& staging,
+                           const std::stop_token& stop) {
   wire::Parcel parcel = ParcelFor(key);
   parcel.mutable_checkpoint()->set_trial(key.trial());
   parcel.mutable_checkpoint()->set_index(index);
+  parcel.set_shards(shards);
   const Tree tree = ListTree(staging);
   TreeSum sum = PutParcel(head_, parcel, tree, stop);
-  if (!tree.has_links) store_.checkpoints.Adopt(sum, staging);
+  if (shards == 1 && !tree.has_links) store_.checkpoints.Adopt(sum, staging);
   return sum;
 }
 

@@ -30,7 +30,7 @@ class RemoteDepot : public Depot {
                     const std::stop_token& stop) override;
   Path Staging(const wire::Experiment& experiment) override;
   TreeSum Store(const wire::Experiment& experiment, const wire::AttemptKey& key,
-                int64_t index, const Path& staging,
+                int64_t index, int shards, const Path& staging,
                 const std::stop_token& stop) override;
   void HandBack(const wire::AttemptKey& key, const Workplace& workplace,
                 const std::stop_token& stop) override;

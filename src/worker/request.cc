@@ -29,11 +29,7 @@ ReportRequest ReadReport(Json& json) {
 
 FinishRequest ReadFinish(const Field& message) {
   FinishRequest finish;
-  if (const auto value = message.Find("value")) {
-    if (!value->json().is_object() && !AsNumber(value->json()))
-      value->Expected("a number or an object");
-    finish.value = value->json();
-  }
+  if (const auto value = message.Find("value")) finish.value = value->json();
   if (const auto reuse = message.Find("reuse")) finish.reuse = reuse->Bool();
   return finish;
 }
@@ -46,8 +42,15 @@ Request ReadRequest(Json& json) {
   if (type.json() == "finish") return ReadFinish(message);
   if (type.json() == "error")
     return ErrorRequest{FormatValue(message.Get("message").json())};
+  if (type.json() == "put")
+    return PutRequest{message.Get("key").Name(),
+                      Dump(message.Get("value").json())};
+  if (type.json() == "get") {
+    const auto waits = message.Find("wait");
+    return GetRequest{message.Get("key").Name(), !waits || waits->Bool()};
+  }
   if (type.json() != "hello")
-    type.Expected("one of: hello, report, saved, error, finish");
+    type.Expected("one of: hello, report, saved, error, finish, put, get");
   if (const int64_t version = message.Get("protocol").Integer(1);
       version > kTrialProtocol) {
     throw Error(fmt::format(

@@ -26,12 +26,23 @@ struct ErrorRequest {
 };
 
 struct FinishRequest {
-  Json value;  // Null, a number or an object.
+  Json value;
   bool reuse = false;
 };
 
-using Request = std::variant<HelloRequest, ReportRequest, SavedRequest,
-                             ErrorRequest, FinishRequest>;
+struct PutRequest {
+  std::string key;
+  std::string json;
+};
+
+struct GetRequest {
+  std::string key;
+  bool waits = true;
+};
+
+using Request =
+    std::variant<HelloRequest, ReportRequest, SavedRequest, ErrorRequest,
+                 FinishRequest, PutRequest, GetRequest>;
 
 // Throws Error, with a message for the trial's author. Unknown keys are passed
 // over, so that later clients can add some.

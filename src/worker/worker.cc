@@ -147,10 +147,18 @@ void Worker::StartAttempt(const Key& key, wire::Message& message) {
     message.mutable_exited()->set_exit(wire::Exited::LOST);
     return Send(std::move(message), true);
   }
+  auto experiment = experiments_.at(message.attempt().experiment());
+  if (const auto& command = message.start().task().command();
+      !command.empty()) {
+    const auto variant = std::make_shared<wire::Experiment>(*experiment);
+    variant->set_kind(wire::Experiment::COMMAND);
+    *variant->mutable_command() = command;
+    experiment = variant;
+  }
   auto& attempt = attempts_[key];
-  attempt = std::make_unique<Attempt>(
-      site_, experiments_.at(message.attempt().experiment()), message.attempt(),
-      std::move(*message.mutable_start()));
+  attempt =
+      std::make_unique<Attempt>(site_, std::move(experiment), message.attempt(),
+                                std::move(*message.mutable_start()));
   attempt->Begin();
 }
 
@@ -169,6 +177,9 @@ void Worker::OnMessage(wire::Message& message) {
   } else if (const auto found = attempts_.find(key); found != attempts_.end()) {
     Attempt& attempt = *found->second;
     if (message.has_answer()) attempt.OnAnswer(message.answer());
+    if (message.has_go()) attempt.OnGo(message.go());
+    if (message.has_shared())
+      attempt.OnShared(message.shared().name(), message.shared().text());
     if (message.has_steer()) attempt.Steer(message.steer());
     if (message.has_halt()) attempt.Halt(message.halt().save());
     if (message.has_kill()) attempt.Kill();

@@ -28,8 +28,10 @@ class HubTest : public testing::Test, public Hub::Listener {
   Path Landing(const wire::Parcel& /*parcel*/) override {
     return dir_.path() / "landing";
   }
-  void Accept(const wire::Parcel& /*parcel*/, const Path& landing) override {
+  TreeSum Accept(const wire::Parcel& /*parcel*/, const Path& landing,
+                 const TreeSum& sum) override {
     std::filesystem::rename(landing, dir_.path() / "kept");
+    return sum;
   }
 
   // Returns the first state that the session reaches.
@@ -50,7 +52,7 @@ class HubTest : public testing::Test, public Hub::Listener {
   grpc::Status PutNamed(const std::string& name) {
     const auto stub = Dial(socket_);
     grpc::ClientContext context;
-    wire::Empty receipt;
+    wire::Checkpoint receipt;
     const auto call = stub->Put(&context, &receipt);
     wire::Chunk chunk;
     chunk.mutable_parcel()->set_session("s");

@@ -22,8 +22,9 @@ from pathlib import Path
 from typing import Any
 
 __all__ = [
-    "blob", "bundles", "checkpoint", "config", "file", "iteration", "local_rank", "rank",
-    "report", "resources", "run", "seed", "trial_dir", "trial_id", "world_size",
+    "blob", "bundles", "checkpoint", "config", "file", "iteration", "local_rank", "preprocessor",
+    "rank", "report", "resources", "run", "seed", "shard", "trial_dir", "trial_id",
+    "world_size",
 ]  # fmt: skip
 
 _PROTOCOL = 1
@@ -74,6 +75,18 @@ class _Session:
             self._socket.connect(os.environ["TUNE_SOCKET"])
             self._answers = self._socket.makefile("rb")
             self.begin(self.ask({"type": "hello", "protocol": _PROTOCOL}))
+            self.report_uncaught()
+
+    def report_uncaught(self) -> None:
+        """Has the exception that ends the script named as the trial's error."""
+        previous = sys.excepthook
+
+        def hook(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+            previous(kind, error, trace)
+            if self.pid == os.getpid():
+                self.fail(error)
+
+        sys.excepthook = hook
 
     def ask(self, message: dict[str, Any]) -> dict[str, Any]:
         with self.lock:
@@ -175,6 +188,55 @@ def local_rank() -> int:
 
 def world_size() -> int:
     return int(_session().trial["world_size"])
+
+
+def _shuffled(count: int, state: int) -> list[int]:
+    """Fisher-Yates with SplitMix64, as in the C++ client, so both give the same order."""
+    mask = 2**64 - 1
+    order = list(range(count))
+    for last in range(count - 1, 0, -1):
+        bits = state = (state + 0x9E3779B97F4A7C15) & mask
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & mask
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & mask
+        other = (bits ^ bits >> 31) % (last + 1)
+        order[last], order[other] = order[other], order[last]
+    return order
+
+
+def shard(data: int | str, batch_size: int, epoch: int) -> list[list[Any]]:
+    """This rank's batches of the indices below `data`, or of the lines of the file of that name.
+
+    They are shuffled anew for each epoch. The ranks' shards are disjoint and complete, and have
+    equally many batches, which for that may differ from `batch_size`. None is empty.
+    """
+    if isinstance(data, str):
+        lines = [line for line in file(data).read_text(encoding="utf-8").split("\n") if line]
+        return [[lines[index] for index in batch] for batch in shard(len(lines), batch_size, epoch)]
+    world = world_size()
+    if batch_size < 1 or data < world:
+        raise ValueError(f"a shard needs a batch size of 1 or more, and {world} items or more")
+    own = _shuffled(data, (seed() << 32) + epoch)[rank() :: world]
+    steps = min((data - 1) // world // batch_size + 1, data // world)
+    return [own[step::steps] for step in range(steps)]
+
+
+def preprocessor(fit: Callable[[], Any]) -> Any:
+    """What `fit` returns, as JSON of up to 1 MiB.
+
+    It runs once, on rank 0. The value goes to all ranks and into every checkpoint, and a restored
+    trial gets it from there.
+    """
+    session = _session()
+    if session.alone:
+        return _plain(fit())
+    get = {"type": "get", "key": "preprocessor", "wait": rank() != 0}
+    if session.ask(get).get("value") is None:
+        # In a list, as null stands for none.
+        session.ask({"type": "put", "key": "preprocessor", "value": [_plain(fit())]})
+    fitted = session.ask(get).get("value")
+    if fitted is None:
+        raise _Leave
+    return fitted[0]
 
 
 def report(

@@ -91,11 +91,20 @@ void PrintStatus(Json status) {
   PrintLines(AlignColumns(rows));
 }
 
-// Oldest first.
+// By rank, and oldest first.
 std::vector<Path> LogFiles(const Path& trial_dir, const std::string& stream) {
-  std::vector<Path> files = {trial_dir / (stream + ".log.1"),
-                             trial_dir / (stream + ".log")};
-  std::erase_if(files, [](const Path& file) { return !exists(file); });
+  std::vector<Path> files;
+  std::error_code missing;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(trial_dir, missing)) {
+    if (entry.path().filename().string().starts_with(stream + ".log"))
+      files.push_back(entry.path());
+  }
+  std::ranges::sort(files, {}, [](Path file) {
+    const bool is_older = file.extension() == ".1";
+    if (is_older) file.replace_extension();
+    return std::tuple(file.native().size(), file, !is_older);
+  });
   return files;
 }
 

@@ -98,6 +98,15 @@ nlohmann::json RolloutRequest(const tune::Config& config) {
 }
 TUNE_REGISTER_RESOURCES(Rollouts, RolloutRequest);
 
+void Shards(const tune::Config& config, tune::Context& context) {
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    context.Report({{"indices", context.Shard(config["count"].get<int64_t>(),
+                                              config["batch"], epoch)},
+                    {"lines", context.Shard("data", config["batch"], epoch)}});
+  }
+}
+TUNE_REGISTER_FUNCTION(Shards);
+
 // Reports what it finds in the file or the blob `data`.
 tune::Metrics ReadData(const tune::Config& /*config*/, tune::Context& context) {
   std::string text;

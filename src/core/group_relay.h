@@ -1,0 +1,87 @@
+#ifndef TUNE_CORE_GROUP_RELAY_H_
+#define TUNE_CORE_GROUP_RELAY_H_
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/messages.h"
+#include "model/rules.h"
+
+namespace tune::internal {
+
+// Makes the ranks of one attempt look like one process. Their reports meet at a
+// barrier, all get the same answer, a checkpoint counts once every shard is in,
+// and the attempt is over when the last rank is.
+//
+// A step's result is rank 0's, with each rank's metrics under "ranks". What the
+// ranks return is under "rank_values" in a last result.
+class GroupRelay {
+ public:
+  // Starts the ranks. Commands go to `out`, which must outlive this.
+  GroupRelay(const Rules& rules, AttemptId attempt, Start start, double now,
+             std::vector<Command>& out);
+
+  void OnCommand(const Command::What& what);
+  void OnEvent(int rank, const Event::What& what);
+  void OnNodeLost(NodeId node);
+  void SetTime(double now);
+
+  // What the core is to hear, in order. The last is an Exited.
+  std::optional<Event::What> TakeEvent();
+  const std::vector<Grant>& grants() const { return grants_; }
+
+ private:
+  struct Rank {
+    std::optional<Ready> ready;
+    std::optional<Reported> report;  // At the barrier.
+    std::optional<Reported> returned;
+    bool owes_shard = false;
+    std::optional<Exited> exited;
+  };
+
+  void OnReady(int rank, const Ready& ready);
+  void OnReport(int rank, const Reported& report);
+  void OnShard(int rank, const Checkpoint& shard);
+  void OnExit(int rank, const Exited& exited);
+  void PassBarrier();
+  // Why the ranks at the barrier can never pass it, if they cannot.
+  std::string Inequality() const;
+  void AnswerAll(bool save, bool leave);
+  // From here on, the attempt counts as having left, whatever its ranks do.
+  void Release();
+  void Abort(Exited cause);
+  void HaltRanks(int first, int end, bool save);
+  void Conclude();
+  Exited Failure() const;
+  void EmitReturnedValues();
+  void Send(int rank, Command::What what);
+  int size() const { return static_cast<int>(ranks_.size()); }
+  template <typename Predicate>
+  std::string Name(Predicate holds) const;
+
+  const Rules& rules_;
+  const AttemptId attempt_;
+  std::vector<Command>& out_;
+  std::vector<Grant> grants_;
+  std::vector<Rank> ranks_;
+  int reporters_ = 0;  // The first so many ranks report and save.
+  std::deque<Event::What> events_;
+  double now_;
+  Result last_;  // Of the last step that passed.
+  std::optional<Reported>
+      asked_;  // Rank 0's report, while the core owes an answer.
+  std::optional<Checkpoint> saving_;
+  bool leaves_once_saved_ = false;
+  bool told_to_leave_ = false;
+  bool halting_ = false;
+  bool released_ = false;
+  std::optional<Exited> cause_;  // The first thing that went wrong.
+  std::optional<double> barrier_since_;
+  std::optional<double> halt_at_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_CORE_GROUP_RELAY_H_

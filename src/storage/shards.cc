@@ -1,0 +1,71 @@
+#include "storage/shards.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <mutex>
+
+#include "json/json.h"
+#include "storage/checkpoints.h"
+#include "storage/layout.h"
+
+namespace tune::internal {
+namespace {
+
+void JoinShard(const Path& shard, int rank, const Path& whole) {
+  for (const TreeEntry& entry : ListTree(shard).entries) {
+    const Path source = shard / entry.path;
+    Path target = whole / entry.path;
+    if (entry.is_folder) {
+      MakeDirs(target);
+      continue;
+    }
+    if (exists(target)) {
+      if (SumTree(target).digest == SumTree(source).digest) continue;
+      target = whole / fmt::format("rank_{}", rank) / entry.path;
+      MakeDirs(target.parent_path());
+    }
+    std::filesystem::rename(source, target);
+  }
+}
+
+}  // namespace
+
+TreeSum AddShard(const Path& folder, const Path& experiment,
+                 const Shard& shard) {
+  if (shard.count == 1) {
+    PublishCheckpoint(folder, experiment, shard.checkpoint);
+    return shard.sum;
+  }
+  static std::array<std::mutex, 16> mutexes;
+  const std::lock_guard lock(
+      mutexes[static_cast<size_t>(shard.checkpoint.trial) % mutexes.size()]);
+  const Path of_trial =
+      WorkDir(experiment) / fmt::format("shards-{}", shard.checkpoint.trial);
+  const Path dir =
+      of_trial / fmt::format("{}-{}", shard.attempt, shard.checkpoint.index);
+  // The answer to the last shard may have been lost on its way.
+  if (const auto text = TryReadFile(dir / "sum")) {
+    const Json sum = Parse(*text);
+    return {sum[0], sum[1]};
+  }
+  if (!exists(dir)) RemoveTree(of_trial);
+  MakeDirs(dir);
+  const auto part = [&](int rank) { return dir / std::to_string(rank); };
+  RemoveTree(part(shard.rank));
+  std::filesystem::rename(folder, part(shard.rank));
+  for (int rank = 0; rank < shard.count; ++rank) {
+    if (!exists(part(rank))) return {};
+  }
+  for (int rank = 1; rank < shard.count; ++rank) {
+    JoinShard(part(rank), rank, part(0));
+    RemoveTree(part(rank));
+  }
+  TreeSum sum = SumTree(part(0));
+  SyncTree(part(0));
+  PublishCheckpoint(part(0), experiment, shard.checkpoint);
+  ReplaceFile(dir / "sum", Dump(Json::array({sum.digest, sum.bytes})));
+  return sum;
+}
+
+}  // namespace tune::internal
