@@ -31,7 +31,6 @@ std::optional<std::vector<int>> PickGpus(const Ledger::Node& node,
 
 std::optional<Grant> Offer(NodeId id, const Ledger::Node& node,
                            const Bundle& bundle, double max_cpu_fraction) {
-  if (node.draining) return std::nullopt;
   if (max_cpu_fraction < 1 && bundle.contains("cpu")) {
     const int64_t cpus = AmountOf(node.total, "cpu");
     const int64_t allowed =
@@ -61,11 +60,20 @@ void Adjust(Ledger::Node& node, const Grant& grant, int sign) {
 // gives up after a number of retreats that real groups do not come near.
 class Placer {
  public:
-  Placer(Nodes& nodes, const PlacementGroup& group)
-      : nodes_(nodes), group_(group), grants_(group.bundles.size()) {}
+  Placer(Nodes& nodes, const Ledger::Vacancies& vacancies,
+         const PlacementGroup& group)
+      : nodes_(nodes),
+        vacancies_(vacancies),
+        group_(group),
+        grants_(group.bundles.size()) {}
+
+  // Leaves the nodes as they were.
 
   std::optional<Reservation> Run() {
     if (!Place(0)) return std::nullopt;
+    for (const Grant& grant : grants_) {
+      if (!grant.bundle.empty()) Adjust(nodes_.at(grant.node), grant, 1);
+    }
     // An empty bundle shares the node of the first that is not.
     const NodeId home = std::ranges::find_if(grants_, [](const Grant& grant) {
                           return !grant.bundle.empty();
@@ -91,23 +99,46 @@ class Placer {
 
   // Tries the nodes that the group uses already, or those that it does not.
   bool PlaceAmong(size_t index, bool used) {
-    for (auto& [id, node] : nodes_) {
-      if (used_.contains(id) != used || retreats_left_ <= 0) continue;
-      auto grant = Offer(id, node, group_.bundles[index],
-                         group_.max_cpu_fraction_per_node);
-      if (!grant) continue;
-      grants_[index] = std::move(*grant);
-      Adjust(node, grants_[index], -1);
-      const auto use = used_.insert(id);
-      if (Place(index + 1)) return true;
-      used_.erase(use);
-      Adjust(node, grants_[index], 1);
-      --retreats_left_;
+    if (used) {
+      return std::ranges::any_of(std::set(used_.begin(), used_.end()),
+                                 [&](NodeId id) { return PlaceOn(index, id); });
     }
+    // Those with enough of the bundle's scarcest resource.
+    const Ledger::Vacancies::mapped_type* candidates = nullptr;
+    int64_t needed = 0;
+    for (const auto& [name, amount] : group_.bundles[index]) {
+      const auto found = vacancies_.find(name);
+      if (found == vacancies_.end()) return false;
+      if (candidates != nullptr && candidates->size() <= found->second.size())
+        continue;
+      candidates = &found->second;
+      needed = amount;
+    }
+    return std::any_of(candidates->lower_bound({needed, NodeId{INT64_MIN}}),
+                       candidates->end(), [&](const auto& vacancy) {
+                         return !used_.contains(vacancy.second) &&
+                                PlaceOn(index, vacancy.second);
+                       });
+  }
+
+  bool PlaceOn(size_t index, NodeId id) {
+    if (retreats_left_ <= 0) return false;
+    Ledger::Node& node = nodes_.at(id);
+    auto grant = Offer(id, node, group_.bundles[index],
+                       group_.max_cpu_fraction_per_node);
+    if (!grant) return false;
+    grants_[index] = std::move(*grant);
+    Adjust(node, grants_[index], -1);
+    const auto use = used_.insert(id);
+    if (Place(index + 1)) return true;
+    used_.erase(use);
+    Adjust(node, grants_[index], 1);
+    --retreats_left_;
     return false;
   }
 
   Nodes& nodes_;
+  const Ledger::Vacancies& vacancies_;
   const PlacementGroup& group_;
   Reservation grants_;
   std::multiset<NodeId> used_;
@@ -121,12 +152,27 @@ void Ledger::AddNode(NodeId id, std::string name, const Bundle& total) {
   for (const auto& [resource, amount] : total) total_[resource] += amount;
   nodes_[id] = {std::move(name), total, total,
                 std::vector<int64_t>(AmountOf(total, "gpu") / kWhole, kWhole)};
+  List(id, nodes_[id]);
+  fits_when_idle_.clear();
+}
+
+void Ledger::List(NodeId id, const Node& node) {
+  for (const auto& [name, amount] : node.free) {
+    if (amount > 0 && !node.draining) vacancies_[name].emplace(amount, id);
+  }
+}
+
+void Ledger::Unlist(NodeId id, const Node& node) {
+  for (const auto& [name, amount] : node.free)
+    vacancies_[name].erase({amount, id});
 }
 
 void Ledger::DrainNode(NodeId id) {
   const auto node = nodes_.find(id);
   if (node == nodes_.end() || std::exchange(node->second.draining, true))
     return;
+  Unlist(id, node->second);
+  fits_when_idle_.clear();
   for (const auto& [name, amount] : node->second.total) total_[name] -= amount;
   std::erase_if(total_, [](const auto& entry) { return entry.second == 0; });
 }
@@ -136,35 +182,49 @@ void Ledger::RemoveNode(NodeId id) {
   nodes_.erase(id);
 }
 
-std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
+std::optional<Reservation> Ledger::Find(const PlacementGroup& group) {
   if (group.strategy == Strategy::kPack && group.bundles.size() > 1) {
     PlacementGroup on_one_node = group;
     on_one_node.strategy = Strategy::kStrictPack;
-    if (auto reservation = Placer(nodes_, on_one_node).Run())
+    if (auto reservation = Placer(nodes_, vacancies_, on_one_node).Run())
       return reservation;
   }
-  return Placer(nodes_, group).Run();
+  return Placer(nodes_, vacancies_, group).Run();
 }
 
-void Ledger::Release(const Reservation& reservation) {
+void Ledger::Book(const Reservation& reservation, int sign) {
   for (const Grant& grant : reservation) {
     const auto node = nodes_.find(grant.node);
-    if (node != nodes_.end()) Adjust(node->second, grant, 1);
+    if (node == nodes_.end()) continue;
+    Unlist(grant.node, node->second);
+    Adjust(node->second, grant, sign);
+    List(grant.node, node->second);
   }
 }
 
+std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
+  auto reservation = Find(group);
+  if (reservation) Book(*reservation, -1);
+  return reservation;
+}
+
+void Ledger::Release(const Reservation& reservation) { Book(reservation, 1); }
+
 bool Ledger::FitsNow(const PlacementGroup& group) {
-  const auto reservation = Reserve(group);
-  if (reservation) Release(*reservation);
-  return reservation.has_value();
+  return Find(group).has_value();
 }
 
 bool Ledger::FitsWhenIdle(const PlacementGroup& group) const {
+  if (const auto known = fits_when_idle_.find(group);
+      known != fits_when_idle_.end())
+    return known->second;
+  constexpr size_t kMostRemembered = 1024;
+  if (fits_when_idle_.size() == kMostRemembered) fits_when_idle_.clear();
   Ledger idle;
   for (const auto& [id, node] : nodes_) {
     if (!node.draining) idle.AddNode(id, node.name, node.total);
   }
-  return idle.Reserve(group).has_value();
+  return fits_when_idle_[group] = idle.FitsNow(group);
 }
 
 std::string Ledger::ExplainMisfit(const PlacementGroup& group) const {

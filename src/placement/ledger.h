@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,9 @@ struct Grant {
 using Reservation = std::vector<Grant>;
 
 // Which resources the nodes have, and which are free. GPUs are counted card by
-// card, so two shares of 0.6 never make up a third.
+// card, so two shares of 0.6 never make up a third. A bundle goes to the
+// fullest node that holds it, which keeps room for large ones, and is found
+// without looking at the others.
 class Ledger {
  public:
   struct Node {
@@ -56,8 +59,19 @@ class Ledger {
   // The request beside what each node has.
   std::string ExplainMisfit(const PlacementGroup& group) const;
 
+  // For each resource, the nodes that have some free and take trials, fullest
+  // first.
+  using Vacancies = std::map<std::string, std::set<std::pair<int64_t, NodeId>>>;
+
  private:
+  void List(NodeId id, const Node& node);
+  void Unlist(NodeId id, const Node& node);
+  void Book(const Reservation& reservation, int sign);
+  std::optional<Reservation> Find(const PlacementGroup& group);
+
   std::map<NodeId, Node> nodes_;
+  Vacancies vacancies_;
+  mutable std::map<PlacementGroup, bool> fits_when_idle_;
   Bundle total_;
 };
 

@@ -11,8 +11,7 @@ Json WorkerBundle(const Field& scaling) {
   const auto use_gpu = scaling.Find("use_gpu");
   Json bundle = {{"cpu", 1}, {"gpu", use_gpu && use_gpu->Bool() ? 1 : 0}};
   if (!given) return bundle;
-  const ResourceRequest checked(
-      Field(given->json().empty() ? bundle : given->json(), given->key()));
+
   for (const auto& [name, amount] : given->Members()) {
     bundle[ResourceName(name)] = amount.json();
     if (ResourceName(name) != "gpu" || !use_gpu ||
@@ -21,6 +20,8 @@ Json WorkerBundle(const Field& scaling) {
     amount.Fail(use_gpu->Bool() ? "it is 0, but use_gpu is true"
                                 : "it asks for GPUs, but use_gpu is false");
   }
+  // Read here, so that a bad amount is blamed on its own key.
+  const ResourceRequest checked(Field(bundle, given->key()));
   return bundle;
 }
 

@@ -147,6 +147,11 @@ void Attempt::Pump() {
   if ((stage_ == Stage::kAwaitingGroup || stage_ == Stage::kAwaitingProcess) &&
       verdict_)
     Conclude();
+  // A rank's answer may never come, or only once its slowest peer has reported.
+  if (stage_ == Stage::kAwaitingAnswer &&
+      (verdict_ ||
+       (start_.has_seat() && step_.connection && process_->process.ended())))
+    EndStep();
   while (TakeInput()) {
   }
   if (process_ != nullptr) {
@@ -252,6 +257,7 @@ void Attempt::AllowGrace() {
   grace_timer_ = site_.loop.After(experiment_->grace_s(), [this] {
     Decide(wire::Exited::LEFT);
     Expel();
+    Pump();
   });
 }
 

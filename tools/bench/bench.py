@@ -1,0 +1,49 @@
+"""The benchmarks of docs/performance.md and docs/searchers.md. Each prints its figures."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import chaos
+import overhead
+import scale
+from rig import ROOT, Figure, Rig
+
+
+def parts(peers: Path | None) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
+    return {
+        **{name: partial(overhead.overhead, name=name, peers=peers) for name in overhead.WORKLOADS},
+        "many": scale.many_trials,
+        "resume": scale.resume,
+        "loops": scale.loops,
+        "workers": scale.workers,
+        "core": scale.core,
+        "transfer": scale.transfer,
+        "checkpoints": scale.large_checkpoints,
+        "chaos": chaos.chaos,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(parts(None))}")
+    parser.add_argument("--peers", type=Path, metavar="PYTHON", help="an interpreter with Ray and Optuna")
+    parser.add_argument("--alone", action="store_true", help="do not run the peers")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    options = parser.parse_args()
+    known = parts(None if options.alone else options.peers)
+    if unknown := set(options.parts) - set(known):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    for part in options.parts or known:
+        with tempfile.TemporaryDirectory() as folder, contextlib.closing(Rig(options.build.resolve(), Path(folder))) as rig:
+            for name, value in known[part](rig):
+                print(f"{name}: {value}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Many trials, results, workers and bytes."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+from overhead import settings_for
+from rig import Figure, Rig, disk_mb, memory_mb, open_files, wait_until
+
+CHECKPOINT_BYTES = 750 * 10**6
+
+
+def command_seconds(*command: object) -> float:
+    began = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - began
+
+
+def many_trials(rig: Rig) -> Iterator[Figure]:
+    head = rig.start("run", rig.write("many", **settings_for("trials", 100000, 1)), "--cpus", 2)
+    memory, files = 0.0, []
+    while head.poll() is None:
+        time.sleep(1)
+        memory = max(memory, memory_mb(head.pid))
+        files.append(open_files(head.pid))
+    rig.finish(head)
+    ends = [end for (end,) in rig.sql("many", "SELECT ended FROM attempts ORDER BY trial")]
+    first, last = ends[9999] - ends[0], ends[-1] - ends[-10000]
+    yield "100,000 trials", f"the first tenth {first:.1f} s and the last {last:.1f} s, {last / first:.2f} times as long"
+    yield "100,000 trials, head", f"{memory:.0f} MB; {files[1]} open files early and at most {max(files)}"
+    yield "100,000 trials, status", f"{rig.seconds('status', 'results/many'):.3f} s"
+
+
+def resume(rig: Rig) -> Iterator[Figure]:
+    scheduler = {"type": "asha", "grace_period": 99}
+    file = rig.write("large", **{**settings_for("trials", 10000, 100), "scheduler": scheduler})
+    rig.seconds("run", file, "--cpus", 2)
+    [(count,)] = rig.sql("large", "SELECT count(*) FROM results")
+    floor = command_seconds("sqlite3", rig.record("large"), "SELECT * FROM trials; SELECT * FROM results")
+    ours = rig.seconds("run", file, "--cpus", 2)
+    yield f"resuming {count:,} results", f"{ours:.2f} s, {ours / floor:.2f} times as long as sqlite3 prints them"
+
+
+def paced(rig: Rig, name: str, trials: int, steps: int, step_us: int) -> str:
+    settings = settings_for("fresh", trials, steps)
+    settings["config"]["step_us"] = step_us
+    return rig.write(name, **settings)
+
+
+def loops(rig: Rig) -> Iterator[Figure]:
+    loop = "import time\nfor _ in range(1000): time.sleep(0.1)"
+    began = time.perf_counter()
+    for process in [subprocess.Popen([sys.executable, "-IS", "-c", loop]) for _ in range(96)]:
+        process.wait()
+    alone = time.perf_counter() - began
+    ours = rig.seconds("run", paced(rig, "loops", 96, 1000, 100000), "--cpus", 96)
+    yield "96 trials at 10 results a second", f"{ours:.2f} s, {100 * (ours / alone - 1):+.2f}% beside {alone:.2f} s alone"
+
+
+def workers(rig: Rig) -> Iterator[Figure]:
+    flags = rig.cluster()
+    for n in range(200):
+        rig.worker(f"n{n}")
+    wait_until(lambda: (rig.folder / "log").read_text().count("waiting for the head") >= 200)
+    head = rig.start("run", paced(rig, "wide", 200, 60, 10**6), *flags)
+    rig.finish(head)
+    ended = time.time()
+    [(joined, count)] = rig.sql("wide", "SELECT max(time), count(*) FROM facts WHERE body LIKE '%has joined%'")
+    yield f"{count} workers", f"{ended - joined:.2f} s from the last join, {100 * ((ended - joined) / 60 - 1):+.1f}% beside 60 s"
+
+
+def transfer(rig: Rig) -> Iterator[Figure]:
+    # The trial times its own report, less what it takes to write the folder.
+    (rig.folder / "one.py").write_text(
+        "import os, time, tunectl\n"
+        "def save(folder):\n"
+        "    global written\n"
+        f"    (folder / 'w').write_bytes(os.urandom(10**6) * {CHECKPOINT_BYTES // 10**6})\n"
+        "    os.sync()\n"
+        "    written = time.perf_counter()\n"
+        "for _ in range(3):\n"
+        "    tunectl.report({}, save=save)\n"
+        "    print(time.perf_counter() - written)\n"
+    )
+    file = rig.write("one", checkpoint={"every": 1})
+    flags = rig.cluster()
+    rig.worker("sender")
+    rig.seconds("run", file, *flags, "--set", f'trainable={{"command": ["{sys.executable}", "one.py"]}}')
+    trial = rig.record("one").parent / "trials" / "00000"
+    ours = sorted(map(float, (trial / "stdout.log").read_text().split()))[1]
+    copy = ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"']
+    floor = sorted(command_seconds(*copy, source, source.with_name("copy")) for source in list(trial.glob("checkpoint_*/w")))[1]
+    yield "750 MB from worker to head", f"{ours:.2f} s, {ours / floor:.2f} times as long as cp and sync"
+
+
+def large_checkpoints(rig: Rig) -> Iterator[Figure]:
+    trials = min(16, shutil.disk_usage(rig.folder).free // (2 * CHECKPOINT_BYTES) - 5)
+    settings = settings_for("trials", trials, 3)
+    settings["config"]["bytes"] = CHECKPOINT_BYTES
+    big = rig.write("big", **{**settings, "checkpoint": {"every": 1, "keep": 2}, "max_concurrent_trials": 2})
+    flags = rig.cluster()
+    worker = rig.worker("sender", cpus=3)
+    head = rig.start("run", big, paced(rig, "beside", 1, 400, 100000), *flags)
+    peaks = [0.0, 0.0, 0.0]
+    while head.poll() is None:
+        peaks = [max(pair) for pair in zip(peaks, (memory_mb(head.pid), memory_mb(worker.pid), disk_mb(rig.folder)))]
+        time.sleep(0.5)
+    rig.finish(head)
+    [(gap,)] = rig.sql("beside", "SELECT max(gap) FROM (SELECT timestamp - lag(timestamp) OVER (ORDER BY id) AS gap FROM results)")
+    yield f"{trials} trials with 750 MB checkpoints", (
+        f"head {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; disk at most {peaks[2] / 1000:.1f} GB for "
+        f"{trials * 1.5:.1f} GB kept; a trial beside them reported at least every {gap:.2f} s"
+    )
+
+
+def core(rig: Rig) -> Iterator[Figure]:
+    def cost(nodes: int) -> float:
+        return float(subprocess.check_output([rig.build / "tools" / "core_bench", str(nodes), "1000000"]))
+
+    few, many = cost(100), cost(10000)
+    yield "the core, a million trials", f"{few:.2f} µs an event on 100 nodes and {many:.2f} on 10,000, {many / few:.2f} times as long"
