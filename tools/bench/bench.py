@@ -31,8 +31,12 @@ def parts(peers: Path | None) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(parts(None))}")
-    parser.add_argument("--peers", type=Path, metavar="PYTHON", help="an interpreter with Ray and Optuna")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(parts(None))}"
+    )
+    parser.add_argument(
+        "--peers", type=Path, metavar="PYTHON", help="an interpreter with Ray and Optuna"
+    )
     parser.add_argument("--alone", action="store_true", help="do not run the peers")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     options = parser.parse_args()
@@ -40,7 +44,10 @@ def main() -> None:
     if unknown := set(options.parts) - set(known):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     for part in options.parts or known:
-        with tempfile.TemporaryDirectory() as folder, contextlib.closing(Rig(options.build.resolve(), Path(folder))) as rig:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            contextlib.closing(Rig(options.build.resolve(), Path(folder))) as rig,
+        ):
             for name, value in known[part](rig):
                 print(f"{name}: {value}", flush=True)
 

@@ -27,8 +27,18 @@ from rig import Figure, Rig, disk_mb, memory_mb, open_files, wait_until
 TIMEOUT_S = 2
 RATES = {"randint": [1, 1000]}
 EXPERIMENTS: dict[str, dict[str, Any]] = {
-    "pbt": {"num_samples": 8, "scheduler": {"type": "pbt", "perturbation_interval": 4, "hyperparam_mutations": {"rate": RATES}}},
-    "asha": {"num_samples": -1, "scheduler": {"type": "asha", "max_t": 27, "grace_period": 3, "reduction_factor": 3}},
+    "pbt": {
+        "num_samples": 8,
+        "scheduler": {
+            "type": "pbt",
+            "perturbation_interval": 4,
+            "hyperparam_mutations": {"rate": RATES},
+        },
+    },
+    "asha": {
+        "num_samples": -1,
+        "scheduler": {"type": "asha", "max_t": 27, "grace_period": 3, "reduction_factor": 3},
+    },
 }
 
 
@@ -85,7 +95,9 @@ class Chaos:
         cluster = json.loads((rig.folder / "cluster.json").read_text())
         self.links = [Link(int(cluster["address"].split(":")[1])) for _ in range(3)]
         for n, link in enumerate(self.links):
-            (rig.folder / f"link{n}.json").write_text(json.dumps({**cluster, "address": f"127.0.0.1:{link.port}"}))
+            (rig.folder / f"link{n}.json").write_text(
+                json.dumps({**cluster, "address": f"127.0.0.1:{link.port}"})
+            )
         self.workers = [self.start_worker(n) for n in range(3)]
         self.undoings: list[threading.Timer] = []
         self.faults: Counter[str] = Counter()
@@ -126,7 +138,9 @@ class Chaos:
 
     def inject(self, name: str, spares: bool) -> None:
         """One fault. If it `spares`, the head and the first worker live on, so that leaks can show."""
-        target = self.random.choice(["trial", "trial", "trial", "worker", "worker", "head", "link", "link"])
+        target = self.random.choice(
+            ["trial", "trial", "trial", "worker", "worker", "head", "link", "link"]
+        )
         kills = self.random.random() < 0.5
         n = self.random.randrange(3)
         if target == "trial":
@@ -153,7 +167,9 @@ class Chaos:
     def newest_result(self, name: str) -> list[Any]:
         """Committed, and so acknowledged or about to be."""
         try:
-            return self.rig.sql(name, "SELECT id, trial, sequence, metrics FROM results ORDER BY id DESC LIMIT 1")
+            return self.rig.sql(
+                name, "SELECT id, trial, sequence, metrics FROM results ORDER BY id DESC LIMIT 1"
+            )
         except sqlite3.OperationalError:
             return []
 
@@ -174,7 +190,13 @@ class Chaos:
             seen.update(self.newest_result(name))
             if soaks and fault in (faults // 5, faults * 9 // 10 - 1):
                 pids = (self.head.pid, self.workers[0].pid)
-                samples.append([*(memory_mb(pid, "VmRSS") for pid in pids), *map(open_files, pids), disk_mb(self.rig.folder / "nodes")])
+                samples.append(
+                    [
+                        *(memory_mb(pid, "VmRSS") for pid in pids),
+                        *map(open_files, pids),
+                        disk_mb(self.rig.folder / "nodes"),
+                    ]
+                )
             self.inject(name, spares=soaks and faults // 10 < fault < faults * 9 // 10)
         for timer in self.undoings:
             timer.join()
@@ -185,44 +207,72 @@ class Chaos:
         yield f"chaos, {name}", check_record(self.rig, name, seen)
         labels = ("head MB", "worker MB", "head files", "worker files", "nodes' disk MB")
         for label, early, late in zip(labels, *samples) if samples else ():
-            yield f"soak, {name}: {label}", f"{early:.0f} at a fifth of the run, {late:.0f} at nine tenths"
+            yield (
+                f"soak, {name}: {label}",
+                f"{early:.0f} at a fifth of the run, {late:.0f} at nine tenths",
+            )
 
 
 def check_record(rig: Rig, name: str, seen: set[Any]) -> str:
-    rows = rig.sql(name, "SELECT id, trial, sequence, metrics, iteration, attempt, abandoned_by FROM results")
+    rows = rig.sql(
+        name, "SELECT id, trial, sequence, metrics, iteration, attempt, abandoned_by FROM results"
+    )
     require(seen <= {row[:4] for row in rows}, "a committed result is lost or changed")
     require(len({(row[1], row[5], row[2]) for row in rows}) == len(rows), "a result is doubled")
-    require(not rig.sql(name, "SELECT 1 FROM facts WHERE body ->> 'exit' = 'damaged'"), "a checkpoint was damaged")
-    require(not rig.sql(name, "SELECT 1 FROM trials WHERE status != 'TERMINATED'"), "a trial did not end well")
+    require(
+        not rig.sql(name, "SELECT 1 FROM facts WHERE body ->> 'exit' = 'damaged'"),
+        "a checkpoint was damaged",
+    )
+    require(
+        not rig.sql(name, "SELECT 1 FROM trials WHERE status != 'TERMINATED'"),
+        "a trial did not end well",
+    )
     attempts = rig.sql(name, "SELECT trial, attempt, config ->> 'rate' FROM attempts")
     rates = {(trial, attempt): rate for trial, attempt, rate in attempts}
     ever = {(row[1], row[4], json.loads(row[3])["weight"]) for row in rows}
     donors: dict[int, set[int]] = {}
-    clones = rig.sql(name, "SELECT body ->> '$.action.trial', body ->> '$.source.trial' FROM facts WHERE body ->> 'source' IS NOT NULL")
+    clones = rig.sql(
+        name,
+        "SELECT body ->> '$.action.trial', body ->> '$.source.trial' FROM facts WHERE body ->> 'source' IS NOT NULL",
+    )
     for trial, donor in clones:
         donors.setdefault(trial, set()).add(donor)
 
     history: dict[int, list[tuple[int, int]]] = {}
-    for _, trial, sequence, text, iteration, attempt, _ in sorted((r for r in rows if r[6] is None), key=lambda r: r[1:3]):
+    for _, trial, sequence, text, iteration, attempt, _ in sorted(
+        (r for r in rows if r[6] is None), key=lambda r: r[1:3]
+    ):
         steps = history.setdefault(trial, [(0, 1)])
         metrics = json.loads(text)
         start = (iteration - 1, metrics["before"])
         require(sequence == len(steps), f"trial {trial} has a gap at {sequence}")
-        require(start == steps[-1] or any((donor, *start) in ever for donor in donors.get(trial, ())),
-                f"the weights of trial {trial} disagree with its history at {sequence}")
-        require(metrics["weight"] == (start[1] * 31 + rates[trial, attempt]) % 1000000007,
-                f"trial {trial} did not run with its recorded config at {sequence}")
+        require(
+            start == steps[-1] or any((donor, *start) in ever for donor in donors.get(trial, ())),
+            f"the weights of trial {trial} disagree with its history at {sequence}",
+        )
+        require(
+            metrics["weight"] == (start[1] * 31 + rates[trial, attempt]) % 1000000007,
+            f"trial {trial} did not run with its recorded config at {sequence}",
+        )
         steps.append((iteration, metrics["weight"]))
 
     trials = rig.record(name).parent / "trials"
-    kept = {trials / f"{trial:05}" / f"checkpoint_{number:06}": history[trial][sequence][1]
-            for trial, number, sequence in rig.sql(name, "SELECT trial, number, sequence FROM checkpoints")}
-    found = {folder: int((folder / "weight").read_text()) for folder in trials.glob("*/checkpoint_*")}
+    kept = {
+        trials / f"{trial:05}" / f"checkpoint_{number:06}": history[trial][sequence][1]
+        for trial, number, sequence in rig.sql(
+            name, "SELECT trial, number, sequence FROM checkpoints"
+        )
+    }
+    found = {
+        folder: int((folder / "weight").read_text()) for folder in trials.glob("*/checkpoint_*")
+    }
     require(found == kept, "the checkpoints on disk are not those of the record")
     for trial, steps in history.items():
         lines = (trials / f"{trial:05}" / "result.json").read_text().splitlines()
-        require([json.loads(line)["weight"] for line in lines] == [weight for _, weight in steps[1:]],
-                f"result.json of trial {trial} is not its history")
+        require(
+            [json.loads(line)["weight"] for line in lines] == [weight for _, weight in steps[1:]],
+            f"result.json of trial {trial} is not its history",
+        )
     return f"sound: {len(rows)} results, {len(attempts)} attempts, {len(clones)} exploits"
 
 
@@ -230,7 +280,10 @@ def chaos(rig: Rig, faults: int = 1000, seed: int = 1, soak_s: float = 0) -> Ite
     run = Chaos(rig, seed)
     for name in EXPERIMENTS:
         yield from run.run(name, faults // 2, soak_s / faults if soak_s else 0.1, soak_s > 0)
-    yield "chaos, faults", ", ".join(f"{count} {kind}" for kind, count in sorted(run.faults.items()))
+    yield (
+        "chaos, faults",
+        ", ".join(f"{count} {kind}" for kind, count in sorted(run.faults.items())),
+    )
 
 
 def main() -> None:
@@ -238,7 +291,9 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--faults", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--soak", type=float, default=0, help="spread the faults over so many seconds")
+    parser.add_argument(
+        "--soak", type=float, default=0, help="spread the faults over so many seconds"
+    )
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="tunectl-chaos."))
     print(f"working in {folder}, which is kept if a check fails", flush=True)

@@ -13,7 +13,11 @@ from typing import Any
 
 from rig import ROOT, Figure, Rig
 
-PBT = {"type": "pbt", "perturbation_interval": 2, "hyperparam_mutations": {"x": {"uniform": [0, 1]}}}
+PBT = {
+    "type": "pbt",
+    "perturbation_interval": 2,
+    "hyperparam_mutations": {"x": {"uniform": [0, 1]}},
+}
 
 
 @dataclass
@@ -52,7 +56,9 @@ def peer_seconds(python: Path, peer: str, name: str, size: tuple[int, int]) -> f
     """Only `startup` counts a peer's own start."""
     script = Path(__file__).with_name(f"{peer}_peer.py")
     command = [ROOT / "tests" / "services" / "offline", python, script, name, *size]
-    printed = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    printed = subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout
     return float(json.loads(printed.splitlines()[-1])["total_s" if name == "startup" else "fit_s"])
 
 
@@ -63,7 +69,9 @@ def overhead(rig: Rig, name: str, peers: Path | None) -> Iterator[Figure]:
         return seconds / (size[0] * size[1]) if workload.unit else seconds
 
     def show(seconds: float) -> str:
-        return f"{1 / seconds:,.1f} {workload.unit} a second" if workload.unit else f"{seconds:.3f} s"
+        return (
+            f"{1 / seconds:,.1f} {workload.unit} a second" if workload.unit else f"{seconds:.3f} s"
+        )
 
     file = rig.write(name, **settings_for(name, *workload.ours))
     runs = [rig.seconds("run", file, "--cpus", 2, "--storage", f"results/{n}") for n in range(3)]

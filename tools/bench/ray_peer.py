@@ -35,7 +35,9 @@ def main() -> None:
 
     name, trials, steps = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
     pbt = tune.schedulers.PopulationBasedTraining(
-        time_attr="training_iteration", perturbation_interval=2, hyperparam_mutations={"x": tune.uniform(0, 1)}
+        time_attr="training_iteration",
+        perturbation_interval=2,
+        hyperparam_mutations={"x": tune.uniform(0, 1)},
     )
     ray.init(num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1")
     with tempfile.TemporaryDirectory() as storage:
@@ -44,10 +46,16 @@ def main() -> None:
             Idle,
             param_space={"x": tune.uniform(0, 1), "bytes": 10**7 if name == "pbt" else 0},
             tune_config=tune.TuneConfig(
-                metric="loss", mode="min", num_samples=trials, scheduler=pbt if name == "pbt" else None, reuse_actors=name != "fresh"
+                metric="loss",
+                mode="min",
+                num_samples=trials,
+                scheduler=pbt if name == "pbt" else None,
+                reuse_actors=name != "fresh",
             ),
             run_config=tune.RunConfig(
-                storage_path=storage, verbose=0, stop={"training_iteration": steps},
+                storage_path=storage,
+                verbose=0,
+                stop={"training_iteration": steps},
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()

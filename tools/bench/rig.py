@@ -72,12 +72,16 @@ class Rig:
     def start(self, *arguments: object) -> subprocess.Popen[bytes]:
         command = [str(word) for word in (self.build / "bin" / "tunectl", *arguments)]
         self.started = [process for process in self.started if process.poll() is None]
-        self.started.append(subprocess.Popen(command, cwd=self.folder, stdout=self.log, stderr=self.log))
+        self.started.append(
+            subprocess.Popen(command, cwd=self.folder, stdout=self.log, stderr=self.log)
+        )
         return self.started[-1]
 
     def finish(self, process: subprocess.Popen[bytes]) -> None:
         if process.wait() != 0:
-            raise RuntimeError(f"{process.args!r} failed:\n{(self.folder / 'log').read_text()[-3000:]}")
+            raise RuntimeError(
+                f"{process.args!r} failed:\n{(self.folder / 'log').read_text()[-3000:]}"
+            )
 
     def seconds(self, *arguments: object) -> float:
         """How long the whole command takes."""
@@ -88,15 +92,31 @@ class Rig:
     def cluster(self, timeout: float = 30) -> list[str]:
         """Writes cluster.json, and returns the flags of a head that runs no trial itself."""
         address = f"127.0.0.1:{free_port()}"
-        self.seconds("cluster", "init", "--address", address, "--timeout", timeout, "--out", "cluster.json")
+        self.seconds(
+            "cluster", "init", "--address", address, "--timeout", timeout, "--out", "cluster.json"
+        )
         return ["--cluster", "cluster.json", "--cpus", "0"]
 
-    def worker(self, name: str, cpus: int = 1, cluster: str = "cluster.json") -> subprocess.Popen[bytes]:
-        return self.start("worker", "--cluster", cluster, "--name", name, "--work-dir", f"nodes/{name}", "--cpus", cpus)
+    def worker(
+        self, name: str, cpus: int = 1, cluster: str = "cluster.json"
+    ) -> subprocess.Popen[bytes]:
+        return self.start(
+            "worker",
+            "--cluster",
+            cluster,
+            "--name",
+            name,
+            "--work-dir",
+            f"nodes/{name}",
+            "--cpus",
+            cpus,
+        )
 
     def record(self, name: str) -> Path:
         return self.folder / "results" / name / "experiment.db"
 
     def sql(self, name: str, query: str) -> list[Any]:
-        with closing(sqlite3.connect(f"file:{self.record(name)}?mode=ro", uri=True, timeout=60)) as db:
+        with closing(
+            sqlite3.connect(f"file:{self.record(name)}?mode=ro", uri=True, timeout=60)
+        ) as db:
             return db.execute(query).fetchall()

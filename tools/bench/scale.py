@@ -30,8 +30,14 @@ def many_trials(rig: Rig) -> Iterator[Figure]:
     rig.finish(head)
     ends = [end for (end,) in rig.sql("many", "SELECT ended FROM attempts ORDER BY trial")]
     first, last = ends[9999] - ends[0], ends[-1] - ends[-10000]
-    yield "100,000 trials", f"the first tenth {first:.1f} s and the last {last:.1f} s, {last / first:.2f} times as long"
-    yield "100,000 trials, head", f"{memory:.0f} MB; {files[1]} open files early and at most {max(files)}"
+    yield (
+        "100,000 trials",
+        f"the first tenth {first:.1f} s and the last {last:.1f} s, {last / first:.2f} times as long",
+    )
+    yield (
+        "100,000 trials, head",
+        f"{memory:.0f} MB; {files[1]} open files early and at most {max(files)}",
+    )
     yield "100,000 trials, status", f"{rig.seconds('status', 'results/many'):.3f} s"
 
 
@@ -40,9 +46,14 @@ def resume(rig: Rig) -> Iterator[Figure]:
     file = rig.write("large", **{**settings_for("trials", 10000, 100), "scheduler": scheduler})
     rig.seconds("run", file, "--cpus", 2)
     [(count,)] = rig.sql("large", "SELECT count(*) FROM results")
-    floor = command_seconds("sqlite3", rig.record("large"), "SELECT * FROM trials; SELECT * FROM results")
+    floor = command_seconds(
+        "sqlite3", rig.record("large"), "SELECT * FROM trials; SELECT * FROM results"
+    )
     ours = rig.seconds("run", file, "--cpus", 2)
-    yield f"resuming {count:,} results", f"{ours:.2f} s, {ours / floor:.2f} times as long as sqlite3 prints them"
+    yield (
+        f"resuming {count:,} results",
+        f"{ours:.2f} s, {ours / floor:.2f} times as long as sqlite3 prints them",
+    )
 
 
 def paced(rig: Rig, name: str, trials: int, steps: int, step_us: int) -> str:
@@ -58,7 +69,10 @@ def loops(rig: Rig) -> Iterator[Figure]:
         process.wait()
     alone = time.perf_counter() - began
     ours = rig.seconds("run", paced(rig, "loops", 96, 1000, 100000), "--cpus", 96)
-    yield "96 trials at 10 results a second", f"{ours:.2f} s, {100 * (ours / alone - 1):+.2f}% beside {alone:.2f} s alone"
+    yield (
+        "96 trials at 10 results a second",
+        f"{ours:.2f} s, {100 * (ours / alone - 1):+.2f}% beside {alone:.2f} s alone",
+    )
 
 
 def workers(rig: Rig) -> Iterator[Figure]:
@@ -69,8 +83,13 @@ def workers(rig: Rig) -> Iterator[Figure]:
     head = rig.start("run", paced(rig, "wide", 200, 60, 10**6), *flags)
     rig.finish(head)
     ended = time.time()
-    [(joined, count)] = rig.sql("wide", "SELECT max(time), count(*) FROM facts WHERE body LIKE '%has joined%'")
-    yield f"{count} workers", f"{ended - joined:.2f} s from the last join, {100 * ((ended - joined) / 60 - 1):+.1f}% beside 60 s"
+    [(joined, count)] = rig.sql(
+        "wide", "SELECT max(time), count(*) FROM facts WHERE body LIKE '%has joined%'"
+    )
+    yield (
+        f"{count} workers",
+        f"{ended - joined:.2f} s from the last join, {100 * ((ended - joined) / 60 - 1):+.1f}% beside 60 s",
+    )
 
 
 def transfer(rig: Rig) -> Iterator[Figure]:
@@ -89,37 +108,63 @@ def transfer(rig: Rig) -> Iterator[Figure]:
     file = rig.write("one", checkpoint={"every": 1})
     flags = rig.cluster()
     rig.worker("sender")
-    rig.seconds("run", file, *flags, "--set", f'trainable={{"command": ["{sys.executable}", "one.py"]}}')
+    rig.seconds(
+        "run", file, *flags, "--set", f'trainable={{"command": ["{sys.executable}", "one.py"]}}'
+    )
     trial = rig.record("one").parent / "trials" / "00000"
     ours = sorted(map(float, (trial / "stdout.log").read_text().split()))[1]
     copy = ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"']
-    floor = sorted(command_seconds(*copy, source, source.with_name("copy")) for source in list(trial.glob("checkpoint_*/w")))[1]
-    yield "750 MB from worker to head", f"{ours:.2f} s, {ours / floor:.2f} times as long as cp and sync"
+    floor = sorted(
+        command_seconds(*copy, source, source.with_name("copy"))
+        for source in list(trial.glob("checkpoint_*/w"))
+    )[1]
+    yield (
+        "750 MB from worker to head",
+        f"{ours:.2f} s, {ours / floor:.2f} times as long as cp and sync",
+    )
 
 
 def large_checkpoints(rig: Rig) -> Iterator[Figure]:
     trials = min(16, shutil.disk_usage(rig.folder).free // (2 * CHECKPOINT_BYTES) - 5)
     settings = settings_for("trials", trials, 3)
     settings["config"]["bytes"] = CHECKPOINT_BYTES
-    big = rig.write("big", **{**settings, "checkpoint": {"every": 1, "keep": 2}, "max_concurrent_trials": 2})
+    big = rig.write(
+        "big", **{**settings, "checkpoint": {"every": 1, "keep": 2}, "max_concurrent_trials": 2}
+    )
     flags = rig.cluster()
     worker = rig.worker("sender", cpus=3)
     head = rig.start("run", big, paced(rig, "beside", 1, 400, 100000), *flags)
     peaks = [0.0, 0.0, 0.0]
     while head.poll() is None:
-        peaks = [max(pair) for pair in zip(peaks, (memory_mb(head.pid), memory_mb(worker.pid), disk_mb(rig.folder)))]
+        peaks = [
+            max(pair)
+            for pair in zip(
+                peaks, (memory_mb(head.pid), memory_mb(worker.pid), disk_mb(rig.folder))
+            )
+        ]
         time.sleep(0.5)
     rig.finish(head)
-    [(gap,)] = rig.sql("beside", "SELECT max(gap) FROM (SELECT timestamp - lag(timestamp) OVER (ORDER BY id) AS gap FROM results)")
-    yield f"{trials} trials with 750 MB checkpoints", (
-        f"head {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; disk at most {peaks[2] / 1000:.1f} GB for "
-        f"{trials * 1.5:.1f} GB kept; a trial beside them reported at least every {gap:.2f} s"
+    [(gap,)] = rig.sql(
+        "beside",
+        "SELECT max(gap) FROM (SELECT timestamp - lag(timestamp) OVER (ORDER BY id) AS gap FROM results)",
+    )
+    yield (
+        f"{trials} trials with 750 MB checkpoints",
+        (
+            f"head {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; disk at most {peaks[2] / 1000:.1f} GB for "
+            f"{trials * 1.5:.1f} GB kept; a trial beside them reported at least every {gap:.2f} s"
+        ),
     )
 
 
 def core(rig: Rig) -> Iterator[Figure]:
     def cost(nodes: int) -> float:
-        return float(subprocess.check_output([rig.build / "tools" / "core_bench", str(nodes), "1000000"]))
+        return float(
+            subprocess.check_output([rig.build / "tools" / "core_bench", str(nodes), "1000000"])
+        )
 
     few, many = cost(100), cost(10000)
-    yield "the core, a million trials", f"{few:.2f} µs an event on 100 nodes and {many:.2f} on 10,000, {many / few:.2f} times as long"
+    yield (
+        "the core, a million trials",
+        f"{few:.2f} µs an event on 100 nodes and {many:.2f} on 10,000, {many / few:.2f} times as long",
+    )

@@ -27,11 +27,13 @@ class Idle : public tune::Trainable {
   }
 
   void SaveCheckpoint(const std::filesystem::path& dir) override {
-    std::ofstream(dir / "state", std::ios::binary).write(state_.data(), std::ssize(state_));
+    std::ofstream(dir / "state", std::ios::binary)
+        .write(state_.data(), std::ssize(state_));
   }
 
   void LoadCheckpoint(const std::filesystem::path& dir) override {
-    std::ifstream(dir / "state", std::ios::binary).read(state_.data(), std::ssize(state_));
+    std::ifstream(dir / "state", std::ios::binary)
+        .read(state_.data(), std::ssize(state_));
   }
 
  private:
@@ -41,7 +43,8 @@ class Idle : public tune::Trainable {
 };
 TUNE_REGISTER_TRAINABLE(Idle);
 
-// Its weight is a hash of all the steps that led to it, so history can be checked against it.
+// Its weight is a hash of all the steps that led to it, so history can be
+// checked against it.
 class Chain : public tune::Trainable {
  public:
   void Setup(const tune::Config& config) override { config_ = config; }
@@ -53,8 +56,12 @@ class Chain : public tune::Trainable {
     return {{"before", before}, {"weight", weight_}, {"score", weight_ % 1000}};
   }
 
-  void SaveCheckpoint(const std::filesystem::path& dir) override { std::ofstream(dir / "weight") << weight_; }
-  void LoadCheckpoint(const std::filesystem::path& dir) override { std::ifstream(dir / "weight") >> weight_; }
+  void SaveCheckpoint(const std::filesystem::path& dir) override {
+    std::ofstream(dir / "weight") << weight_;
+  }
+  void LoadCheckpoint(const std::filesystem::path& dir) override {
+    std::ifstream(dir / "weight") >> weight_;
+  }
 
  private:
   tune::Config config_;
