@@ -1,0 +1,85 @@
+"""Every example in the docs is one that a test runs."""
+
+import os
+import re
+import shlex
+import shutil
+
+import pytest
+from harness import BUILD, ROOT, free_port
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Their shell commands are run below. Those of other pages must stand in a test or an example.
+PLAYED = {"README.md", "tutorial.md", "clusters.md"}
+
+
+def blocks(page, language=None):
+    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", page.read_text())
+    return [
+        text for kind, text in found if kind == language or (language is None and kind != "text")
+    ]
+
+
+def squeezed(text):
+    return re.sub(r"\s+", "", text)
+
+
+@pytest.fixture(scope="module")
+def tested_sources():
+    files = [
+        path
+        for folder in ("examples", "tests")
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file()
+    ]
+    return [squeezed(path.read_text(errors="ignore")) for path in files]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_block_is_an_excerpt_of_tested_code(page, tested_sources):
+    played = blocks(page, "sh") if page.name in PLAYED else []
+    for block in blocks(page):
+        assert block in played or any(squeezed(block) in source for source in tested_sources), block
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [
+                re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+            ]
+
+
+@pytest.fixture
+def reader(lab):
+    """A lab that is set up as the tutorial says."""
+    shutil.copytree(
+        ROOT / "examples" / "python",
+        lab.path,
+        dirs_exist_ok=True,
+        ignore=shutil.ignore_patterns("results"),
+    )
+    lab.env["PATH"] = os.pathsep.join([str(BUILD / "bin"), "/usr/bin", lab.env["PATH"]])
+    return lab
+
+
+def test_the_tutorial_works_as_written(reader):
+    reader.spawn("sh", "-e", "-c", "".join(blocks(ROOT / "docs" / "tutorial.md", "sh"))).wait()
+    assert len(reader.read("trials", dir="results/descent")) == 30
+    assert reader.read("best", dir="results/narrow")["result"]["loss"] < 1e-6
+
+
+def test_the_cluster_page_works_as_written(reader):
+    address = f"127.0.0.1:{free_port()}"
+    init, worker, run = (
+        shlex.split(block.replace("10.0.0.5:7300", address))
+        for block in blocks(ROOT / "docs" / "clusters.md", "sh")
+    )
+    reader.spawn(*init).wait()
+    daemon = reader.spawn(*worker)
+    reader.spawn(*run, "--cpus", 0).wait()
+    assert "joined the head" in daemon.output()
