@@ -21,8 +21,6 @@ add_dependencies(tune_library tune-runner tune-keeper)
 install(TARGETS tunectl tune-runner tune-keeper)
 if(TUNE_BUILD_EXAMPLES)
   add_subdirectory(bench/search_bench)
-
-if(TUNE_BUILD_EXAMPLES)
   tune_add_plugin(bench_trainables bench/trainables.cc)
   tune_program(core_bench bench/core_bench.cc)
   target_link_libraries(core_bench PRIVATE tune_core tune_schedule)

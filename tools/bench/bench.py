@@ -12,10 +12,16 @@ from pathlib import Path
 import chaos
 import overhead
 import scale
+import search
 from rig import ROOT, Figure, Rig
 
 
-def parts(peers: Path | None) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
+def searchers(rig: Rig, tasks: Path | None, peers: Path | None) -> Iterator[Figure]:
+    optuna = [str(ROOT / "tests" / "services" / "offline"), str(peers)] if peers else []
+    return search.measure(search.Setup(rig.build / "bin" / "search_bench", tasks, optuna))
+
+
+def parts(peers: Path | None = None, tasks: Path | None = None) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
     return {
         **{name: partial(overhead.overhead, name=name, peers=peers) for name in overhead.WORKLOADS},
         "many": scale.many_trials,
@@ -26,21 +32,23 @@ def parts(peers: Path | None) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
         "transfer": scale.transfer,
         "checkpoints": scale.large_checkpoints,
         "chaos": chaos.chaos,
+        "search": partial(searchers, tasks=tasks, peers=peers),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(parts(None))}"
+        "parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(parts())}"
     )
     parser.add_argument(
         "--peers", type=Path, metavar="PYTHON", help="an interpreter with Ray and Optuna"
     )
+    parser.add_argument("--tasks", type=Path, metavar="DIR", help="the tables for `search`")
     parser.add_argument("--alone", action="store_true", help="do not run the peers")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     options = parser.parse_args()
-    known = parts(None if options.alone else options.peers)
+    known = parts(None if options.alone else options.peers, options.tasks)
     if unknown := set(options.parts) - set(known):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     for part in options.parts or known:
