@@ -23,7 +23,7 @@ bool SuitsCmaes(const std::vector<Axis>& axes) {
          });
 }
 
-class Automatic : public Strategy {
+class Automatic : public SearchStrategy {
  public:
   Automatic(const Encoding& encoding, int64_t handover)
       : handover_(handover), gp_(encoding), tpe_(encoding), nsga2_(encoding) {
@@ -43,7 +43,7 @@ class Automatic : public Strategy {
   }
 
  private:
-  const Strategy& Current(const Situation& now) const {
+  const SearchStrategy& Current(const Situation& now) const {
     if (now.history.settled_count() < handover_) {
       if (now.domain.axes().size() > kMostAxesForGp) return tpe_;
       return gp_;
@@ -62,8 +62,8 @@ class Automatic : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> MakeAutomatic(const Encoding& encoding,
-                                        std::optional<int64_t> trial_count) {
+std::unique_ptr<SearchStrategy> MakeAutomatic(
+    const Encoding& encoding, std::optional<int64_t> trial_count) {
   const bool is_short = trial_count && *trial_count <= kLongestGpSearch;
   return std::make_unique<Automatic>(
       encoding, is_short ? std::numeric_limits<int64_t>::max()

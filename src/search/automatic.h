@@ -10,8 +10,8 @@ namespace tune::internal {
 
 // The searcher `auto`: a Gaussian process, which makes the most of few trials,
 // and in a long search then a cheaper strategy that suits the space.
-std::unique_ptr<Strategy> MakeAutomatic(const Encoding& encoding,
-                                        std::optional<int64_t> trial_count);
+std::unique_ptr<SearchStrategy> MakeAutomatic(
+    const Encoding& encoding, std::optional<int64_t> trial_count);
 
 }  // namespace tune::internal
 

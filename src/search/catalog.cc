@@ -28,9 +28,9 @@ class RandomSearcher : public Searcher {
   Space space_;
 };
 
-std::unique_ptr<Strategy> MakeStrategy(const std::string& type,
-                                       const Encoding& encoding,
-                                       const SearcherSetting& setting) {
+std::unique_ptr<SearchStrategy> MakeStrategy(const std::string& type,
+                                             const Encoding& encoding,
+                                             const SearcherSetting& setting) {
   if (type == "sobol") return std::make_unique<Sobol>(encoding);
   if (type == "tpe") return std::make_unique<Tpe>(encoding);
   if (type == "gp") return std::make_unique<Gp>(encoding);

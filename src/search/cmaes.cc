@@ -46,9 +46,9 @@ Cmaes::Cmaes(const Encoding& encoding) : axes_(encoding.axes()) {
   Restart(Vector::Constant(std::ssize(ordered_), 0.5), kFirstStepSize);
 }
 
-void Cmaes::Restart(Vector mean, double step_size) {
+void Cmaes::Restart(const Vector& mean, double step_size) {
   generations_ = 0;
-  mean_ = std::move(mean);
+  mean_ = mean;
   step_size_ = step_size;
   covariance_ = factor_ = Matrix::Identity(mean_.size(), mean_.size());
   step_path_ = covariance_path_ = Vector::Zero(mean_.size());

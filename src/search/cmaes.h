@@ -12,7 +12,7 @@ namespace tune::internal {
 // categorical one. A generation is whichever trials settle next, so no slot
 // waits; a step that is too long for the present distribution is shortened
 // (Hansen, 2011). Once converged it restarts with twice the population.
-class Cmaes : public Strategy {
+class Cmaes : public SearchStrategy {
  public:
   explicit Cmaes(const Encoding& encoding);
 
@@ -24,7 +24,7 @@ class Cmaes : public Strategy {
                                Random& random) const override;
 
  private:
-  void Restart(Vector mean, double step_size);
+  void Restart(const Vector& mean, double step_size);
   // The best first. A missing coordinate counts as the mean's.
   std::vector<const Point*> Parents(const Evidence& evidence) const;
   Vector Offset(const Point& point) const;

@@ -26,7 +26,7 @@ class Curve {
   std::vector<std::pair<int64_t, double>> points_;
 };
 
-struct Run {
+struct Training {
   const Curve* curve = nullptr;  // Not empty.
   bool cut_short = false;
 };
@@ -34,7 +34,7 @@ struct Run {
 // The loss at which each run ended, or would have. A run that was cut short is
 // ranked among those that went further, by their losses at its last step, and
 // gets the final loss that has the same rank among theirs.
-std::vector<double> FinalLosses(const std::vector<Run>& runs);
+std::vector<double> FinalLosses(const std::vector<Training>& runs);
 
 }  // namespace tune::internal
 

@@ -11,7 +11,7 @@ namespace tune::internal {
 // by weights drawn for each suggestion, as in ParEGO (Knowles, 2006). Once
 // little is left to gain near the best trial, most suggestions descend from
 // good trials elsewhere.
-class Gp : public Strategy {
+class Gp : public SearchStrategy {
  public:
   explicit Gp(const Encoding& encoding);
 

@@ -151,7 +151,7 @@ Evidence History::Gather(const std::vector<TrialId>& settled) const {
   const size_t objectives = 1 + study_.further.size();
   Evidence evidence;
   std::vector<size_t> ran;
-  std::vector<std::vector<Run>> runs(objectives);
+  std::vector<std::vector<Training>> runs(objectives);
   for (const TrialId trial : settled) {
     const Record& record = records_.at(trial);
     if (!record.settled) continue;

@@ -8,7 +8,7 @@ namespace tune::internal {
 
 // NSGA-II (Deb et al., 2002) without generations, so that no slot waits: the
 // population is the best of the trials settled so far.
-class Nsga2 : public Strategy {
+class Nsga2 : public SearchStrategy {
  public:
   explicit Nsga2(const Encoding& encoding) : opening_(encoding) {}
 

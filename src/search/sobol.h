@@ -12,7 +12,7 @@ namespace tune::internal {
 // A Sobol' sequence with Owen's scrambling, one for each cell of the grid. The
 // first 19 axes have the direction numbers of Joe and Kuo (2008), and any
 // others random ones.
-class Sobol : public Strategy {
+class Sobol : public SearchStrategy {
  public:
   explicit Sobol(const Encoding& encoding);
 

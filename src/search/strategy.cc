@@ -8,7 +8,7 @@ namespace {
 
 class StrategySearcher : public Searcher {
  public:
-  StrategySearcher(std::unique_ptr<Strategy> strategy,
+  StrategySearcher(std::unique_ptr<SearchStrategy> strategy,
                    std::shared_ptr<const Encoding> encoding, const Study& study)
       : encoding_(std::move(encoding)),
         strategy_(std::move(strategy)),
@@ -40,7 +40,7 @@ class StrategySearcher : public Searcher {
   }
 
   std::shared_ptr<const Encoding> encoding_;
-  std::unique_ptr<Strategy> strategy_;
+  std::unique_ptr<SearchStrategy> strategy_;
   History history_;
   int64_t cells_;
 };
@@ -57,7 +57,7 @@ std::optional<Point> BestAccepted(
   return std::nullopt;
 }
 
-std::unique_ptr<Searcher> SearchBy(std::unique_ptr<Strategy> strategy,
+std::unique_ptr<Searcher> SearchBy(std::unique_ptr<SearchStrategy> strategy,
                                    std::shared_ptr<const Encoding> encoding,
                                    const Study& study) {
   return std::make_unique<StrategySearcher>(std::move(strategy),

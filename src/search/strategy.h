@@ -21,9 +21,9 @@ struct Situation {
       0;  // How often the grid has been walked; else the trial's id.
 };
 
-class Strategy {
+class SearchStrategy {
  public:
-  virtual ~Strategy() = default;
+  virtual ~SearchStrategy() = default;
 
   // For a strategy that adapts as trials settle.
   virtual void OnSettled(const History& /*history*/, TrialId /*trial*/) {}
@@ -34,7 +34,7 @@ class Strategy {
 };
 
 // Keeps the history, and deals with grids and with a space that runs out.
-std::unique_ptr<Searcher> SearchBy(std::unique_ptr<Strategy> strategy,
+std::unique_ptr<Searcher> SearchBy(std::unique_ptr<SearchStrategy> strategy,
                                    std::shared_ptr<const Encoding> encoding,
                                    const Study& study);
 

@@ -9,7 +9,7 @@ namespace tune::internal {
 // The tree-structured Parzen estimator (Bergstra et al., 2011), with one
 // product kernel for each trial, as in BOHB (Falkner et al., 2018). Running
 // trials count among the bad, which spreads parallel suggestions.
-class Tpe : public Strategy {
+class Tpe : public SearchStrategy {
  public:
   explicit Tpe(const Encoding& encoding) : opening_(encoding) {}
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import chaos
 import overhead
 import scale
-import search
 from rig import ROOT, Figure, Rig
+
+import search
 
 
 def searchers(rig: Rig, tasks: Path | None, peers: Path | None) -> Iterator[Figure]:
@@ -21,7 +22,9 @@ def searchers(rig: Rig, tasks: Path | None, peers: Path | None) -> Iterator[Figu
     return search.measure(search.Setup(rig.build / "bin" / "search_bench", tasks, optuna))
 
 
-def parts(peers: Path | None = None, tasks: Path | None = None) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
+def parts(
+    peers: Path | None = None, tasks: Path | None = None
+) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
     return {
         **{name: partial(overhead.overhead, name=name, peers=peers) for name in overhead.WORKLOADS},
         "many": scale.many_trials,
