@@ -15,3 +15,13 @@ target_link_libraries(mlp PRIVATE fashion_model)
 
 add_executable(linked_example linked/main.cc)
 target_link_libraries(linked_example PRIVATE tune::tune)
+
+pkg_check_modules(xgboost QUIET IMPORTED_TARGET xgboost)
+if(xgboost_FOUND)
+  add_library(booster STATIC xgboost/booster.cc)
+  target_link_libraries(booster PRIVATE PkgConfig::xgboost nlohmann_json::nlohmann_json)
+  tune_add_plugin(boosting xgboost/train.cc)
+  target_link_libraries(boosting PRIVATE booster)
+  add_executable(xgboost_evaluate xgboost/evaluate.cc)
+  target_link_libraries(xgboost_evaluate PRIVATE booster)
+endif()

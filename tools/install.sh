@@ -9,6 +9,7 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3
+  libxgboost-dev rsync python3-pip python3-setuptools python3-wheel
   python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist
 )
 
@@ -49,4 +50,7 @@ need_conda() {
 # The servers and frameworks of the tests that are marked `services`.
 need_services() {
   export TUNE_TOOLS=$TOOLS
+  need_conda minio minio-server=2025.01.20.14.49.07
+  need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+  need_debian curl openssl procps slurm-client slurmctld slurmd
 }

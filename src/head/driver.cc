@@ -116,11 +116,29 @@ Json Driver::ViewsNote() const {
 void Driver::Begin(double now) {
   run_.Begin(now, elapsed_before_s_, setting_.retry_failed);
   StartFollowers();
+  snapshotter_.emplace(dir_);
+  if (!order_.deployment.upload().empty()) StartUploader();
   if (order_.operated_by == nullptr) return;
   order_.operated_by->TakeOver(
       run_, [this](std::function<void(ExperimentRun&)> task) {
         setting_.post([this, task = std::move(task)] { task(run_); });
       });
+}
+
+void Driver::StartUploader() {
+  uploader_.emplace(
+      Upload::Deserialize(order_.deployment.upload()), dir_, uuid_,
+      Uploader::Handlers{.warn =
+                             [this](const std::string& line) {
+                               setting_.screen.Say(order_.spec.name + ": " +
+                                                   line);
+                             },
+                         .fail =
+                             [this](const std::string& error) {
+                               setting_.post([this, error] {
+                                 run_.WindDown({Outcome::kFailed, error});
+                               });
+                             }});
 }
 
 void Driver::StartFollowers() {
@@ -203,7 +221,9 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
     batch.trials.push_back(run_.book()[trial].Summary());
   if (live) batch.notes = {{"live", std::move(*live)}, {"views", ViewsNote()}};
   writer_->Commit(batch);
+  if (uploader_) uploader_->Notify(writer_->last_id());
   for (const CheckpointId id : std::exchange(outbox.deletions, {})) {
+    if (uploader_ && uploader_->TakesOver(id)) continue;
     remover_.Post(
         [retired = RetireCheckpoint(dir_, id)] { RemoveTree(retired); });
   }
@@ -227,7 +247,9 @@ std::string Driver::Close(const Progress& progress,
   const Json note = ViewsNote();
   followers_.clear();
   writer_->Commit({.notes = {{"views", note}}});
-  return views_error_;
+  const std::string upload_error = uploader_ ? uploader_->Close(patient) : "";
+  // A run that a second signal cut short counts as interrupted.
+  return views_error_.empty() && run_.ended() ? upload_error : views_error_;
 }
 
 }  // namespace tune::internal

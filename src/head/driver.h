@@ -10,7 +10,9 @@
 #include "core/core.h"
 #include "head/job_order.h"
 #include "head/proposer.h"
+#include "head/uploader.h"
 #include "os/job_thread.h"
+#include "record/snapshot.h"
 #include "record/writer.h"
 #include "report/follower.h"
 #include "report/screen.h"
@@ -61,6 +63,7 @@ class Driver {
   void Resume(const Json& fingerprints);
   void Announce(RecordReader& reader, const Json& fingerprints);
   void StartFollowers();
+  void StartUploader();
   void OnAnswer(Proposer::Answer answer);
   void WatchStopKeys();
   Json ViewsNote() const;
@@ -79,6 +82,8 @@ class Driver {
   int64_t results_seen_ = 0;
   std::unique_ptr<RecordWriter> writer_;
   JobThread remover_;
+  std::optional<Snapshotter> snapshotter_;
+  std::optional<Uploader> uploader_;
   std::vector<std::unique_ptr<Follower>> followers_;  // The views come first.
 };
 

@@ -7,6 +7,7 @@
 #include "head/probe.h"
 #include "head/translate.h"
 #include "space/placeholders.h"
+#include "storage/upload.h"
 #include "trial/connection.h"
 #include "trial/registry.h"
 #include "worker/launch.h"
@@ -175,6 +176,10 @@ JobOrder CheckExperiment(const Experiment& experiment) {
   JobOrder order{.spec = ReadSpec(experiment, StoredSettingsIn)};
   order.deployment = DeploymentOf(order.spec);
   order.layout = GroupLayout(order.spec, experiment);
+  if (const auto upload = Field(experiment.settings).Find("upload")) {
+    order.deployment.set_upload(
+        Upload::Read(*upload, order.spec.base_dir, order.spec.dir).Serialize());
+  }
   order.blobs = experiment.blobs;
   for (const auto& [name, bytes] : order.blobs) {
     if (name.empty() || order.spec.files.contains(name))

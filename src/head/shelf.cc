@@ -3,9 +3,41 @@
 #include "storage/checkpoints.h"
 #include "storage/layout.h"
 #include "storage/shards.h"
+#include "storage/receipts.h"
 #include "storage/trial_log.h"
 
 namespace tune::internal {
+namespace {
+
+Subject SubjectOf(const wire::Receipt& receipt) {
+  const wire::Checkpoint& named = receipt.checkpoint();
+  return Subject::Of({named.trial(), named.index()}, named.digest());
+}
+
+Tree FindReceipt(const Path& dir, const Subject& subject) {
+  const Receipts receipts(dir);
+  if (exists(CheckpointDir(dir, {subject.trial, subject.number})) ||
+      !receipts.Find(subject)) {
+    return {};
+  }
+  return ListTree(receipts.FileOf(subject));
+}
+
+void AcceptReceipt(const Path& dir, const wire::Receipt& receipt) {
+  const Receipts receipts(dir);
+  const Subject subject = SubjectOf(receipt);
+  if (!receipt.key().empty()) {
+    receipts.Add(subject, StoreKey(receipt.key()));
+  } else if (receipt.failure().empty()) {
+    return receipts.Promise(subject, receipt.checkpoint().bytes());
+  } else {
+    AppendToLog(TrialDir(dir, subject.trial) / "stderr.log",
+                "tunectl: " + receipt.failure() + "; the head steps in\n");
+  }
+  receipts.Withdraw(subject);
+}
+
+}  // namespace
 
 void Shelf::Add(Path dir, std::map<std::string, Tree> inputs) {
   dirs_.push_back(std::move(dir));
@@ -28,6 +60,8 @@ void Shelf::Write(const wire::AttemptKey& key,
 Tree Shelf::Find(const wire::Parcel& parcel) const {
   if (parcel.has_input()) return inputs_.at(parcel.input());
   const Path& dir = DirOf(parcel.attempt());
+  if (parcel.has_receipt())
+    return FindReceipt(dir, SubjectOf(parcel.receipt()));
   if (parcel.has_checkpoint()) {
     const Path folder = CheckpointDir(
         dir, {parcel.checkpoint().trial(), parcel.checkpoint().index()});
@@ -48,6 +82,10 @@ TreeSum Shelf::Accept(const wire::Parcel& parcel, const Path& landing,
                       const TreeSum& sum) const {
   const wire::AttemptKey& key = parcel.attempt();
   const Path& dir = DirOf(parcel.attempt());
+  if (parcel.has_receipt()) {
+ AcceptReceipt(dir, parcel.receipt());
+ return sum;
+}
   if (parcel.has_checkpoint()) {
     return AddShard(landing, dir,
                     {{key.trial(), parcel.checkpoint().index()},

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "head/head.h"
+#include "head/recovery.h"
 #include "trial/registry.h"
 
 namespace tune {
@@ -46,6 +47,8 @@ absl::StatusOr<std::vector<Analysis>> RunAll(
     std::vector<internal::JobOrder> orders;
     for (const Experiment& experiment : experiments) {
       orders.push_back(internal::CheckExperiment(experiment));
+      if (internal::RecoverFromStore(orders.back(), options.quiet))
+        orders.back() = internal::CheckExperiment(experiment);
       if (!head.cluster)
         internal::RequireRunnable(experiment, orders.back().spec);
     }

@@ -86,6 +86,7 @@ class Exchange {
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_HEADERFUNCTION, &Call<&Exchange::TakeHeader>);
     Set(CURLOPT_HEADERDATA, this);
+    if (!request.ca_file.empty()) Set(CURLOPT_CAINFO, request.ca_file.c_str());
     SetBody();
     SetLogin();
     for (const std::string& header : request.headers) AddHeader(header);

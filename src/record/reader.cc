@@ -5,6 +5,7 @@
 #include "model/pareto.h"
 #include "record/codec.h"
 #include "record/format.h"
+#include "record/snapshot.h"
 
 namespace tune::internal {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 Path ExistingRecord(const Path& experiment) {
   std::error_code error;
   if (std::filesystem::exists(RecordPath(experiment), error))
-    return RecordPath(experiment);
+    return ReadableRecord(experiment);
   std::string hint;
   for (const auto& entry :
        std::filesystem::directory_iterator(experiment, error)) {

@@ -10,6 +10,7 @@
 #include "model/pareto.h"
 #include "model/result.h"
 #include "record/owner.h"
+#include "record/snapshot.h"
 #include "storage/layout.h"
 
 namespace tune::internal {
@@ -237,6 +238,8 @@ Json ReadStatus(RecordReader& reader) {
   for (const char* key : {"nodes", "waiting"})
     status[key] = running && live[key].is_array() ? live[key] : Json::array();
   status["resources"] = running ? live["resources"] : Json();
+  if (const auto age = SnapshotAge(reader.dir()))
+    status["snapshot_age_s"] = *age;
 
   using enum TrialStatus;
   auto counts = reader.CountByStatus();

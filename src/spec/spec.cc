@@ -31,6 +31,7 @@ const Words& TopKeys() {
                               "failure",
                               "files",
                               "storage",
+                              "upload",
                               "max_concurrent_trials",
                               "max_pending_trials",
                               "time_budget_s",
@@ -268,6 +269,10 @@ void PrepareToStore(const Experiment& experiment, Spec& spec) {
   Json& stored = spec.stored;
   stored.erase("storage");
   stored.erase("$schema");
+  for (const char* key : {"sync_command", "delete_command"}) {
+    if (stored.contains("upload") && stored["upload"].contains(key))
+      stored["upload"][key] = Json::array({"(not stored)"});
+  }
   for (const auto& [name, value] : spec.env)
     stored["env"][name] = "(not stored)";
   for (const auto& [name, factory] : experiment.stoppers)

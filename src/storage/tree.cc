@@ -46,14 +46,14 @@ void AddEntries(Tree& tree, const std::string& relative,
   }
 }
 
+}  // namespace
+
 bool StaysInside(const std::string& name) {
   const Path path(name);
   return name.find('\0') == std::string::npos && path.is_relative() &&
          std::ranges::none_of(path,
                               [](const Path& part) { return part == ".."; });
 }
-
-}  // namespace
 
 Tree ListTree(const Path& root,
               const std::function<bool(const std::string&)>& keep) {

@@ -45,6 +45,9 @@ struct Tree {
   bool has_links = false;
 };
 
+// Whether a name is relative, and cannot lead out of its folder.
+bool StaysInside(const std::string& name);
+
 // `keep` picks among the names in the root.
 Tree ListTree(const Path& root,
               const std::function<bool(const std::string&)>& keep = nullptr);

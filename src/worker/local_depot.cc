@@ -3,6 +3,7 @@
 #include "storage/checkpoints.h"
 #include "storage/layout.h"
 #include "storage/shards.h"
+#include "worker/courier.h"
 
 namespace tune::internal {
 
@@ -19,6 +20,7 @@ Workplace LocalDepot::Prepare(const wire::Experiment& experiment,
     const wire::Checkpoint& restore = start.restore();
     workplace.checkpoint =
         CheckpointDir(experiment.dir(), {restore.trial(), restore.index()});
+    RecallIfOnlyStored(experiment, restore, stop);
     VerifyCheckpoint(*workplace.checkpoint, restore.digest(), stop);
   }
   MakeDirs(workplace.trial_dir);
@@ -35,9 +37,11 @@ TreeSum LocalDepot::Store(const wire::Experiment& experiment,
                           const std::stop_token& stop) {
   const TreeSum sum = SealFolder(staging, stop);
   SyncTree(staging);
-  return AddShard(
+  TreeSum whole = AddShard(
       staging, experiment.dir(),
       {{key.trial(), index}, key.number(), key.rank(), shards, sum});
+  if (!whole.digest.empty()) UploadIfAwaited(experiment, {key.trial(), index}, whole, stop);
+  return whole;
 }
 
 }  // namespace tune::internal

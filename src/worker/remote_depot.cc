@@ -43,9 +43,13 @@ RemoteDepot::RemoteDepot(Endpoint head, std::string session, NodeStore store)
       store_(std::move(store)) {
   RemoveTree(store_.scratch);
   MakeDirs(store_.scratch);
+  courier_.emplace(head_, store_.scratch);
 }
 
-RemoteDepot::~RemoteDepot() { RemoveTree(store_.scratch); }
+RemoteDepot::~RemoteDepot() {
+  courier_.reset();
+  RemoveTree(store_.scratch);
+}
 
 wire::Parcel RemoteDepot::ParcelFor(const wire::AttemptKey& key) const {
   wire::Parcel parcel;
@@ -54,11 +58,16 @@ wire::Parcel RemoteDepot::ParcelFor(const wire::AttemptKey& key) const {
   return parcel;
 }
 
-Cache::Lease RemoteDepot::Obtain(Cache& cache, const wire::Parcel& parcel,
+Cache::Lease RemoteDepot::Obtain(Cache& cache,
+                                 const wire::Experiment& experiment,
+                                 const wire::Parcel& parcel,
                                  const std::string& digest,
                                  const std::string& what,
                                  const std::stop_token& stop) {
   const auto fetch = [&](const Path& root) {
+    if (parcel.has_checkpoint() &&
+        courier_->Fetch(experiment, parcel, root, stop))
+      return;
     if (FetchParcel(head_, parcel, root, stop).digest == digest) return;
     RemoveTree(root);
     if (parcel.has_checkpoint()) throw DamagedError(what + " is damaged");
@@ -92,8 +101,8 @@ Workplace RemoteDepot::Furnish(const wire::Experiment& experiment,
   const auto place = [&](const wire::Input& input) {
     wire::Parcel parcel = ParcelFor(key);
     parcel.set_input(input.digest());
-    const Path cached = *furnished.leases.emplace_back(
-        Obtain(store_.inputs, parcel, input.digest(), input.path(), stop));
+    const Path cached = *furnished.leases.emplace_back(Obtain(
+        store_.inputs, experiment, parcel, input.digest(), input.path(), stop));
     const Path relative = Path(input.relative()).lexically_normal();
     Path target =
         relative.empty() || relative.is_absolute()
@@ -121,7 +130,7 @@ Workplace RemoteDepot::Prepare(const wire::Experiment& experiment,
     const Path on_head = CheckpointDir(
         experiment.dir(), {start.restore().trial(), start.restore().index()});
     const auto lease =
-        Obtain(store_.checkpoints, parcel, start.restore().digest(),
+        Obtain(store_.checkpoints, experiment, parcel, start.restore().digest(),
                "the checkpoint " + on_head.string(), stop);
     workplace.checkpoint = *lease;
     workplace.lease = lease;
@@ -143,7 +152,7 @@ Path RemoteDepot::Staging(const wire::Experiment& /*experiment*/) {
   return FreshPath(store_.scratch);
 }
 
-TreeSum RemoteDepot::Store(const wire::Experiment& /*experiment*/,
+TreeSum RemoteDepot::Store(const wire::Experiment& experiment,
                            const wire::AttemptKey& key, int64_t index,
                            int shards, const Path& staging,
                            const std::stop_token& stop) {
@@ -152,7 +161,7 @@ TreeSum RemoteDepot::Store(const wire::Experiment& /*experiment*/,
   parcel.mutable_checkpoint()->set_index(index);
   parcel.set_shards(shards);
   const Tree tree = ListTree(staging);
-  TreeSum sum = PutParcel(head_, parcel, tree, stop);
+  TreeSum sum = courier_->Deliver(experiment, parcel, tree, stop);
   if (shards == 1 && !tree.has_links) store_.checkpoints.Adopt(sum, staging);
   return sum;
 }

@@ -6,6 +6,7 @@
 
 #include "rpc/endpoint.h"
 #include "worker/cache.h"
+#include "worker/courier.h"
 #include "worker/depot.h"
 
 namespace tune::internal {
@@ -48,14 +49,15 @@ class RemoteDepot : public Depot {
 
   Workplace Furnish(const wire::Experiment& experiment,
                     const wire::AttemptKey& key, const std::stop_token& stop);
-  Cache::Lease Obtain(Cache& cache, const wire::Parcel& parcel,
-                      const std::string& digest, const std::string& what,
-                      const std::stop_token& stop);
+  Cache::Lease Obtain(Cache& cache, const wire::Experiment& experiment,
+                      const wire::Parcel& parcel, const std::string& digest,
+                      const std::string& what, const std::stop_token& stop);
   wire::Parcel ParcelFor(const wire::AttemptKey& key) const;
 
   const Endpoint head_;
   const std::string session_;
   const NodeStore store_;
+  std::optional<Courier> courier_;
   std::mutex mutex_;
   std::map<int64_t, Furnished> furnished_;
 };

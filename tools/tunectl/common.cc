@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "record/snapshot.h"
 #include "report/queries.h"
 #include "rpc/endpoint.h"
 #include "spec/settings_file.h"
@@ -32,6 +33,11 @@ void Note(const std::string& text) {
 int Execute(int (*command)(const Arguments&), const Arguments& arguments) {
   SilenceGrpc();
   try {
+    if (const auto age =
+            arguments.dir.empty() ? std::nullopt : SnapshotAge(arguments.dir)) {
+      Note("its head is on another host; this is a snapshot from " +
+           FormatDuration(*age) + " ago");
+    }
     const int status = command(arguments);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw SystemError("write", "standard output");

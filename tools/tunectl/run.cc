@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "head/head.h"
+#include "head/recovery.h"
 #include "report/queries.h"
 #include "report/table.h"
 #include "space/placeholders.h"
@@ -75,6 +76,10 @@ int RunCommand(const Arguments& arguments) {
   orders.reserve(arguments.files.size());
   for (const std::string& file : arguments.files)
     orders.push_back(LoadExperiment(file, arguments));
+  for (size_t i = 0; i < orders.size(); ++i) {
+    if (RecoverFromStore(orders[i], arguments.quiet))
+      orders[i] = LoadExperiment(arguments.files[i], arguments);
+  }
   int status = 0;
   for (const RunReport& report : RunHead(std::move(orders), options))
     status = std::max(status, Conclude(report, arguments));

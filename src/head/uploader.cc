@@ -1,0 +1,301 @@
+#include "head/uploader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "os/clock.h"
+#include "os/pause.h"
+#include "record/format.h"
+#include "record/reader.h"
+#include "record/snapshot.h"
+#include "storage/checkpoints.h"
+#include "storage/layout.h"
+
+namespace tune::internal {
+namespace {
+
+class ForeignHistory : public Error {
+ public:
+  using Error::Error;
+};
+
+// All but checkpoints, and the views, which are rebuilt from the record.
+bool TravelsWithTrial(const std::string& name) {
+  return IsTrialsOwn(name) || name == "params.json" ||
+         name.starts_with("stdout.log") || name.starts_with("stderr.log");
+}
+
+}  // namespace
+
+// What a copy of the record names.
+struct Uploader::Contents {
+  explicit Contents(const Path& snapshot) {
+    RecordReader reader(snapshot);
+    reader.ReadTrials([&](TrialSummary&& trial) {
+      if (trial.attempts > 0 && trial.status != TrialStatus::kRunning)
+        subjects.insert(Subject::FilesOf(trial.id, trial.attempts));
+      for (const auto& [kept, score] : reader.ReadCheckpoints(trial.id)) {
+        subjects.insert(Subject::Of(kept.id, kept.digest));
+        checkpoints.insert(kept.id);
+      }
+    });
+  }
+
+  // Whether the receipt, which this does not name, can never be named again.
+  // A receipt comes before its fact, so it may also be ahead of the record.
+  bool Supersedes(const Subject& subject) const {
+    for (auto later = subjects.lower_bound({subject.trial, subject.number, ""});
+         later != subjects.end() && later->trial == subject.trial; ++later) {
+      if (later->is_checkpoint() == subject.is_checkpoint()) return true;
+    }
+    return false;
+  }
+
+  std::set<Subject> subjects;
+  std::set<CheckpointId> checkpoints;
+};
+
+Uploader::Uploader(const Upload& upload, Path dir, std::string uuid,
+                   Handlers handlers)
+    : dir_(std::move(dir)),
+      uuid_(std::move(uuid)),
+      prefix_(upload.prefix),
+      handlers_(std::move(handlers)),
+      receipts_(dir_),
+      store_(MakeStore(
+          {upload, WorkDir(dir_), upload.timeout_s, abandoned_.get_token()})),
+      outcome_(std::async(std::launch::async, [this] { return Run(); })) {}
+
+Uploader::~Uploader() {
+  abandoned_.request_stop();
+  closing_.request_stop();
+  if (outcome_.valid()) outcome_.wait();
+}
+
+std::string Uploader::Close(const std::function<bool()>& patient) {
+  constexpr int kPollsBeforeAWord = 30;
+  closing_.request_stop();
+  for (int polls = 1; outcome_.wait_for(std::chrono::milliseconds(100)) !=
+                      std::future_status::ready;
+       ++polls) {
+    if (!patient()) abandoned_.request_stop();
+    if (polls == kPollsBeforeAWord)
+      handlers_.warn("waiting for the last upload to " + prefix_);
+  }
+  return outcome_.get();
+}
+
+bool Uploader::TakesOver(CheckpointId id) {
+  const std::lock_guard lock(mutex_);
+  if (held_ && !held_->contains(id)) return false;
+  taken_over_.push_back(id);
+  return true;
+}
+
+void Uploader::Hold(std::optional<std::set<CheckpointId>> ids) {
+  std::vector<CheckpointId> dropped;
+  {
+    const std::lock_guard lock(mutex_);
+    held_ = std::move(ids);
+    dropped.swap(taken_over_);
+  }
+  for (const CheckpointId id : dropped) {
+    if (!TakesOver(id)) RemoveTree(RetireCheckpoint(dir_, id));
+  }
+}
+
+std::string Uploader::Run() {
+  const double began = SteadyTime();
+  int64_t sent_id = -1;
+  std::string failure;
+  while (!abandoned_.stop_requested()) {
+    const bool is_last = closing_.stop_requested();
+    const int64_t last_id = last_id_;
+    double record_s = 0;
+    try {
+      if (is_last || last_id != sent_id) record_s = Round(is_last);
+      sent_id = last_id;
+      if (!std::exchange(failure, "").empty())
+        handlers_.warn("uploads to " + prefix_ + " work again");
+    } catch (const ForeignHistory& error) {
+      Hold(std::set<CheckpointId>());
+      handlers_.fail(error.what());
+      return error.what();
+    } catch (const std::exception& error) {
+      Hold(std::set<CheckpointId>());
+      if (std::exchange(failure, error.what()).empty() &&
+          !closing_.stop_requested()) {
+        handlers_.warn(fmt::format(
+            "cannot upload to {}: {}; the run goes on, and tries again",
+            prefix_, failure));
+      }
+    }
+    if (is_last && failure.empty()) return "";
+    if (is_last) break;
+    Pause(SnapshotPause(SteadyTime() - began, record_s), closing_.get_token());
+  }
+  return fmt::format(
+      "the last upload to {} failed: {}", prefix_,
+      abandoned_.stop_requested() ? "it was interrupted" : failure);
+}
+
+void Uploader::Survey() {
+  const auto records = StoredRecord::Among(store_->Open());
+  const int64_t own = LastSerial(dir_);
+  std::vector<StoredRecord> others = records;
+  std::erase_if(others, [&](const StoredRecord& record) {
+    return record.uuid == uuid_ && record.serial <= own;
+  });
+  if (const auto other = FetchWhole(*store_, others, WorkDir(dir_) / "other")) {
+    throw ForeignHistory(fmt::format(
+        "{} holds {}. Move {} away to go on with that, or upload elsewhere",
+        prefix_,
+        other->uuid == uuid_ ? "a later state of this experiment"
+                             : "another experiment of this name",
+        dir_.string()));
+  }
+  if (!surveyed_ && records.empty() && own > 0) {
+    // The store is another one, or has been emptied.
+    for (const Subject& subject : receipts_.List()) {
+      if (!subject.is_checkpoint() ||
+          exists(CheckpointDir(dir_, {subject.trial, subject.number}))) {
+        receipts_.Remove(subject);
+      }
+    }
+  }
+  serial_ = std::max(own, records.empty() ? 0 : records.front().serial);
+  std::erase_if(stale_, [](const StoreKey& key) {
+    return key.text().starts_with(kRecordArea);
+  });
+  for (const StoredRecord& record : records)
+    stale_.insert(stale_.begin(), record.Key());
+  surveyed_ = true;
+}
+
+double Uploader::Round(bool is_last) {
+  // The last round deletes by listing, so it first makes sure of its ground.
+  if (!surveyed_ || is_last) Survey();
+  const std::vector<Subject> receipts = receipts_.List();
+  const Path snapshot = WorkDir(dir_) / "upload";
+  MakeDirs(snapshot);
+  Hold(std::nullopt);
+  const double began = SteadyTime();
+  CopyRecord(dir_, RecordPath(snapshot));
+  const Contents contents(snapshot);
+  const double copy_s = SteadyTime() - began;
+  Hold(contents.checkpoints);
+  Manifest manifest = SendNamed(contents);
+  Hold(std::set<CheckpointId>());
+
+  // A trial that runs again keeps the files of its last attempt until it ends.
+  for (const Subject& subject : receipts) {
+    if (subject.is_checkpoint() || contents.Supersedes(subject)) continue;
+    if (const auto key = receipts_.Find(subject))
+      manifest.emplace(subject, *key);
+  }
+  WriteManifest(snapshot, manifest);
+  const Tree tree = ListTree(snapshot);
+  const TreeSum sum = SumTree(snapshot);
+  const StoreKey key = StoredRecord{++serial_, uuid_, sum.digest}.Key();
+  SetLastSerial(dir_, serial_);
+  stale_.insert(stale_.begin(), key);
+  store_->Put(tree, key);
+  stale_.erase(stale_.begin());
+  RemoveTree(snapshot);
+
+  std::vector<Subject> unnamed = receipts;
+  std::erase_if(unnamed, [&](const Subject& subject) {
+    return manifest.contains(subject) ||
+           !(is_last || named_.contains(subject) ||
+             contents.Supersedes(subject));
+  });
+  named_ = std::move(manifest);
+  try {
+    DeleteUnnamed(unnamed, is_last);
+  } catch (const std::exception& error) {
+    // Nothing is lost by it.
+    if (!abandoned_.stop_requested() && !std::exchange(cannot_delete_, true)) {
+      handlers_.warn(
+          fmt::format("cannot delete from {}: {}", prefix_, error.what()));
+    }
+  }
+  stale_.insert(stale_.begin(), key);
+  // By size, not by the clock: one stall must not hold back later rounds.
+  constexpr double kBytesPerSecond = 20e6;
+  return copy_s + static_cast<double>(sum.bytes) / kBytesPerSecond;
+}
+
+Manifest Uploader::SendNamed(const Contents& contents) {
+  constexpr double kPoll = 0.05;
+  Manifest manifest;
+  std::vector<Subject> left(contents.subjects.begin(), contents.subjects.end());
+  while (true) {
+    std::erase_if(left, [&](const Subject& subject) {
+      if (const auto known = named_.find(subject); known != named_.end())
+        return manifest.insert(*known).second;
+      // Asked first, as a worker adds its receipt and then withdraws.
+      const bool promised =
+          !closing_.stop_requested() && receipts_.IsPromised(subject);
+      auto key = receipts_.Find(subject);
+      if (!key && promised) return false;
+      if (!key) key = Send(subject);
+      if (key) manifest.emplace(subject, *key);
+      return true;
+    });
+    if (left.empty()) return manifest;
+    Pause(kPoll, closing_.get_token());
+  }
+}
+
+std::optional<StoreKey> Uploader::Send(const Subject& subject) {
+  const Path folder = subject.is_checkpoint()
+                          ? CheckpointDir(dir_, {subject.trial, subject.number})
+                          : TrialDir(dir_, subject.trial);
+  if (!exists(folder)) return std::nullopt;
+  const Path copy = WorkDir(dir_) / "files";
+  RemoveTree(copy);
+  if (!subject.is_checkpoint()) {
+    try {
+      TreeWriter writer(copy);
+      StreamTree(ListTree(folder, TravelsWithTrial), {&writer},
+                 abandoned_.get_token());
+    } catch (const std::exception&) {
+      // The trial may be running again, and changing them.
+      if (closing_.stop_requested()) throw;
+      return std::nullopt;
+    }
+  }
+  const StoreKey key = subject.NewKey();
+  stale_.push_back(key);
+  store_->Put(ListTree(subject.is_checkpoint() ? folder : copy), key);
+  receipts_.Add(subject, key);
+  RemoveTree(copy);
+  // A worker may have been quicker after all.
+  auto standing = receipts_.Find(subject);
+  if (standing && standing->text() == key.text()) stale_.pop_back();
+  return standing;
+}
+
+// Older snapshots go first, so that none ever names what is missing.
+void Uploader::DeleteUnnamed(const std::vector<Subject>& unnamed,
+                             bool is_last) {
+  std::set<std::string> needed;
+  for (const auto& [subject, key] : named_) needed.insert(key.text());
+  const auto remove = [&](const StoreKey& key) {
+    if (!needed.contains(key.text())) store_->Remove(key);
+  };
+  for (; !stale_.empty(); stale_.erase(stale_.begin())) remove(stale_.front());
+  for (const Subject& subject : unnamed) {
+    if (const auto key = receipts_.Find(subject)) remove(*key);
+    receipts_.Remove(subject);
+  }
+  if (!is_last) return;
+  // What killed heads and lost workers left.
+  for (const std::string& name : store_->ListTrialsArea().value_or(Words())) {
+    if (Subject::IsNameInStore(name))
+      remove(StoreKey(fmt::format("{}/{}", kTrialsArea, name)));
+  }
+}
+
+}  // namespace tune::internal
