@@ -4,6 +4,11 @@ project(tunectl VERSION 0.1.0 LANGUAGES C CXX)
 option(TUNE_BUILD_TESTS "Build the tests and their trainables" OFF)
 option(TUNE_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # The outer project builds only what it links.
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
@@ -22,3 +27,6 @@ if(TUNE_BUILD_TESTS)
 endif()
 
 include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()

@@ -36,8 +36,15 @@ ExperimentRun& Core::Add(Rules rules, Plugins plugins) {
 
 void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
   ledger_.AddNode(id, name, total);
-  ever_joined_.AddNode(first_ids_.emplace(name, id).first->second, name, total);
+  if (!is_supplied_)
+    ever_joined_.AddNode(first_ids_.emplace(name, id).first->second, name,
+                         total);
   last_join_ = now_;
+}
+
+void Core::ExpectNodes(Ledger supply) {
+  ever_joined_ = std::move(supply);
+  is_supplied_ = true;
 }
 
 void Core::DrainNode(NodeId id) {
@@ -154,12 +161,14 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
 bool Core::RefuseIfHopeless(ExperimentRun& run, TrialId trial,
                             const Waiter& waiter) {
   if (run.rules().wait_for_resources || awaits_nodes_ ||
-      ledger_.nodes().empty() ||
+      (is_supplied_ ? ledger_.FitsWhenIdle(waiter.group)
+                    : ledger_.nodes().empty()) ||
       now_ < std::max(waiter.since, last_join_) + patience_s_ ||
       ever_joined_.FitsWhenIdle(waiter.group)) {
     return false;
   }
-  const std::string error = ledger_.ExplainMisfit(waiter.group);
+  const std::string error =
+      (is_supplied_ ? ever_joined_ : ledger_).ExplainMisfit(waiter.group);
   if (!run.requests().BasesDiffer()) {
     run.WindDown({Outcome::kFailed, error});
   } else {
@@ -205,6 +214,7 @@ std::vector<WaitingTrial> Core::ExplainWaits(const ExperimentRun& run) const {
       reason = ledger_.FitsWhenIdle(group)
                    ? "it needs " + Describe(group) + ", which is not free"
                    : ledger_.ExplainMisfit(group);
+      if (!supply_reason_.empty()) reason += "; " + supply_reason_;
     }
     waits.push_back({trial, reason});
   }

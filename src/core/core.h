@@ -44,6 +44,10 @@ class Core {
   // While this is set, a request that no node could hold waits for one that
   // can.
   void AwaitNodes(bool awaits) { awaits_nodes_ = awaits; }
+  // A launcher can supply these nodes, and no others will join.
+  void ExpectNodes(Ledger supply);
+  // Why it has not yet, for ExplainWaits.
+  void ExplainSupply(std::string reason) { supply_reason_ = std::move(reason); }
 
   // Call before a batch of events,
   void SetTime(double now);
@@ -80,8 +84,11 @@ class Core {
   double now_ = 0;
   double last_join_ = 0;
   bool awaits_nodes_ = false;
+  bool is_supplied_ = false;
+  std::string supply_reason_;
   Ledger ledger_;
-  // Every node that has joined, by name: what fitted once may fit again.
+  // Every node that has joined, by name: what fitted once may fit again. Under
+  // a launcher, those that it can supply.
   Ledger ever_joined_;
   std::map<std::string, NodeId> first_ids_;
   std::vector<std::unique_ptr<ExperimentRun>> runs_;

@@ -9,6 +9,7 @@
 #include <future>
 
 #include "head/driver.h"
+#include "head/fleet.h"
 #include "head/folder.h"
 #include "head/inputs.h"
 #include "head/nodes.h"
@@ -90,6 +91,16 @@ class Head : private Hub::Listener {
       drivers_.emplace_back(std::move(orders[i]), fingerprints[i], setting);
   }
 
+  void Launch(const LaunchRules& rules, const NodeOffer& offer) {
+    Fleet::Setting setting{
+        core_,   *nodes_,
+        screen_, [this](const std::string& line) { TellAll(line); },
+        {},      offer.resources};
+    for (Driver& driver : drivers_) setting.runs.push_back(&driver.run());
+    fleet_.emplace(rules, *options_.cluster, drivers_.front(),
+                   std::move(setting));
+  }
+
   std::vector<RunReport> Run() {
     double last_tick = SteadyTime();
     core_.SetTime(last_tick);
@@ -131,6 +142,7 @@ class Head : private Hub::Listener {
     after_commit_.clear();
     embedded_.reset();
     hub_.reset();
+    fleet_.reset();
   }
 
   void TellAll(const std::string& line) {
@@ -155,6 +167,7 @@ class Head : private Hub::Listener {
 
   void Settle(bool ticks) {
     ++turns_;
+    if (fleet_) fleet_->Update(SteadyTime());
     for (bool again = true; again;) {
       core_.Advance();
       again = false;
@@ -353,6 +366,7 @@ class Head : private Hub::Listener {
   std::optional<Hub> hub_;
   std::optional<Nodes> nodes_;
   std::optional<EmbeddedWorker> embedded_;
+  std::optional<Fleet> fleet_;
   std::vector<Task> after_commit_;
   std::map<ExperimentId, Published> published_;
   int64_t turns_ = 0;
@@ -362,7 +376,8 @@ class Head : private Hub::Listener {
 }  // namespace
 
 std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
-                               const HeadOptions& options) {
+                               HeadOptions options) {
+  const auto launch = PrepareLaunch(orders, options);
   const NodeOffer offer = NodeOffer::Detect(options.resources);
   RequireTool("tune-keeper");
   std::set<Path> dirs;
@@ -377,6 +392,7 @@ std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
   }
   Head head(options, static_cast<int>(orders.size()));
   head.Open(std::move(orders), offer);
+  if (launch) head.Launch(*launch, offer);
   return head.Run();
 }
 

@@ -35,7 +35,7 @@ absl::Status StatusOf(const RunReport& report);
 // SIGTERM meanwhile. Throws InputError before it has changed anything, and
 // Error if the run cannot go on; the experiments stay resumable.
 std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
-                               const HeadOptions& options);
+                               HeadOptions options);
 
 }  // namespace tune::internal
 

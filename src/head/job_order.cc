@@ -180,6 +180,9 @@ JobOrder CheckExperiment(const Experiment& experiment) {
     order.deployment.set_upload(
         Upload::Read(*upload, order.spec.base_dir, order.spec.dir).Serialize());
   }
+  if (const auto cluster = Field(experiment.settings).Find("cluster"))
+    order.launch =
+        LaunchRules::Read(*cluster, order.spec.rules.resources.least());
   order.blobs = experiment.blobs;
   for (const auto& [name, bytes] : order.blobs) {
     if (name.empty() || order.spec.files.contains(name))

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "head/backends.h"
+#include "launch/rules.h"
 #include "os/kept_process.h"
 #include "report/loggers.h"
 #include "spec/spec.h"
@@ -36,6 +37,7 @@ struct JobOrder {
   std::map<std::string, std::span<const std::byte>> blobs;
   GroupLayout layout;
   Operator* operated_by = nullptr;
+  std::optional<LaunchRules> launch;
   Loggers loggers;
   std::vector<std::shared_ptr<Callback>> callbacks;
 };

@@ -2,8 +2,8 @@
 
 #include "storage/checkpoints.h"
 #include "storage/layout.h"
-#include "storage/shards.h"
 #include "storage/receipts.h"
+#include "storage/shards.h"
 #include "storage/trial_log.h"
 
 namespace tune::internal {
@@ -83,9 +83,9 @@ TreeSum Shelf::Accept(const wire::Parcel& parcel, const Path& landing,
   const wire::AttemptKey& key = parcel.attempt();
   const Path& dir = DirOf(parcel.attempt());
   if (parcel.has_receipt()) {
- AcceptReceipt(dir, parcel.receipt());
- return sum;
-}
+    AcceptReceipt(dir, parcel.receipt());
+    return sum;
+  }
   if (parcel.has_checkpoint()) {
     return AddShard(landing, dir,
                     {{key.trial(), parcel.checkpoint().index()},

@@ -142,11 +142,15 @@ void Cluster::Write(const Path& file) const {
         " exists, and workers may depend on it; remove it first to replace it");
   }
   if (!fd) throw InputError(SystemError("write", file).what());
+  WriteAll(fd.get(), Serialize(2) + '\n', file);
+}
+
+std::string Cluster::Serialize(int indent) const {
   const Json json = {{"address", address},
                      {"timeout_s", timeout_s},
                      {"certificate", certificate},
                      {"private_key", private_key}};
-  WriteAll(fd.get(), Dump(json, 2) + '\n', file);
+  return Dump(json, indent);
 }
 
 double HeartbeatFor(double timeout_s) { return std::min(1.0, timeout_s / 10); }

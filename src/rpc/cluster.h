@@ -18,6 +18,8 @@ struct Cluster {
   static Cluster Create(const std::string& address);
   // Throws InputError, whose message holds nothing of the key.
   static Cluster Read(const Path& file);
+  // What the file holds, on one line unless indented.
+  std::string Serialize(int indent = -1) const;
   // For its owner's eyes only. Refuses to replace a file.
   void Write(const Path& file) const;
 

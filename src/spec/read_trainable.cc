@@ -126,6 +126,7 @@ void RequireParameter(const Field& field, const std::string& path,
 }
 
 void RequireRunnable(const Experiment& experiment, const Spec& spec) {
+  if (Field(experiment.settings).Find("cluster")) return;
   if (spec.trainable.kind != TrainableSpec::Kind::kCommand) return;
   RequireProgram(Field(experiment.settings).Get("trainable").Get("command"),
                  spec);

@@ -32,6 +32,7 @@ const Words& TopKeys() {
                               "files",
                               "storage",
                               "upload",
+                              "cluster",
                               "max_concurrent_trials",
                               "max_pending_trials",
                               "time_budget_s",

@@ -78,7 +78,8 @@ using StoredSettings = std::function<std::optional<Json>(const Path& dir)>;
 Spec ReadSpec(const Experiment& experiment,
               const StoredSettings& stored_settings);
 
-// Refuses a command whose program is not on this machine.
+// Refuses a command whose program is not on this machine, unless `cluster`
+// supplies others.
 void RequireRunnable(const Experiment& experiment, const Spec& spec);
 
 // The parts of ReadSpec.

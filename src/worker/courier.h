@@ -41,7 +41,7 @@ class Courier {
 
  private:
   TreeSum DeliverShard(const Upload& upload, const wire::Parcel& parcel,
- const Tree& tree, const std::stop_token& stop);
+                       const Tree& tree, const std::stop_token& stop);
   void UploadLater(const Upload& upload, const wire::Parcel& receipt,
                    const Tree& tree, const std::stop_token& stop);
 

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "launch/allocation.h"
+#include "os/clock.h"
 #include "os/lock.h"
 #include "os/machine.h"
 #include "os/signals.h"
@@ -78,17 +80,26 @@ void RunDaemon(DaemonOptions options) {
                       Describe(options.offer.resources),
                       options.cluster.address));
 
-  while (signals.count() == 0) {
+  const std::optional<Tenancy>& tenancy = options.tenancy;
+  const auto must_drain = [&] {
+    return signals.count() > 0 ||
+           (tenancy && tenancy->drain_at && SteadyTime() >= *tenancy->drain_at);
+  };
+  while (!must_drain()) {
     const wire::Hello hello =
         options.offer.Greeting(options.name, IdentityIn(dir));
     RemoteDepot depot(
         options.cluster, hello.session(),
         {dir / "session", inputs, checkpoints, keeper_lock.get()});
     Worker worker(loop, toolkit, depot, options.cluster, hello, LogLine);
+    if (tenancy && tenancy->signals_trials) worker.ExcuseFailuresAtDrain();
+    const double give_up_at = SteadyTime() + 2 * options.cluster.timeout_s;
     EventLoop::Subscription timer;
     const std::function<void()> watch_signals = [&] {
       constexpr double kPeriod = 0.1;
-      if (signals.count() > 0) worker.Drain();
+      if (must_drain()) worker.Drain();
+      if (tenancy && !worker.has_joined() && SteadyTime() > give_up_at)
+        worker.End({Worker::Ending::Kind::kRefused, "it does not answer"});
       if (signals.count() > 1) worker.End({});
       timer = loop.After(kPeriod, watch_signals);
     };
@@ -100,9 +111,32 @@ void RunDaemon(DaemonOptions options) {
     }
     if (ending.kind == Worker::Ending::Kind::kDrained) break;
     LogLine(ending.reason);
+    if (tenancy) return;
   }
   LogLine("drained");
-  if (signals.count() == 0) throw Error("this worker's disk is full");
+  if (!must_drain()) throw Error("this worker's disk is full");
+}
+
+void RunLaunchedDaemon(const Cluster& cluster, std::string name,
+                       std::map<std::string, double> declared) {
+  Environment variables = CurrentEnvironment();
+  Tenancy tenancy{.signals_trials = variables.contains("SLURMD_NODENAME")};
+  if (tenancy.signals_trials) {
+    name = variables["SLURMD_NODENAME"] + "-" + name;
+    declared.merge(AllocatedResources(variables));
+    constexpr double kLongestDrain = 120;
+    if (const auto left_s = SecondsLeft(variables["SLURM_JOB_ID"]))
+      tenancy.drain_at =
+          SteadyTime() + *left_s - std::min(kLongestDrain, *left_s / 4);
+  }
+  const Path dir = std::filesystem::temp_directory_path() /
+                   ("tunectl-node-" + RandomToken());
+  MakeDirs(dir);
+  const std::unique_ptr<const Path, void (*)(const Path*)> tidy(
+      &dir, [](const Path* folder) { RemoveTree(*folder); });
+  permissions(dir, std::filesystem::perms::owner_all);
+  RunDaemon(
+      {cluster, NodeOffer::Detect(declared), std::move(name), dir, tenancy});
 }
 
 }  // namespace tune::internal

@@ -1,6 +1,8 @@
 #ifndef TUNE_WORKER_DAEMON_H_
 #define TUNE_WORKER_DAEMON_H_
 
+#include <map>
+#include <optional>
 #include <string>
 
 #include "rpc/cluster.h"
@@ -8,17 +10,30 @@
 
 namespace tune::internal {
 
+// The terms on which a cluster manager has lent the node.
+struct Tenancy {
+  bool signals_trials = false;  // Along with the worker, when it ends the job.
+  std::optional<double> drain_at;  // By SteadyTime.
+};
+
 struct DaemonOptions {
   Cluster cluster;
   NodeOffer offer;
   std::string name;  // Default: the host's.
   Path work_dir;     // Default: a folder for the name in the user's cache.
+  // Set for a worker that a launcher has started, which serves one run.
+  std::optional<Tenancy> tenancy;
 };
 
 // Serves one head after another, logging to standard error. A first SIGTERM or
 // SIGINT drains it and a second ends it at once. Throws Error if a head refuses
 // it.
 void RunDaemon(DaemonOptions options);
+
+// For a launcher's job. Under Slurm it offers what is allocated, besides what
+// is `declared`. It ends once it has no head, and leaves no files.
+void RunLaunchedDaemon(const Cluster& cluster, std::string name,
+                       std::map<std::string, double> declared);
 
 }  // namespace tune::internal
 

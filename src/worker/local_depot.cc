@@ -37,10 +37,11 @@ TreeSum LocalDepot::Store(const wire::Experiment& experiment,
                           const std::stop_token& stop) {
   const TreeSum sum = SealFolder(staging, stop);
   SyncTree(staging);
-  TreeSum whole = AddShard(
-      staging, experiment.dir(),
-      {{key.trial(), index}, key.number(), key.rank(), shards, sum});
-  if (!whole.digest.empty()) UploadIfAwaited(experiment, {key.trial(), index}, whole, stop);
+  TreeSum whole =
+      AddShard(staging, experiment.dir(),
+               {{key.trial(), index}, key.number(), key.rank(), shards, sum});
+  if (!whole.digest.empty())
+    UploadIfAwaited(experiment, {key.trial(), index}, whole, stop);
   return whole;
 }
 

@@ -14,6 +14,9 @@ Worker::Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
             pool_,
             depot,
             [this](wire::Message message, bool urgent) {
+              if (excuses_failures_ &&
+                  message.exited().exit() == wire::Exited::FAILED)
+                return SendFailureSoon(std::move(message));
               Send(std::move(message), urgent);
             },
             [this] { return uplink_.channel().HasRoom(); },
@@ -69,7 +72,8 @@ void Worker::Tidy() {
   if (pool_.Sweep()) PumpAll();
   std::erase_if(attempts_,
                 [](const auto& entry) { return entry.second->is_over(); });
-  if (draining_ && attempts_.empty() && !std::exchange(drained_, true)) {
+  if (draining_ && attempts_.empty() && held_failures_.empty() &&
+      !std::exchange(drained_, true)) {
     wire::Message message;
     message.mutable_drained();
     Send(std::move(message), true);
@@ -90,6 +94,16 @@ void Worker::Send(wire::Message message, bool urgent) {
   must_flush_ |= urgent;
   if (!must_flush_ && !linger_)
     linger_ = loop_.After(kLinger, [this] { must_flush_ = true; });
+}
+
+void Worker::SendFailureSoon(wire::Message message) {
+  constexpr double kLongestLag = 1;
+  const auto held = held_failures_.emplace(held_failures_.end());
+  *held = loop_.After(kLongestLag, [this, held, message]() mutable {
+    if (draining_) message.mutable_exited()->set_exit(wire::Exited::LOST);
+    Send(std::move(message), true);
+    held_failures_.erase(held);
+  });
 }
 
 void Worker::PumpAll() {

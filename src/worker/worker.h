@@ -1,6 +1,7 @@
 #ifndef TUNE_WORKER_WORKER_H_
 #define TUNE_WORKER_WORKER_H_
 
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -41,6 +42,10 @@ class Worker {
   // Kills trials, gives idle processes a moment to exit, and ends.
   void Retire();
   void End(Ending ending);
+  bool has_joined() const { return joined_; }
+  // For a manager that signals the trials along with the worker: a trial that
+  // fails as a drain begins then counts as lost.
+  void ExcuseFailuresAtDrain() { excuses_failures_ = true; }
 
  private:
   using Key = std::tuple<int64_t, int64_t, int, int>;
@@ -51,6 +56,7 @@ class Worker {
   void OnMessage(wire::Message& message);
   void StartAttempt(const Key& key, wire::Message& message);
   void Send(wire::Message message, bool urgent);
+  void SendFailureSoon(wire::Message message);
   void WatchHead();
   void PumpAll();
   void Tidy();
@@ -66,11 +72,13 @@ class Worker {
   bool drained_ = false;
   bool must_flush_ = false;
   bool farewell_ = false;
+  bool excuses_failures_ = false;
   double silent_s_ = 0;
   std::map<int64_t, std::shared_ptr<const wire::Experiment>> experiments_;
   ProcessPool pool_;
   Site site_;
   std::map<Key, std::unique_ptr<Attempt>> attempts_;
+  std::list<EventLoop::Subscription> held_failures_;
   EventLoop::Subscription linger_;
   EventLoop::Subscription watchdog_;
   Uplink uplink_;

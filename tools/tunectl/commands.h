@@ -39,6 +39,7 @@ struct Arguments {
   std::optional<std::string> timeout;
   std::string name;
   std::string work_dir;
+  bool launched = false;
   std::string checkpoint;
 };
 

@@ -64,6 +64,11 @@ int ClusterInitCommand(const Arguments& arguments) {
 }
 
 int WorkerCommand(const Arguments& arguments) {
+  if (arguments.launched) {
+    RunLaunchedDaemon(Cluster::Read(arguments.cluster), arguments.name,
+                      DeclaredResources(arguments));
+    return 0;
+  }
   RunDaemon({Cluster::Read(arguments.cluster),
              NodeOffer::Detect(DeclaredResources(arguments)), arguments.name,
              arguments.work_dir});

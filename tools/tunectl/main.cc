@@ -217,6 +217,8 @@ class CommandLine {
         ->required()
         ->type_name("FILE");
     AddResources(worker);
+    // Between a launcher and its workers, so it is not listed.
+    worker.add_flag("--launched", arguments_.launched)->group("");
     worker
         .add_option(
             "--work-dir", arguments_.work_dir,

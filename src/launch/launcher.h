@@ -1,0 +1,62 @@
+// What tunectl needs of a cluster manager.
+#ifndef TUNE_LAUNCH_LAUNCHER_H_
+#define TUNE_LAUNCH_LAUNCHER_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "launch/rules.h"
+#include "os/file.h"
+
+namespace tune::internal {
+
+struct JobState {
+  enum class Stage { kWaiting, kRunning, kFailed, kOver };
+  Stage stage = Stage::kOver;
+  std::string reason;  // In the manager's words.
+};
+
+// A job is one worker, and is known by the number that ends the worker's name.
+// Calls block, and throw Error with the manager's own message. For one thread.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  virtual void Submit(int number) = 0;
+  // The jobs that this object has submitted. Those left out are over.
+  virtual std::map<int, JobState> Poll() = 0;
+  virtual void Cancel(int number) = 0;
+  // Removes all that carries the tag, whichever run made it.
+  virtual void CancelAll() = 0;
+};
+
+struct LaunchSetting {
+  LaunchRules rules;
+  std::string tag;          // The same for every run of an experiment.
+  std::string credentials;  // A cluster file on one line.
+  Path log_dir;
+};
+
+std::unique_ptr<Launcher> MakeLauncher(const LaunchSetting& setting);
+
+// How many nodes the Slurm allocation around this process has, if the rules
+// call for using it.
+std::optional<int64_t> AllocatedNodes(const LaunchRules& rules);
+// HOST:PORT for workers to dial, with a port that is free unless one is given.
+std::string HeadAddress(const LaunchRules& rules);
+// The job of the worker with this name; 0 if it has none.
+int JobOfWorker(const std::string& name);
+
+// The rest serves the launchers themselves.
+std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchSetting& setting);
+std::unique_ptr<Launcher> MakeStepLauncher(const LaunchSetting& setting);
+std::unique_ptr<Launcher> MakePodLauncher(const LaunchSetting& setting);
+
+Words WorkerLine(const LaunchRules& rules, int number,
+                 const std::string& cluster_file);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_LAUNCH_LAUNCHER_H_

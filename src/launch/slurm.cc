@@ -1,0 +1,250 @@
+// Workers as Slurm's batch jobs, or as steps of the job that runs the head.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include "launch/launcher.h"
+#include "os/pause.h"
+#include "os/run_program.h"
+
+namespace tune::internal {
+namespace {
+
+using Stage = JobState::Stage;
+
+Words LinesOf(const std::string& text) {
+  std::istringstream stream(text);
+  Words lines;
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+Stage StageOf(const std::string& state) {
+  static const std::map<std::string, Stage> kStages = {
+      {"BOOT_FAIL", Stage::kFailed}, {"CANCELLED", Stage::kOver},
+      {"COMPLETED", Stage::kOver},   {"COMPLETING", Stage::kRunning},
+      {"DEADLINE", Stage::kFailed},  {"FAILED", Stage::kFailed},
+      {"NODE_FAIL", Stage::kOver},   {"OUT_OF_MEMORY", Stage::kFailed},
+      {"PREEMPTED", Stage::kOver},   {"RUNNING", Stage::kRunning},
+      {"TIMEOUT", Stage::kOver}};
+  const auto found = kStages.find(state);
+  return found == kStages.end() ? Stage::kWaiting : found->second;
+}
+
+class BatchLauncher : public Launcher {
+ public:
+  explicit BatchLauncher(LaunchSetting setting)
+      : setting_(std::move(setting)) {}
+
+  void Submit(int number) override {
+    MakeDirs(setting_.log_dir);
+    Words line = SbatchOptions();
+    line.emplace_back("/dev/stdin");
+    for (std::string& word : WorkerLine(setting_.rules, number, "/dev/stdin"))
+      line.push_back(std::move(word));
+    // Only its owner and Slurm's operators can read a job's script. The shell
+    // expands nothing in a quoted document, and no line of JSON can end one.
+    const std::string script =
+        "#!/bin/sh\nexec \"$@\" <<'END'\n" + setting_.credentials + "\nEND\n";
+    const Words answer =
+        LinesOf(RunProgram({.arguments = line, .input = script}));
+    if (answer.empty()) throw Error("sbatch named no job");
+    ids_[number] = answer.back().substr(0, answer.back().find(';'));
+  }
+
+  std::map<int, JobState> Poll() override {
+    std::map<std::string, JobState> by_id;
+    for (const std::string& line : Queue({"--states=all"})) {
+      std::istringstream fields(line);
+      std::string id;
+      std::string state;
+      std::string reason;
+      std::getline(fields >> id >> state >> std::ws, reason);
+      JobState& job = by_id[id] = {
+          StageOf(state), fmt::format("job {} is {} ({})", id, state, reason)};
+      if (job.stage == Stage::kFailed) job.reason += LastWords(id);
+    }
+    std::map<int, JobState> jobs;
+    for (const auto& [number, id] : ids_) {
+      if (by_id.contains(id)) jobs[number] = by_id[id];
+    }
+    return jobs;
+  }
+
+  void Cancel(int number) override {
+    RunProgram({.arguments = {"scancel", "--quiet", ids_.at(number)}});
+    ids_.erase(number);
+  }
+
+  void CancelAll() override {
+    constexpr int kMostPolls = 8;
+    RunProgram({.arguments = Own({"scancel", "--quiet"})});
+    for (int polls = 1; polls <= kMostPolls && !Queue({}).empty(); ++polls)
+      Pause(0.2 * polls, {});
+  }
+
+ private:
+  Words Own(Words line) const {
+    line.push_back(fmt::format("--user={}", getuid()));
+    line.push_back("--name=" + setting_.tag);
+    return line;
+  }
+
+  Words Queue(Words options) const {
+    options.insert(options.begin(),
+                   {"squeue", "--noheader", "--all", "--format=%i %T %r"});
+    return LinesOf(RunProgram({.arguments = Own(std::move(options))}));
+  }
+
+  // The user's options come after those that they may override.
+  Words SbatchOptions() const {
+    const LaunchRules& rules = setting_.rules;
+    std::string log_pattern;
+    for (const char letter : setting_.log_dir.string())
+      log_pattern.append(letter == '%' ? 2 : 1, letter);
+    Words line = {
+        "sbatch", "--output=" + log_pattern + "/%j.log",
+        fmt::format("--cpus-per-task={}", rules.resources.at("cpu") / kWhole)};
+    if (const int64_t gpus = AmountOf(rules.resources, "gpu"))
+      line.push_back(fmt::format("--gres=gpu:{}", gpus / kWhole));
+    if (const int64_t bytes = AmountOf(rules.resources, "memory"))
+      line.push_back(fmt::format("--mem={}M", ((bytes - 1) >> 20) + 1));
+    if (!rules.partition.empty())
+      line.push_back("--partition=" + rules.partition);
+    if (!rules.time.empty()) line.push_back("--time=" + rules.time);
+    line.insert(line.end(), rules.options.begin(), rules.options.end());
+    line.insert(line.end(), {"--job-name=" + setting_.tag, "--nodes=1",
+                             "--ntasks=1", "--no-requeue", "--parsable"});
+    return line;
+  }
+
+  std::string LastWords(const std::string& id) const {
+    const Path log = setting_.log_dir / (id + ".log");
+    const Words lines = LinesOf(TryReadFile(log).value_or(""));
+    return lines.empty() ? "; it wrote nothing to " + log.string()
+                         : ": " + lines.back();
+  }
+
+  const LaunchSetting setting_;
+  std::map<int, std::string> ids_;
+};
+
+class StepLauncher : public Launcher {
+ public:
+  explicit StepLauncher(LaunchSetting setting) : setting_(std::move(setting)) {}
+
+  void Submit(int number) override {
+    const std::string node = FreeNode();
+    Words line = {"srun",
+                  "--nodes=1",
+                  "--ntasks=1",
+                  "--nodelist=" + node,
+                  "--overlap",
+                  "--whole",
+                  "--cpu-bind=none",
+                  "--mpi=none",
+                  "--job-name=" + StepName(number)};
+    for (std::string& word : WorkerLine(setting_.rules, number, "/dev/stdin"))
+      line.push_back(std::move(word));
+    constexpr double kWeek = 7 * 86400;
+    const ProgramCall call{.arguments = line,
+                           .input = setting_.credentials,
+                           .timeout_s = 3 * kWeek};
+    std::packaged_task<void(const std::stop_token&)> run(
+        [call](const std::stop_token& stop) { RunProgram(call, stop); });
+    steps_[number] = {node, run.get_future().share(),
+                      std::jthread(std::move(run))};
+  }
+
+  std::map<int, JobState> Poll() override {
+    std::map<int, JobState> jobs;
+    for (const auto& [number, step] : steps_) {
+      try {
+        if (step.outcome.wait_for(std::chrono::seconds(0)) ==
+            std::future_status::ready) {
+          step.outcome.get();
+        } else {
+          jobs[number] = {Stage::kRunning, "it starts on " + step.node};
+        }
+      } catch (const Error& error) {
+        jobs[number] = {Stage::kFailed, error.what()};
+      }
+    }
+    return jobs;
+  }
+
+  void Cancel(int number) override {
+    CancelSteps(StepName(number));
+    steps_.erase(number);
+  }
+
+  void CancelAll() override {
+    CancelSteps(setting_.tag);
+    steps_.clear();
+  }
+
+ private:
+  struct Step {
+    std::string node;
+    std::shared_future<void> outcome;
+    std::jthread srun;
+  };
+
+  std::string StepName(int number) const {
+    return fmt::format("{}-{:06}", setting_.tag, number);
+  }
+
+  std::string FreeNode() {
+    if (nodes_.empty())
+      nodes_ =
+          LinesOf(RunProgram({.arguments = {"scontrol", "show", "hostnames"}}));
+    std::set<std::string> taken;
+    for (const auto& [number, step] : steps_) taken.insert(step.node);
+    for (const std::string& node : nodes_) {
+      if (!taken.contains(node)) return node;
+    }
+    throw Error("every node of the allocation has its worker");
+  }
+
+  // With SIGTERM, so that a worker tidies its node.
+  void CancelSteps(const std::string& name_prefix) const {
+    constexpr int kMostPolls = 6;
+    for (int polls = 1; polls <= kMostPolls; ++polls) {
+      Words line = {"scancel", "--quiet",
+                    polls == kMostPolls ? "--signal=KILL" : "--signal=TERM"};
+      const size_t without_steps = line.size();
+      for (const std::string& step : LinesOf(RunProgram(
+               {.arguments = {"squeue", "--noheader", "--steps",
+                              "--format=%j %i", "--jobs=" + job_}}))) {
+        if (step.starts_with(name_prefix))
+          line.push_back(step.substr(step.rfind(' ') + 1));
+      }
+      if (line.size() == without_steps) return;
+      RunProgram({.arguments = line});
+      Pause(0.3 * polls, {});
+    }
+  }
+
+  const LaunchSetting setting_;
+  const std::string job_ = std::getenv("SLURM_JOB_ID");
+  Words nodes_;
+  std::map<int, Step> steps_;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchSetting& setting) {
+  return std::make_unique<BatchLauncher>(setting);
+}
+
+std::unique_ptr<Launcher> MakeStepLauncher(const LaunchSetting& setting) {
+  return std::make_unique<StepLauncher>(setting);
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,127 @@
+"""A real API server, with this test standing in for the kubelet."""
+
+import base64
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, TUNECTL, counter
+from services import SCRIPTS, tool
+
+pytestmark = pytest.mark.services
+CLUSTER = {"type": "kubernetes", "image": "tunectl", "namespace": "ml", "address": "127.0.0.1"}
+
+
+class Kubernetes:
+    """Gives the lab an account that has the shipped Role and nothing else."""
+
+    def __init__(self, lab, folder):
+        self.lab, self.admin = lab, folder / "admin"
+        self.running = {}
+        self("create", "namespace", "ml")
+        self("apply", "--filename", ROOT / "deploy" / "role.yaml")
+        self("create", "serviceaccount", "head")
+        self("create", "rolebinding", "head", "--role=tunectl", "--serviceaccount=ml:head")
+        config = json.loads(self("config", "view", "--raw", "--output=json"))
+        config["users"][0]["user"] = {"token": self("create", "token", "head").strip()}
+        (folder / "head").write_text(json.dumps(config))
+        lab.env["KUBECONFIG"] = str(folder / "head")
+
+    def __call__(self, *arguments):
+        time.sleep(0.1)  # Tests poll, and the server has work to do.
+        command = ["kubectl", "--kubeconfig", self.admin, "--namespace=ml", *arguments]
+        return subprocess.check_output(command, env=self.lab.env, text=True)
+
+    def all(self, kind):
+        items = json.loads(self("get", kind, "--output=json"))["items"]
+        return {item["metadata"]["name"]: item for item in items}
+
+    def run_pods(self):
+        """Starts each new Pod's command, with its Secret in a folder."""
+        for name, pod in self.all("pods").items():
+            if name in self.running:
+                continue
+            (container,) = pod["spec"]["containers"]
+            secret = self.all("secrets")[pod["spec"]["volumes"][0]["secret"]["secretName"]]
+            (self.lab.path / name).mkdir()
+            for file, data in secret["data"].items():
+                (self.lab.path / name / file).write_bytes(base64.b64decode(data))
+            mount = container["volumeMounts"][0]["mountPath"]
+            words = [word.replace(mount, name).replace("$$", "$") for word in container["command"]]
+            self.running[name] = self.lab.spawn("env", f"POD={name}", *words)
+
+
+@pytest.fixture
+def kubernetes(lab, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kubernetes")
+    programs = Path(tool("kubernetes", "kubectl")).parent
+    lab.env["PATH"] = f"{BUILD / 'bin'}:{lab.env['PATH']}"
+    lab.env["PATH"] = f"{programs}:{lab.env['PATH']}"
+    lab.env.update(KUBECACHEDIR=str(folder / "cache"), TMPDIR=str(tmp_path_factory.mktemp("tmp")))
+    subprocess.run([SCRIPTS / "kubernetes.sh", "start", folder], env=lab.env, check=True)
+    try:
+        yield Kubernetes(lab, folder)
+    finally:
+        subprocess.run([SCRIPTS / "kubernetes.sh", "stop", folder], check=True)
+
+
+def start(lab, **settings):
+    lab.write(**settings)
+    return lab.spawn(TUNECTL, "run", "exp.json")
+
+
+def test_a_deleted_pod_is_replaced_and_all_is_removed_at_the_end(lab, kubernetes):
+    script = """
+        mark("in " + os.environ["POD"])
+        while not (LAB / "go").exists():
+            time.sleep(0.1)
+            tunectl.report({"a": 1}, save=lambda folder: None)
+        tunectl.report({"a": 2})
+    """
+    odd = '$(HOME)": {x}'
+    head = start(
+        lab,
+        trainable=lab.script(script),
+        num_samples=3,
+        resources={"cpu": 1, "memory": "1Gi", odd: 1},
+        cluster={**CLUSTER, "max_workers": 2, "pod_spec": {"nodeSelector": {"pool": "yes"}}},
+    )
+
+    def pods_with_trials():
+        kubernetes.run_pods()
+        return len(list(lab.path.glob("in *")))
+
+    head.until(lambda: pods_with_trials() == 2)
+    name, pod = kubernetes.all("pods").popitem()
+    assert pod["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1", "memory": "1Gi"}
+    assert pod["spec"]["nodeSelector"] == {"pool": "yes"} and "PRIVATE" not in json.dumps(pod)
+    kubernetes("delete", "pod", name)
+    kubernetes.running[name].signal(signal.SIGTERM)
+    head.until(lambda: pods_with_trials() == 3)
+    assert len(kubernetes.all("pods")) == 2
+    lab.mark("go")
+    head.wait()
+    assert lab.statuses() == 3 * ["TERMINATED"]
+    assert kubernetes.all("pods") == {} and kubernetes.all("secrets") == {}
+
+
+def test_refusals_and_waits_are_explained_and_a_killed_heads_pods_go(lab, kubernetes):
+    head = start(lab, **counter(steps=1), cluster={**CLUSTER, "namespace": "default"})
+    assert "forbidden" in head.wait(expect=1)
+
+    head = start(lab, **counter(steps=1), cluster=CLUSTER)
+    (old,) = head.until(lambda: kubernetes.all("pods"))
+    state = {"waiting": {"reason": "ErrImagePull", "message": "no such image"}}
+    status = {"status": {"containerStatuses": [{"name": "worker", "state": state}]}}
+    kubernetes("patch", "pod", old, "--subresource=status", "--patch", json.dumps(status))
+    head.until(lambda: "(ErrImagePull) no such image" in str(lab.status()["waiting"]))
+    head.kill()
+
+    head = start(lab, **counter(steps=1), cluster=CLUSTER)
+    head.until(lambda: (pods := kubernetes.all("pods")) and old not in pods)
+    kubernetes.run_pods()
+    head.wait()
+    assert kubernetes.all("pods") == {} and kubernetes.all("secrets") == {}

@@ -1,0 +1,161 @@
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import TUNECTL, counter, wait_for
+from services import SCRIPTS
+
+pytestmark = pytest.mark.services
+
+# Climbs until "go" exists, and then to the end.
+CLIMBER = """
+    height = float((tunectl.checkpoint() / "h").read_text()) if tunectl.checkpoint() else 0
+    mark("on " + os.environ["SLURMD_NODENAME"], os.environ["SLURM_JOB_ID"])
+    for step in range(tunectl.iteration() + 1, 10**9):
+        time.sleep(0.01 if (LAB / "go").exists() else 0.3)
+        height += tunectl.config().get("rate", 1)
+        tunectl.report({"height": height, "done": step > 5 and (LAB / "go").exists()},
+                       save=lambda folder: (folder / "h").write_text(str(height)))
+"""
+
+
+def cluster(**settings):
+    return {"type": "slurm", "address": "127.0.0.1", "resources": {"cpu": 2}, **settings}
+
+
+class Slurm:
+    def __init__(self, lab):
+        self.lab = lab
+
+    def __call__(self, *command):
+        time.sleep(0.1)  # Tests poll, and the controller has work to do.
+        return subprocess.check_output(command, env=self.lab.env, text=True).split()
+
+    def jobs(self):
+        return self("squeue", "--noheader", "--format=%i")
+
+    def start(self, *wrapper, **settings):
+        self.lab.write(**settings)
+        return self.lab.spawn(*wrapper, TUNECTL, "run", "exp.json")
+
+
+@pytest.fixture
+def slurm(lab, tmp_path_factory):
+    if os.geteuid() != 0 or "4294967295" not in Path("/proc/self/uid_map").read_text():
+        pytest.skip("slurmd needs root")
+    folder = tmp_path_factory.mktemp("slurm")
+    subprocess.run([SCRIPTS / "slurm.sh", "start", folder], check=True)
+    lab.env = {key: value for key, value in lab.env.items() if not key.startswith("SLURM_")}
+    lab.env["SLURM_CONF"] = str(folder / "slurm.conf")
+    yield Slurm(lab)
+    lab.close()
+    subprocess.run([SCRIPTS / "slurm.sh", "stop", folder], check=True)
+
+
+def nodes(lab):
+    return {node["name"]: node["total"] for node in lab.status().get("nodes", [])}
+
+
+def test_pbt_runs_on_three_nodes_and_outlives_a_cancelled_job(lab, slurm):
+    head = slurm.start(
+        trainable=lab.script(CLIMBER),
+        metric="height",
+        mode="max",
+        num_samples=6,
+        scheduler={
+            "type": "pbt",
+            "perturbation_interval": 2,
+            "hyperparam_mutations": {"rate": {"uniform": [0, 1]}},
+        },
+        cluster=cluster(max_workers=3, partition="main", time="10:00"),
+    )
+    head.until(lambda: all(lab.has(f"on n{i}") for i in (1, 2, 3)))
+    assert [total["cpu"] for total in nodes(lab).values()] == [2, 2, 2]
+    victim = lab.marked("on n2")
+    slurm("scancel", victim)
+    head.until(lambda: lab.marked("on n2") != victim)
+    lab.mark("go")
+    head.wait()
+    assert lab.statuses() == 6 * ["TERMINATED"]
+    assert slurm.jobs() == []
+    for path in lab.dir.rglob("*"):
+        assert path.is_dir() or b"PRIVATE KEY" not in path.read_bytes()
+
+
+def test_slurms_own_words_explain_refusals_and_values_stay_data(lab, slurm):
+    head = slurm.start(**counter(steps=1), cluster=cluster(partition="$(touch hacked)\n`touch x`"))
+    assert "invalid partition specified: $(touch hacked)" in head.wait(expect=1)
+    assert not lab.has("hacked")
+
+    head = slurm.start(**counter(steps=1), cluster=cluster(program="/no/such/tunectl"))
+    assert "/no/such/tunectl: not found" in head.wait(expect=1)
+
+    slurm("scontrol", "update", "PartitionName=main", "State=DRAIN")
+    odd = "it's $HOME; `date`"
+    head = slurm.start(
+        **counter(steps=1),
+        resources={odd: 1},
+        cluster=cluster(resources={odd: 1}, options=["--hold"]),
+    )
+    head.until(lambda: "trying again" in head.output())
+    slurm("scontrol", "update", "PartitionName=main", "State=UP")
+    head.until(lambda: "JobHeldUser" in str(lab.status()["waiting"]))
+    slurm("scontrol", "release", *slurm.jobs())
+    head.wait()
+
+
+def test_workers_follow_the_need_and_idle_ones_go(lab, slurm):
+    script = """
+        mark(tunectl.trial_id())
+        await_mark("go" if tunectl.trial_id() else "last")
+        tunectl.report({"a": 1})
+    """
+    settings = cluster(max_workers=3, idle_s=1)
+    head = slurm.start(trainable=lab.script(script), num_samples=3, cluster=settings)
+    head.until(lambda: all(lab.has(name) for name in "012"))
+    assert len(slurm.jobs()) == 2
+    lab.mark("go")
+    head.until(lambda: len(slurm.jobs()) == 1)
+    lab.mark("last")
+    assert "it was idle" in head.wait()
+    assert [trial["attempts"] for trial in lab.trials()] == [1, 1, 1]
+
+
+def test_a_resumed_run_cancels_the_jobs_of_a_killed_head_and_no_others(lab, slurm):
+    (other,) = slurm("sbatch", "--parsable", "--hold", "--wrap=true")
+    head = slurm.start(**counter(steps=1), cluster=cluster(options=["--hold"]))
+    head.until(lambda: len(slurm.jobs()) == 2)
+    head.kill()
+    slurm.start(**counter(steps=1), cluster=cluster()).wait()
+    assert slurm.jobs() == [other]
+
+
+def test_a_worker_drains_before_its_time_limit_and_is_replaced(lab, slurm):
+    head = slurm.start(trainable=lab.script(CLIMBER), cluster=cluster(time=1, max_workers=1))
+    head.until(lambda: lab.has("on n1"))
+    first = lab.marked("on n1")
+    head.until(lambda: "it has drained" in head.output())
+    lab.mark("go")
+    head.wait()
+    assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", first)
+    assert lab.trials()[0]["attempts"] == 2
+    assert lab.sql("SELECT count(*) FROM results WHERE abandoned_by") == [(0,)]
+
+
+def test_inside_an_allocation_each_node_gets_a_worker(lab, slurm):
+    script = ["sh", "-c", '"$@" && squeue --noheader --steps --format=%j >steps', ""]
+    head = slurm.start(
+        *["salloc", "--nodes=3", "--ntasks=3", "--cpus-per-task=2", *script],
+        trainable=lab.script(CLIMBER),
+        num_samples=6,
+        cluster={"type": "slurm", "address": "127.0.0.1"},
+    )
+    head.until(lambda: all(lab.has(f"on n{i}") for i in (1, 2, 3)))
+    assert len(slurm.jobs()) == 1
+    assert [total["cpu"] for total in nodes(lab).values()] == [2, 2, 2]
+    lab.mark("go")
+    head.wait()
+    assert lab.statuses() == 6 * ["TERMINATED"] and "tunectl" not in lab.marked("steps")
+    wait_for(lambda: not slurm.jobs())
