@@ -4,6 +4,9 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tunectl)
 install(DIRECTORY include/tune TYPE INCLUDE)
 install(EXPORT tunectlTrainable NAMESPACE tune:: DESTINATION ${package_dir})
 install(EXPORT tunectlTargets NAMESPACE tune:: DESTINATION ${package_dir})
+if(TARGET tune::collective)
+  install(EXPORT tunectlCollective NAMESPACE tune:: DESTINATION ${package_dir})
+endif()
 
 configure_package_config_file(cmake/tunectlConfig.cmake.in tunectlConfig.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_BINDIR)

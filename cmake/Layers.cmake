@@ -10,10 +10,10 @@ if(NOT CMAKE_UNITY_BUILD)
     <fmt/format.h> <nlohmann/json.hpp>)
 endif()
 
-# tune_layer(NAME [TRIAL_SIDE] [LIBRARIES...]) makes tune_NAME from src/NAME. A
-# layer on the trial side is installed with tune::trainable.
+# tune_layer(NAME [TRIAL_SIDE | EXPORT SET] [LIBRARIES...]) makes tune_NAME from
+# src/NAME. A layer on the trial side is installed with tune::trainable.
 function(tune_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg TRIAL_SIDE "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg TRIAL_SIDE EXPORT "")
   set(target tune_${name})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
   add_library(${target} STATIC ${sources})
@@ -26,6 +26,8 @@ function(tune_layer name)
   set_target_properties(${target} PROPERTIES EXPORT_NAME internal_${name})
   if(arg_TRIAL_SIDE)
     install(TARGETS ${target} EXPORT tunectlTrainable)
+  elseif(arg_EXPORT)
+    install(TARGETS ${target} EXPORT ${arg_EXPORT})
   else()
     install(TARGETS ${target} EXPORT tunectlTargets)
     if(NOT CMAKE_UNITY_BUILD)

@@ -5,7 +5,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config ccache mold
   libabsl-dev libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libre2-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
-  libcurl4-openssl-dev libmuparser-dev protobuf-compiler protobuf-compiler-grpc
+  libcurl4-openssl-dev libgloo-dev libmuparser-dev protobuf-compiler protobuf-compiler-grpc
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3
@@ -53,4 +53,6 @@ need_services() {
   need_conda minio minio-server=2025.01.20.14.49.07
   need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
   need_debian curl openssl procps slurm-client slurmctld slurmd
+  # Horovod is built against these versions of the other two.
+  need_conda frameworks horovod=0.28.1 pytorch-cpu=2.1.0 tensorflow-cpu=2.15.0
 }

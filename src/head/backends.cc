@@ -44,15 +44,28 @@ Variables TensorFlowVariables(const Ranks& ranks, int rank) {
   return {{"TF_CONFIG", Dump(config)}};
 }
 
-// As horovodrun sets them for its Gloo controller.
+// The ranks' nodes, as MPICH takes them: for each run of ranks on one node,
+// (that node, 1, their number).
+std::string ProcessMapping(const Ranks& ranks) {
+  std::string mapping = "(vector";
+  for (size_t first = 0, end = 0; first < ranks.size(); first = end) {
+    const int node = ranks[first].node_rank;
+    while (end < ranks.size() && ranks[end].node_rank == node) ++end;
+    mapping += fmt::format(",({},1,{})", node, end - first);
+  }
+  return mapping + ")";
+}
+
+// As horovodrun sets them for Gloo, and mpiexec for MPICH. Horovod goes by what
+// it was built with, and crashes if it is told to use anything else.
 Variables HorovodVariables(const Ranks& ranks, int rank) {
   const RankPlace& own = ranks[rank];
   const auto across = [&](const RankPlace& other) {
     return other.local_rank == own.local_rank;
   };
   Variables variables = {
-      {"HOROVOD_CONTROLLER", "gloo"},
-      {"HOROVOD_CPU_OPERATIONS", "gloo"},
+      {"PMI_PORT", fmt::format("{}:{}", ranks[0].address, ranks[0].port)},
+      {"PMI_ID", std::to_string(rank)},
       {"HOROVOD_GLOO_RENDEZVOUS_ADDR", ranks[0].address},
       {"HOROVOD_GLOO_RENDEZVOUS_PORT", std::to_string(ranks[0].port)},
       {"HOROVOD_HOSTNAME", fmt::format("{}-{}", own.hostname, own.node_rank)},
@@ -64,6 +77,7 @@ Variables HorovodVariables(const Ranks& ranks, int rank) {
                                  ranks.begin(), ranks.begin() + rank, across))},
       {"HOROVOD_CROSS_SIZE",
        std::to_string(std::ranges::count_if(ranks, across))}};
+  if (rank == 0) variables["TUNE_PMI_MAPPING"] = ProcessMapping(ranks);
   if (!own.interface.empty()) variables["HOROVOD_GLOO_IFACE"] = own.interface;
   return variables;
 }
@@ -77,7 +91,8 @@ int LocalRankOf(const std::vector<Grant>& ranks, size_t rank) {
 
 GroupLayout::GroupLayout(const Spec& spec, const Experiment& experiment) {
   if (!spec.rules.group) return;
-  all_report_ = spec.rules.group->all_report;
+  rule_ = *spec.rules.group;
+  backend_name_ = spec.backend;
   if (const auto own = experiment.backends.find(spec.backend);
       own != experiment.backends.end()) {
     backend_ = own->second;
@@ -87,7 +102,7 @@ GroupLayout::GroupLayout(const Spec& spec, const Experiment& experiment) {
     backend_ = {TensorFlowVariables, false};
   } else if (spec.backend == "horovod") {
     backend_ = {HorovodVariables, true};
-    needs_http_store_ = true;
+    needs_horovod_store_ = true;
   }
 }
 
@@ -110,8 +125,10 @@ void GroupLayout::CompleteStart(const Start& start, int rank, Nodes& nodes,
   seat.set_world_size(static_cast<int>(start.ranks.size()));
   seat.set_local_rank(LocalRankOf(start.ranks, rank));
   seat.set_address(nodes.Find(start.grant.node)->ip);
-  seat.set_reporters(all_report_ ? seat.world_size() : 1);
-  seat.set_serves_http_store(needs_http_store_ && rank == 0);
+  seat.set_reporters(rule_.all_report ? seat.world_size() : 1);
+  seat.set_backend(backend_name_);
+  seat.set_timeout_s(rule_.timeout_s);
+  seat.set_serves_horovod_store(needs_horovod_store_ && rank == 0);
 }
 
 std::vector<RankPlace> GroupLayout::Places(const Go& go, Nodes& nodes) const {

@@ -31,8 +31,9 @@ class GroupLayout {
                              size_t rank) const;
 
   Backend backend_;
-  bool all_report_ = true;
-  bool needs_http_store_ = false;
+  std::string backend_name_;
+  GroupRules rule_;
+  bool needs_horovod_store_ = false;
 };
 
 }  // namespace tune::internal

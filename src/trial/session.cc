@@ -25,6 +25,7 @@ int Session::Run() {
       return 1;
     }
     if (trial_.at("reuse") == false) object_.reset();
+    connections_.reset();
     std::cout.flush();
     std::fflush(nullptr);
     Json next = connection_.Ask(

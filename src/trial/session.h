@@ -28,6 +28,8 @@ class Session {
   // null.
   void Put(const std::string& key, const Json& value);
   Json Get(const std::string& key, bool wait);
+  // What tune::collective keeps until the attempt ends.
+  std::shared_ptr<void>& connections() { return connections_; }
 
  private:
   // Thrown through user code when the trial must leave.
@@ -45,6 +47,7 @@ class Session {
   Json trial_;
   Context context_{*this};
   std::map<std::filesystem::path, std::span<const std::byte>> mapped_;
+  std::shared_ptr<void> connections_;
   std::unique_ptr<Trainable> object_;
 };
 

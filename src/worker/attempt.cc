@@ -108,8 +108,8 @@ void Attempt::OnGo(const wire::Go& go) {
   try {
     launch_ =
         PlanLaunch(site_.toolkit, *experiment_, key_, start_, go, *workplace_);
-    if (start_.seat().serves_http_store())
-      port_->ServeHttpStore(site_.loop, site_.toolkit, launch_.line,
+    if (start_.seat().serves_horovod_store())
+      port_->ServeHorovodStore(site_.loop, site_.toolkit, launch_.line,
                             site_.depot.KeeperLock(*experiment_));
   } catch (...) {
     FailWith(std::current_exception());

@@ -10,8 +10,8 @@
 namespace tune::internal {
 namespace {
 
-constexpr std::string_view kHttpStore =
-#include "http_store.inc"
+constexpr std::string_view kHorovodStore =
+#include "horovod_store.inc"
     ;
 
 }  // namespace
@@ -32,7 +32,7 @@ ReservedPort::ReservedPort()
   number_ = ntohs(address.sin_port);
 }
 
-void ReservedPort::ServeHttpStore(EventLoop& loop, const Toolkit& toolkit,
+void ReservedPort::ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit,
                                   ProgramLine line, int keeper_lock) {
   // Ranks that come early wait in the kernel's queue.
   if (listen(socket_.get(), SOMAXCONN) != 0)
@@ -40,7 +40,7 @@ void ReservedPort::ServeHttpStore(EventLoop& loop, const Toolkit& toolkit,
   const bool runs_python =
       Path(line.arguments[0]).filename().string().starts_with("python");
   line.arguments = {runs_python ? line.arguments[0] : "python3", "-c",
-                    std::string(kHttpStore)};
+                    std::string(kHorovodStore)};
   store_ = std::make_unique<KeptProcess>(
       loop, line,
       KeptProcess::Setting{toolkit.keeper(), socket_.get(), keeper_lock},

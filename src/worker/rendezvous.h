@@ -18,7 +18,7 @@ class ReservedPort {
   int number() const { return number_; }
 
   // Serves the key-value store that Horovod meets at, until this is destroyed.
-  void ServeHttpStore(EventLoop& loop, const Toolkit& toolkit, ProgramLine line,
+  void ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit, ProgramLine line,
                       int keeper_lock);
 
  private:

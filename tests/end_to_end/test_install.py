@@ -25,4 +25,8 @@ def test_an_outside_project_builds_a_plugin_and_a_linked_program_that_both_run(l
     lab.spawn(prefix / "bin" / "tunectl", "run", "exp.json").wait()
     assert lab.results()[0]["value"] == 9
     needs = lab.spawn("ldd", "b/libmine.so").wait()
-    assert not [name for name in ("grpc", "protobuf", "absl", "sqlite") if name in needs]
+    assert not [name for name in ("grpc", "protobuf", "absl", "sqlite", "gloo") if name in needs]
+
+    lab.write("group", trainable={"plugin": "b/libranks.so"}, scaling={"num_workers": 2})
+    lab.spawn(prefix / "bin" / "tunectl", "run", "group.json", "--cpus", 2).wait()
+    assert lab.read("results", dir="results/group")[0]["all"] == [0, 1]
