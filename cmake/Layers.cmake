@@ -36,10 +36,14 @@ function(tune_layer name)
   endif()
 endfunction()
 
-# Lets a layer write `#include "NAME.inc"` for a file's text as a string literal.
-function(tune_embed name file)
-  file(READ ${file} text)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+# Lets a layer write `#include "NAME.inc"` for the files' text as a string literal.
+function(tune_embed name)
+  set(text "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} part)
+    string(APPEND text "${part}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.inc
     CONTENT "R\"tune_embedded(@text@)tune_embedded\"\n" @ONLY)
 endfunction()

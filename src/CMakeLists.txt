@@ -24,6 +24,15 @@ tune_embed(python_client ${PROJECT_SOURCE_DIR}/tools/python/tunectl.py)
 tune_embed(horovod_store ${CMAKE_CURRENT_SOURCE_DIR}/worker/horovod_store.py)
 tune_layer(launch tune_placement tune_os PkgConfig::tune_re2)
 tune_layer(worker tune_launch tune_rpc tune_trial PkgConfig::tune_re2)
+find_file(TUNE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+  DOC "Chart.js 3, as in Debian's libjs-chart.js")
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
+tune_embed(page_chart_library ${TUNE_CHART_JS})
+tune_embed(page_html ${page}/page.html)
+tune_embed(page_style ${page}/page.css)
+tune_embed(page_scripts ${page}/data.js ${page}/layout.js ${page}/plot.js ${page}/search.js
+  ${page}/parallel.js ${page}/history.js ${page}/table.js ${page}/main.js)
+tune_embed(wandb_bridge ${CMAKE_CURRENT_SOURCE_DIR}/report/wandb_bridge.py)
 tune_layer(report tune_spec tune_record tune_storage)
 tune_layer(head tune_core tune_worker tune_report)
 

@@ -6,9 +6,10 @@ BUILD_PACKAGES=(
   libabsl-dev libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libre2-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
   libcurl4-openssl-dev libgloo-dev libmuparser-dev protobuf-compiler protobuf-compiler-grpc
+  libjs-chart.js
 )
 TEST_PACKAGES=(
-  libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3
+  libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3 zsh
   dpkg-dev file git libxgboost-dev rsync python3-pip python3-setuptools python3-wheel
   python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist
 )
@@ -55,4 +56,6 @@ need_services() {
   need_debian curl openssl procps slurm-client slurmctld slurmd
   # Horovod is built against these versions of the other two.
   need_conda frameworks horovod=0.28.1 pytorch-cpu=2.1.0 tensorflow-cpu=2.15.0
+  need_debian chromium
+  need_conda loggers python=3.12 mlflow=3.10 wandb=0.25 tensorboard=2.20
 }

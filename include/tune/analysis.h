@@ -34,6 +34,12 @@ struct Best {
   std::optional<std::filesystem::path> checkpoint;
 };
 
+// How much a parameter decides whether a trial is among the best.
+struct Importance {
+  std::string parameter;  // "/" goes into a nested one.
+  double share = 0;       // They add up to 1, unless all are 0.
+};
+
 // A handle on an experiment's folder. Every call reads the record afresh, so it
 // serves a live experiment too. Safe to copy, and to share between threads.
 class Analysis {
@@ -55,6 +61,10 @@ class Analysis {
   // dominates, best first by the first objective. NotFound if there are none.
   absl::StatusOr<std::vector<Best>> FindFront(
       Ranking::Scope scope = Ranking::Scope::kLast) const;
+
+  // By PED-ANOVA, for each parameter that varies; the largest first. NotFound
+  // until ten trials have a value of the (first) metric.
+  absl::StatusOr<std::vector<Importance>> FindImportance() const;
 
  private:
   explicit Analysis(std::filesystem::path dir) : dir_(std::move(dir)) {}

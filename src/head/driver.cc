@@ -34,6 +34,7 @@ Driver::Driver(JobOrder order, const Json& fingerprints,
   }
   writer_ = std::make_unique<RecordWriter>(dir_);
   first_id_ = writer_->last_id();
+  TellTrialsOfLoggers();
   ReplaceFile(dir_ / "experiment.json", Dump(order_.spec.stored, 2) + '\n');
   for (const Bound& bound : order_.spec.rules.stop) {
     if (!IsResultField(bound.key)) unseen_stop_keys_.insert(bound.key);
@@ -97,6 +98,19 @@ void Driver::Announce(RecordReader& reader, const Json& fingerprints) {
       Tell(path +
            " has changed since the last run; trials from now on use the new "
            "one");
+  }
+}
+
+// The experiment's own `env` wins.
+void Driver::TellTrialsOfLoggers() {
+  for (const ServiceLogger& logger : order_.loggers.services) {
+    if (!logger.trial_environment) continue;
+    for (const auto& [name, text] : logger.trial_environment(uuid_)) {
+      if (order_.spec.env.contains(name)) continue;
+      wire::NamedText& variable = *order_.deployment.add_env();
+      variable.set_name(name);
+      variable.set_text(text);
+    }
   }
 }
 
@@ -177,6 +191,13 @@ void Driver::StartFollowers() {
         [callback](RecordReader& reader) { return WatchFor(callback, reader); },
         warn);
   }
+  for (const ServiceLogger& logger : order_.loggers.services) {
+    if (!logger.connect) continue;
+    feeds_.push_back(std::make_unique<ServiceFeed>(
+        dir_, logger, [this](const std::string& text) {
+          setting_.screen.Say(order_.spec.name + ": " + text);
+        }));
+  }
 }
 
 bool Driver::Propose() {
@@ -220,6 +241,9 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
   for (const TrialId trial : std::exchange(outbox.changed_trials, {}))
     batch.trials.push_back(run_.book()[trial].Summary());
   if (live) batch.notes = {{"live", std::move(*live)}, {"views", ViewsNote()}};
+  for (const auto& feed : feeds_) {
+    if (live) batch.notes.insert(feed->Note());
+  }
   writer_->Commit(batch);
   if (uploader_) uploader_->Notify(writer_->last_id());
   for (const CheckpointId id : std::exchange(outbox.deletions, {})) {
@@ -233,6 +257,8 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
 void Driver::Notify(const Progress& progress) {
   for (const auto& follower : followers_)
     follower->Notify(writer_->last_id(), progress, run_.ended().has_value());
+  for (const auto& feed : feeds_)
+    feed->Notify(writer_->last_id(), progress, run_.ended().has_value());
 }
 
 std::string Driver::Close(const Progress& progress,
@@ -240,13 +266,19 @@ std::string Driver::Close(const Progress& progress,
   constexpr double kPoll = 0.1;
   for (const auto& follower : followers_)
     follower->Notify(writer_->last_id(), progress, true);
+  for (const auto& feed : feeds_)
+    feed->Notify(writer_->last_id(), progress, true);
   for (const auto& follower : followers_) {
     while (!follower->AwaitEnd(kPoll) && patient()) {
     }
   }
-  const Json note = ViewsNote();
+  Batch last{.notes = {{"views", ViewsNote()}}};
   followers_.clear();
-  writer_->Commit({.notes = {{"views", note}}});
+  for (const auto& feed : std::exchange(feeds_, {})) {
+    feed->AwaitEnd(patient);
+    last.notes.insert(feed->Note());
+  }
+  writer_->Commit(last);
   const std::string upload_error = uploader_ ? uploader_->Close(patient) : "";
   // A run that a second signal cut short counts as interrupted.
   return views_error_.empty() && run_.ended() ? upload_error : views_error_;

@@ -16,6 +16,7 @@
 #include "record/writer.h"
 #include "report/follower.h"
 #include "report/screen.h"
+#include "report/service_feed.h"
 
 namespace tune::internal {
 
@@ -64,6 +65,7 @@ class Driver {
   void Announce(RecordReader& reader, const Json& fingerprints);
   void StartFollowers();
   void StartUploader();
+  void TellTrialsOfLoggers();
   void OnAnswer(Proposer::Answer answer);
   void WatchStopKeys();
   Json ViewsNote() const;
@@ -85,6 +87,7 @@ class Driver {
   std::optional<Snapshotter> snapshotter_;
   std::optional<Uploader> uploader_;
   std::vector<std::unique_ptr<Follower>> followers_;  // The views come first.
+  std::vector<std::unique_ptr<ServiceFeed>> feeds_;
 };
 
 }  // namespace tune::internal

@@ -189,7 +189,6 @@ JobOrder CheckExperiment(const Experiment& experiment) {
       throw InputError("the blob " + Quote(name) +
                        " needs a name that no file has");
   }
-  order.loggers = ReadLoggers(Field(order.spec.loggers, "loggers"));
   order.callbacks =
       ReadCallbacks(Field(order.spec.callbacks, "callbacks"), order.spec);
   for (const auto& callback : experiment.callbacks) {
@@ -197,6 +196,7 @@ JobOrder CheckExperiment(const Experiment& experiment) {
     order.callbacks.push_back(callback);
   }
   CheckTrainable(Field(experiment.settings), order);
+  order.loggers = ReadLoggers(order.spec);
   return order;
 }
 

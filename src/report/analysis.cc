@@ -1,6 +1,7 @@
 #include "tune/analysis.h"
 
 #include "base/status.h"
+#include "report/importance.h"
 #include "report/queries.h"
 
 namespace tune {
@@ -29,6 +30,13 @@ absl::StatusOr<std::vector<Metrics>> Analysis::Results(
       results.push_back(std::move(row));
     });
     return results;
+  });
+}
+
+absl::StatusOr<std::vector<Importance>> Analysis::FindImportance() const {
+  return internal::CatchAsStatus([&] {
+    internal::RecordReader reader(dir_);
+    return internal::FindImportance(reader);
   });
 }
 

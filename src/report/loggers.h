@@ -3,18 +3,20 @@
 
 #include <vector>
 
-#include "base/field.h"
+#include "report/service.h"
 #include "report/view_format.h"
+#include "spec/spec.h"
 
 namespace tune::internal {
 
 // What an experiment's `loggers` ask for.
 struct Loggers {
   std::vector<MakeViewFormat> views;
+  std::vector<ServiceLogger> services;
 };
 
-// Reads a list of objects with a `type`. Throws InputError.
-Loggers ReadLoggers(const Field& list);
+// Throws InputError.
+Loggers ReadLoggers(const Spec& spec);
 
 }  // namespace tune::internal
 

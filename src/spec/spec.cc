@@ -276,6 +276,13 @@ void PrepareToStore(const Experiment& experiment, Spec& spec) {
   }
   for (const auto& [name, value] : spec.env)
     stored["env"][name] = "(not stored)";
+  for (size_t i = 0; stored.contains("loggers") && i < stored["loggers"].size();
+       ++i) {
+    for (const char* secret : {"api_key", "password", "token"}) {
+      if (Json& logger = stored["loggers"][i]; logger.is_object())
+        logger.erase(secret);
+    }
+  }
   for (const auto& [name, factory] : experiment.stoppers)
     stored["stoppers"].push_back(name);
 }
@@ -323,7 +330,7 @@ Spec ReadSpec(const Experiment& experiment,
                      path, *spec.space);
   if (const auto progress = root.Find("progress"))
     ReadProgress(*progress, spec);
-  spec.loggers = ReadTypedList(root, "loggers", {"json", "csv"});
+  spec.loggers = ReadTypedList(root, "loggers", {"json", "csv", "tensorboard"});
   spec.callbacks = ReadTypedList(root, "callbacks", Json::array());
 
   PrepareToStore(experiment, spec);

@@ -32,6 +32,7 @@ struct Arguments {
   std::string metric;
   std::string mode;
   std::string scope = "last";
+  bool watch = false;
   bool policy = false;
 
   std::string address;
@@ -51,6 +52,7 @@ int BestCommand(const Arguments& arguments);
 int ResultsCommand(const Arguments& arguments);
 int LineageCommand(const Arguments& arguments);
 int LogsCommand(const Arguments& arguments);
+int DashboardCommand(const Arguments& arguments);
 int StopCommand(const Arguments& arguments);
 int ClusterInitCommand(const Arguments& arguments);
 int WorkerCommand(const Arguments& arguments);

@@ -20,6 +20,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     AddRunning();
     AddReading();
+    AddDashboard();
     AddCluster();
     AddReport();
   }
@@ -184,6 +185,20 @@ class CommandLine {
         .add_option("TRIAL", arguments_.trial, "The trial's number")
         ->required()
         ->type_name("");
+  }
+
+  void AddDashboard() {
+    CLI::App& dashboard =
+        Add(app_, "dashboard", DashboardCommand,
+            "Write one HTML page of charts and trials",
+            "The page needs no network and no server. Its path is printed.");
+    AddDir(dashboard);
+    dashboard
+        .add_option("--out", arguments_.out,
+                    "The file to write (default: DIR/dashboard.html)")
+        ->type_name("FILE");
+    dashboard.add_flag("--watch", arguments_.watch,
+                       "Keep the page current until the run ends");
   }
 
   void AddCluster() {

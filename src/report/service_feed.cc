@@ -1,0 +1,192 @@
+#include "report/service_feed.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "os/clock.h"
+#include "report/result_rows.h"
+#include "storage/layout.h"
+
+namespace tune::internal {
+
+class ServiceFeed::Courier : public Watcher {
+ public:
+  Courier(ServiceFeed& feed, RecordReader& reader, int64_t cursor)
+      : feed_(feed),
+        reader_(reader),
+        rows_(reader),
+        uuid_(reader.Note("uuid")),
+        name_(reader.Note("settings")["name"]),
+        service_(feed.logger_.connect(
+            {.dir = reader.dir(),
+             .stop = feed.stop_.get_token(),
+             .advance = [&feed] { feed.answered_at_ = SteadyTime(); },
+             .warn = [&feed](const std::string& text) { feed.Warn(text); }})) {
+    constexpr int64_t kChunk = 4096;
+    for (int64_t after = 0; after < cursor && !feed.stop_.stop_requested();
+         after += kChunk) {
+      reader.ReadEntries(after, std::min(cursor, after + kChunk),
+                         RecordReader::Entries::kAll,
+                         [&](int64_t /*id*/, Entry&& entry) {
+                           if (const auto* result = std::get_if<Result>(&entry))
+                             TakeStep(*result);
+                         });
+      feed.answered_at_ = SteadyTime();
+    }
+  }
+
+  void OnEntry(int64_t /*id*/, const Entry& entry) override {
+    using enum TrialNews::State;
+    std::visit(
+        Overloaded{
+            [&](const Result& result) {
+              if (TakeStep(result))
+                news_[result.trial].rows.push_back(rows_.Row(result));
+            },
+            [&](const AttemptStarted& e) { news_[e.trial].state = kRunning; },
+            [&](const AttemptEnded& e) {
+              if (!news_[e.trial].is_over()) news_[e.trial].state = kWaiting;
+            },
+            [&](const TrialEnded& e) {
+              news_[e.trial].state =
+                  e.cause == EndCause::kFailed ? kFailed : kFinished;
+            },
+            [](const auto& /*other*/) {}},
+        entry);
+  }
+
+  void OnBatchEnd(const Progress& /*progress*/) override {
+    for (auto& [trial, news] : std::exchange(news_, {})) {
+      Identify(trial, news);
+      Deliver(news);
+    }
+  }
+
+  void OnEnd(const Progress& /*progress*/) override { service_->Finish(); }
+
+ private:
+  // False for a step that is repeated after a crash: no service can forget one.
+  bool TakeStep(const Result& result) {
+    int64_t& last = last_steps_[result.trial];
+    return std::exchange(last, std::max(last, result.sequence)) <
+           result.sequence;
+  }
+
+  void Identify(TrialId trial, TrialNews& news) {
+    news.run_id = uuid_ + '_' + TrialNumber(trial);
+    news.name = name_ + '_' + TrialNumber(trial);
+    news.started = news.ended = WallTime();
+    const TrialSummary summary = *reader_.FindTrial(trial);
+    news.first_config = *summary.config;
+    if (summary.attempts == 0) return;
+    const AttemptRow first = reader_.ReadAttempt(trial, 1);
+    news.first_config = first.config;
+    news.started = first.started;
+    news.ended =
+        reader_.ReadAttempt(trial, summary.attempts).ended.value_or(news.ended);
+  }
+
+  // Throws once it is time to give up, which leaves the cursor at this batch.
+  void Deliver(const TrialNews& news) {
+    constexpr int kLastChances = 3;
+    constexpr double kShortestPause = 0.25;
+    constexpr double kLongestPause = 30;
+    double pause = kShortestPause;
+    for (int chances = kLastChances, failures = 1;; ++failures) {
+      if (feed_.stop_.stop_requested()) throw Error("it is abandoned");
+      try {
+        return service_->Send(news);
+      } catch (const std::exception& error) {
+        if (feed_.stop_.stop_requested() || (feed_.closing_ && --chances == 0))
+          throw;
+        // One failure may be no more than a stale connection.
+        if (failures > 1) {
+          feed_.Warn(fmt::format(
+              "{}. Trials go on, and it catches up when it can, in this run or "
+              "the next",
+              error.what()));
+        }
+      }
+      const double until = SteadyTime() + pause;
+      do {
+        std::this_thread::sleep_for(
+            std::chrono::duration<double>(kShortestPause));
+      } while (SteadyTime() < until && !feed_.closing_);
+      pause = std::min(2 * pause, kLongestPause);
+    }
+  }
+
+  ServiceFeed& feed_;
+  RecordReader& reader_;
+  ResultRows rows_;
+  const std::string uuid_;
+  const std::string name_;
+  const std::unique_ptr<Service> service_;
+  std::map<TrialId, int64_t> last_steps_;
+  std::map<TrialId, TrialNews> news_;
+};
+
+ServiceFeed::ServiceFeed(const Path& experiment, ServiceLogger logger,
+                         std::function<void(const std::string&)> say)
+    : logger_(std::move(logger)), say_(std::move(say)) {
+  Json note = RecordReader(experiment).Note(logger_.type);
+  const int64_t cursor = note["destination"] == logger_.destination
+                             ? note["cursor"].get<int64_t>()
+                             : 0;
+  follower_ = std::make_unique<Follower>(
+      experiment, cursor,
+      [this, cursor](RecordReader& reader) {
+        return std::make_unique<Courier>(*this, reader, cursor);
+      },
+      [this](const std::string& error) {
+        if (!stop_.stop_requested())
+          Warn(error + ". The same command again catches up");
+      });
+}
+
+ServiceFeed::~ServiceFeed() {
+  closing_ = true;
+  stop_.request_stop();
+}
+
+void ServiceFeed::Warn(const std::string& problem) {
+  if (!warned_.exchange(true))
+    say_(fmt::format("the {} logger: {}", logger_.type, problem));
+}
+
+void ServiceFeed::Notify(int64_t last_id, const Progress& progress,
+                         bool is_last) {
+  if (is_last) closing_ = true;
+  follower_->Notify(last_id, progress, is_last);
+}
+
+void ServiceFeed::AwaitEnd(const std::function<bool()>& patient) {
+  constexpr double kPoll = 0.1;
+  constexpr double kNoticeable = 5;
+  const double began = SteadyTime();
+  bool announced = false;
+  while (!follower_->AwaitEnd(kPoll) && patient()) {
+    const double now = SteadyTime();
+    if (now > std::max(began, answered_at_.load()) + logger_.wait_s) {
+      return Warn(
+          fmt::format("no answer for {}. The same command again catches up",
+                      FormatDuration(logger_.wait_s)));
+    }
+    if (now > began + kNoticeable && !std::exchange(announced, true)) {
+      say_(fmt::format(
+          "waiting for {} to catch up; Ctrl-C leaves that to the next run",
+          logger_.type));
+    }
+  }
+}
+
+std::pair<std::string, Json> ServiceFeed::Note() const {
+  return {
+      logger_.type,
+      {{"destination", logger_.destination}, {"cursor", follower_->cursor()}}};
+}
+
+}  // namespace tune::internal
