@@ -22,4 +22,7 @@ install(FILES
 
 install(FILES tools/python/tunectl.py docs/experiment.schema.json
   DESTINATION ${CMAKE_INSTALL_DATADIR}/tunectl)
+install(FILES tools/completion/tunectl.bash RENAME tunectl
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES tools/completion/_tunectl DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES LICENSE README.md TYPE DOC)
