@@ -65,12 +65,13 @@ function wantsLog(numbers) {
     numbers.filter((x) => x < low + (high - low) / 4).length > numbers.length / 2;
 }
 
-// How to lay values out: `levels` if they are few or no numbers, or else a range.
+// How to lay values out: `levels` if they are no numbers or a few that recur, or else a range.
 function axisFor(values) {
   const FEW = 6;
   const levels = [...new Set(values)].filter((value) => value !== null);
   const numbers = values.filter(isNumber);
-  if (levels.every(isNumber) && levels.length > FEW) {
+  const few = levels.length <= Math.min(FEW, Math.max(1, numbers.length / 2));
+  if (levels.every(isNumber) && !few) {
     return {range: extent(numbers), log: wantsLog(numbers)};
   }
   levels.sort((a, b) => isNumber(b) - isNumber(a) ||

@@ -89,7 +89,7 @@ function showTimeline() {
 
 function showFamily() {
   const card = addCard("family", "half", "Family tree",
-    "A dot is a trial going on from another's checkpoint; orange is the winner's descent");
+    "Each dot is a copy; orange is the winner's descent");
   const ids = [...new Set(data.exploits.flatMap(({trial, donor}) => [trial, donor]))];
   if (best && !ids.includes(best.id)) ids.push(best.id);
   ids.sort((a, b) => a - b);

@@ -48,10 +48,13 @@ function drawParallelAxis(svg, axis, room, onBrush) {
   });
   setBrush(remembered(key, null));
   const cut = (text, most) => text.length > most ? `${text.slice(0, most - 1)}…` : text;
+  const LETTER = 7.5;
+  const title = cut(axis.name, Math.floor(Math.min(room, 240) / LETTER));
+  const margin = title.length * LETTER / 2;
+  const titleX = Math.max(margin, Math.min(svg.clientWidth - margin, x));
   svg.append(
     element("svg:line", {x1: x, x2: x, y1: PARALLEL.top, y2: PARALLEL.bottom}),
-    element("svg:text", {class: "title", x, y: 14, "text-anchor": "middle"},
-      cut(axis.name, Math.floor(Math.min(room, 120) / 7))),
+    element("svg:text", {class: "title", x: titleX, y: 14, "text-anchor": "middle"}, title),
     ...axis.ticks.map(([y, text]) =>
       element("svg:text", {x: x - 6, y: y + 4, "text-anchor": "end"}, cut(text, 9))),
     brush, grip);

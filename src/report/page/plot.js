@@ -62,7 +62,6 @@ function timeScale() {
   return {
     type: "linear",
     min: 0,
-    bounds: "data",
     title: {display: true, text: "time"},
     ticks: {maxTicksLimit: 8, includeBounds: false, callback: formatDuration},
   };

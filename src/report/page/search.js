@@ -20,19 +20,44 @@ function byImportance() {
   return [...data.parameters.keys()].sort((a, b) => share(b) - share(a));
 }
 
+function stepScale() {
+  return {...numberScale(data.exploits ? "step" : "iteration"), min: 0, bounds: "data"};
+}
+
+// A population's trials all end together, so its progress is in their curves.
+function showPopulationProgress() {
+  const card = addCard("progress", "half", "Best so far",
+    `The best ${objective.metric} of any trial, up to each step`);
+  const sign = objective.mode === "max" ? 1 : -1;
+  const all = curvesOf(objective.metric).flatMap(({points}) => points)
+    .sort((a, b) => a.x - b.x || sign * (b.y - a.y));
+  const records = recordsAmong(all, ({y}) => sign * y);
+  drawPlot(addPlot(card, "Best so far"), stepScale(),
+    numberScale(objective.metric, records.map(({y}) => y)),
+    [line(records, color.best, 2, {stepped: true})]);
+  addNote(card, (data.thinned.curves || data.thinned.points) && "From the thinned curves.");
+}
+
+// The points that beat all before them, with the last carried on to the end.
+function recordsAmong(points, score) {
+  const records = [];
+  for (const point of points) {
+    if (records.length === 0 || score(point) > score(records[records.length - 1])) {
+      records.push(point);
+    }
+  }
+  return [...records, {...records[records.length - 1], x: points[points.length - 1].x}];
+}
+
 function showProgress() {
+  if (data.exploits && curvesOf(objective.metric).length > 0) return showPopulationProgress();
   const card = addCard("progress", "half", "Best so far",
     `Each trial's last ${objective.metric}, at the time it ended`);
   const clock = busyClock();
   const pointOf = (trial) =>
     ({x: clock.at(trial.attempts[trial.attempts.length - 1][2]), y: metricOf(trial), trial});
   const all = ranked.map(pointOf).sort((a, b) => a.x - b.x);
-  const records = [];
-  for (const point of all) {
-    const last = records[records.length - 1];
-    if (!last || point.trial.standing > last.trial.standing) records.push(point);
-  }
-  records.push({...records[records.length - 1], x: all[all.length - 1].x});
+  const records = recordsAmong(all, ({trial}) => trial.standing);
   const [sample, thinned] = sampleOf(3000);
   const [winner, ...others] = dots(sample.map(pointOf));
   drawPlot(addPlot(card, "Best so far"), timeScale(),
@@ -64,7 +89,7 @@ function showCurves() {
   addSelect(card, "Metric", metrics, (metric) => {
     const curves = curvesOf(metric).sort((a, b) =>
       (b.trial.standing || 0) - (a.trial.standing || 0));
-    drawPlot(canvas, {...numberScale(data.exploits ? "step" : "iteration"), bounds: "data"},
+    drawPlot(canvas, stepScale(),
       numberScale(metric, curves.flatMap(({points}) => points.map(({y}) => y))),
       curves.map(({trial, points}) => trial === best
         ? line(points, color.best, 2.5)
