@@ -30,32 +30,18 @@ class ServiceFeed::Courier : public Watcher {
          after += kChunk) {
       reader.ReadEntries(after, std::min(cursor, after + kChunk),
                          RecordReader::Entries::kAll,
-                         [&](int64_t /*id*/, Entry&& entry) {
-                           if (const auto* result = std::get_if<Result>(&entry))
-                             TakeStep(*result);
-                         });
+                         [&](int64_t /*id*/, Entry&& entry) { Follow(entry); });
       feed.answered_at_ = SteadyTime();
     }
   }
 
   void OnEntry(int64_t /*id*/, const Entry& entry) override {
-    using enum TrialNews::State;
-    std::visit(
-        Overloaded{
-            [&](const Result& result) {
-              if (TakeStep(result))
-                news_[result.trial].rows.push_back(rows_.Row(result));
-            },
-            [&](const AttemptStarted& e) { news_[e.trial].state = kRunning; },
-            [&](const AttemptEnded& e) {
-              if (!news_[e.trial].is_over()) news_[e.trial].state = kWaiting;
-            },
-            [&](const TrialEnded& e) {
-              news_[e.trial].state =
-                  e.cause == EndCause::kFailed ? kFailed : kFinished;
-            },
-            [](const auto& /*other*/) {}},
-        entry);
+    if (!Follow(entry)) return;
+    const TrialId trial = *TrialOf(entry);
+    TrialNews& news = news_[trial];
+    news.state = tracks_[trial].state;
+    if (const auto* result = std::get_if<Result>(&entry))
+      news.rows.push_back(rows_.Row(*result));
   }
 
   void OnBatchEnd(const Progress& /*progress*/) override {
@@ -68,11 +54,36 @@ class ServiceFeed::Courier : public Watcher {
   void OnEnd(const Progress& /*progress*/) override { service_->Finish(); }
 
  private:
-  // False for a step that is repeated after a crash: no service can forget one.
-  bool TakeStep(const Result& result) {
-    int64_t& last = last_steps_[result.trial];
-    return std::exchange(last, std::max(last, result.sequence)) <
-           result.sequence;
+  struct Track {
+    TrialNews::State state = TrialNews::State::kWaiting;
+    int64_t last_step = 0;
+  };
+
+  // True if the entry is news. A step that is repeated after a crash is none,
+  // as no service can forget the first. Nor is the end of a stopped trial's
+  // attempt, which comes after the trial's.
+  bool Follow(const Entry& entry) {
+    using enum TrialNews::State;
+    const std::optional<TrialId> trial = TrialOf(entry);
+    if (!trial) return false;
+    Track& track = tracks_[*trial];
+    const Track before = track;
+    std::visit(
+        Overloaded{
+            [&](const Result& result) {
+              track.last_step = std::max(track.last_step, result.sequence);
+            },
+            [&](const AttemptStarted& /*started*/) { track.state = kRunning; },
+            [&](const AttemptEnded& /*ended*/) {
+              if (track.state == kRunning) track.state = kWaiting;
+            },
+            [&](const TrialEnded& ended) {
+              track.state =
+                  ended.cause == EndCause::kFailed ? kFailed : kFinished;
+            },
+            [](const auto& /*other*/) {}},
+        entry);
+    return track.state != before.state || track.last_step != before.last_step;
   }
 
   void Identify(TrialId trial, TrialNews& news) {
@@ -125,7 +136,7 @@ class ServiceFeed::Courier : public Watcher {
   const std::string uuid_;
   const std::string name_;
   const std::unique_ptr<Service> service_;
-  std::map<TrialId, int64_t> last_steps_;
+  std::map<TrialId, Track> tracks_;
   std::map<TrialId, TrialNews> news_;
 };
 

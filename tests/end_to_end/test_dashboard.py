@@ -32,10 +32,14 @@ const filter = (value) => {
 };
 const isPainted = (canvas) =>
   canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+const cutsPoints = (chart) => chart.data.datasets.some(({data}) => data.some((point) =>
+  ["x", "y"].some((way) => point[way] < chart.scales[way].min - 1e-9 ||
+    point[way] > chart.scales[way].max + 1e-9)));
 const findings = {
   cards: all(".card").map((card) => card.id),
   notices: texts(".notice").join(" "),
   broken: all("canvas").filter((canvas) => !isPainted(canvas)).length +
+    Object.values(Chart.instances).filter(cutsPoints).length +
     all("path").filter((path) => /NaN|undefined/.test(path.getAttribute("d"))).length,
   answer: (() => { %s })(),
   errors,

@@ -262,6 +262,31 @@ def test_a_service_that_is_down_is_told_of_once_and_the_next_run_catches_up(
         assert sorted(logged_sums(stand_in)) == [1, 1, 2, 2, 3, 3]
 
 
+def test_a_stopped_trial_stays_finished_when_its_process_ends_later(lab, stand_in):
+    script = """
+        try:
+            while True:
+                tunectl.report({"loss": 1})
+                mark("reported")
+                await_mark("stopped")
+        finally:
+            await_mark("go")
+    """
+
+    def statuses():
+        updates = [body for path, _, body in stand_in.requests if path.endswith("update")]
+        return [json.loads(body)["status"] for body in updates]
+
+    head = lab.start(trainable=lab.script(script), loggers=[stand_in.logger])
+    head.until(lambda: lab.has("reported"))
+    lab.tunectl("stop", lab.dir, 0)
+    lab.mark("stopped")
+    head.until(statuses)
+    lab.mark("go")
+    head.wait()
+    assert statuses() == ["FINISHED"]
+
+
 def test_what_mlflow_refuses_holds_nothing_else_up(lab, stand_in):
     stand_in.behaviour = "refuses batches"
     done = lab.run(**counter(steps=3), num_samples=2, loggers=[stand_in.logger])

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "base/random.h"
+#include "os/private_dir.h"
+#include "record/writer.h"
 
 namespace tune::internal {
 namespace {
@@ -95,6 +97,33 @@ TEST(Importance, CreditsAChoiceAndNotWhatItActivates) {
 TEST(Importance, IsZeroWhenAllTrialsTie) {
   EXPECT_THAT(SharesOf(100, DrawCube, [](const Json&) { return 1.0; }),
               ElementsAre(Pair("x", 0), Pair("y", 0), Pair("z", 0)));
+}
+
+// Low x is best. Failed trials say otherwise, and must not count.
+absl::StatusOr<std::vector<Importance>> ImportanceInRecord(int trials) {
+  const Json settings = {{"metric", "loss"}, {"mode", "min"}, {"seed", 1}};
+  Batch batch{.entries = {RunStarted{settings, Json::object()}}};
+  Random random(1);
+  for (TrialId id = 0; id < 2 * trials; ++id) {
+    const auto config = std::make_shared<const Json>(DrawCube(random));
+    const bool failed = id % 2 == 1;
+    batch.trials.push_back(
+        {.id = id,
+         .status = failed ? TrialStatus::kError : TrialStatus::kTerminated,
+         .config = config,
+         .objective = failed ? -config->at("z").get<double>()
+                             : config->at("x").get<double>()});
+  }
+  const PrivateDir dir;
+  RecordWriter::Create(dir.path(), batch);
+  return Analysis::Open(dir.path())->FindImportance();
+}
+
+TEST(Importance, IsInAnalysisOnceEnoughTrialsHaveSucceeded) {
+  EXPECT_TRUE(absl::IsNotFound(ImportanceInRecord(9).status()));
+  const Importance first = ImportanceInRecord(200).value().at(0);
+  EXPECT_EQ(first.parameter, "x");
+  EXPECT_THAT(first.share, Gt(0.9));
 }
 
 }  // namespace

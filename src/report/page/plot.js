@@ -30,7 +30,6 @@ function drawPlot(canvas, x, y, datasets) {
     type: "scatter",
     data: {datasets},
     options: {
-      parsing: false,
       scales: {x, y},
       interaction: {mode: "nearest", intersect: false, axis: "xy"},
       plugins: {tooltip: {filter: (item, index) => index === 0, callbacks: {label}}},
@@ -63,7 +62,13 @@ function timeScale() {
     type: "linear",
     min: 0,
     title: {display: true, text: "time"},
-    ticks: {maxTicksLimit: 8, includeBounds: false, callback: formatDuration},
+    bounds: "data",
+    ticks: {callback: formatDuration},
+    afterBuildTicks: (axis) => {
+      const steps = [0.01, 1, 60, 3600].flatMap((unit) => [1, 2, 5, 10, 20].map((n) => n * unit));
+      const step = steps.find((one) => axis.max / one < 8) || axis.max / 4;
+      axis.ticks = Array.from({length: axis.max / step + 1}, (unused, i) => ({value: i * step}));
+    },
   };
 }
 
