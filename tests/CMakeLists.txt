@@ -27,6 +27,12 @@ tune_test(gp tune_gp)
 tune_test(base tune_base)
 tune_test(placement tune_placement)
 
+tune_test(fuzz tune_spec tune_worker)
+if(TUNE_SANITIZERS MATCHES fuzzer)
+  tune_program(fuzz_parsers fuzz/parsers.cc)
+  target_link_libraries(fuzz_parsers PRIVATE tune_spec tune_worker -fsanitize=fuzzer)
+endif()
+
 # The core on fake time, with fake workers.
 file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/lib/*.cc)
 add_library(tune_simulator STATIC ${simulator_sources})
