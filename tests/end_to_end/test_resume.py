@@ -235,8 +235,9 @@ def test_a_record_that_cannot_be_used_is_left_untouched(lab, spoil, message):
 def test_an_experiment_of_each_released_format_opens_and_resumes(lab, fixture):
     shutil.copytree(fixture, lab.path, dirs_exist_ok=True)
     (lab.path / "stored").rename(lab.path / "results")
+    lab.env["TZ"] = "UTC"  # As when results.json was written: `date` is local time.
     old = lab.results()
-    assert old == json.loads((fixture / "results.json").read_text()) or os.environ.get("TZ")
+    assert old == json.loads((fixture / "results.json").read_text())
     assert {"PAUSED", "PENDING"} & set(lab.statuses())
     lab.run("--cpus", 1)
     assert set(lab.statuses()) == {"TERMINATED"}

@@ -31,6 +31,7 @@ def parts(
         "resume": scale.resume,
         "loops": scale.loops,
         "workers": scale.workers,
+        "ranks": scale.dead_rank,
         "core": scale.core,
         "transfer": scale.transfer,
         "checkpoints": scale.large_checkpoints,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 import subprocess
 import sys
@@ -154,6 +155,36 @@ def large_checkpoints(rig: Rig) -> Iterator[Figure]:
             f"head {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; disk at most {peaks[2] / 1000:.1f} GB for "
             f"{trials * 1.5:.1f} GB kept; a trial beside them reported at least every {gap:.2f} s"
         ),
+    )
+
+
+def dead_rank(rig: Rig) -> Iterator[Figure]:
+    (rig.folder / "ranks.py").write_text(
+        "import os, signal, time, tunectl\n"
+        "if tunectl.config()['deaf']:\n"
+        "    signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+        "tunectl.report({})\n"
+        "if tunectl.rank() == 1:\n"
+        "    (tunectl.trial_dir() / 'died').write_text(str(time.time()))\n"
+        "    os.kill(os.getpid(), signal.SIGKILL)\n"
+        "time.sleep(600)\n"
+    )
+    settings = {
+        "trainable": {"command": [sys.executable, "ranks.py"]},
+        "config": {"deaf": {"grid_search": [False, True]}},
+        "scaling": {"num_workers": 4},
+        "group": {"backend": "none"},
+    }
+    (rig.folder / "ranks.json").write_text(json.dumps(settings))
+    rig.start("run", "ranks.json", "--cpus", 4).wait()
+    trials = rig.record("ranks").parent / "trials"
+    heeding, deaf = (
+        ended - float(next((trials / f"{trial:05}").rglob("died")).read_text())
+        for trial, ended in rig.sql("ranks", "SELECT trial, ended FROM attempts ORDER BY trial")
+    )
+    yield (
+        "from a rank's death to its group's end",
+        f"{heeding:.2f} s, and {deaf:.2f} s if the others ignore SIGTERM",
     )
 
 
