@@ -32,7 +32,8 @@ class CartPole {
         (kGravity * sine - cosine * push) /
         (kHalfLength * (4.0F / 3 - kPoleMass * cosine * cosine / kMass));
     position += kSeconds * speed;
-    speed += kSeconds * (push - kPoleMass * kHalfLength * spin * cosine / kMass);
+    speed +=
+        kSeconds * (push - kPoleMass * kHalfLength * spin * cosine / kMass);
     angle += kSeconds * rate;
     rate += kSeconds * spin;
     ++steps_;

@@ -97,8 +97,8 @@ struct Agent {
   std::mt19937 random(context.seed());
   Agent agent{Network(random), Network(random)};
   auto* const bytes = reinterpret_cast<char*>(&agent);
-  if (context.checkpoint() &&
-      !std::ifstream(*context.checkpoint() / "agent").read(bytes, sizeof(agent)))
+  if (context.checkpoint() && !std::ifstream(*context.checkpoint() / "agent")
+                                   .read(bytes, sizeof(agent)))
     throw std::runtime_error("cannot read the agent");
   const auto save = [&](const std::filesystem::path& dir) {
     if (!std::ofstream(dir / "agent").write(bytes, sizeof(agent)).flush())

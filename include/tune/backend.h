@@ -18,8 +18,8 @@ struct RankPlace {
   int node_rank = 0;
   int local_rank = 0;
   int local_world_size = 1;
-  int gpu =
-      -1;  // Its first GPU's position in CUDA_VISIBLE_DEVICES, if it has one.
+  // Its first GPU's position in CUDA_VISIBLE_DEVICES, if it has one.
+  int gpu = -1;
 };
 
 struct Backend {

@@ -3,7 +3,6 @@
 #define TUNE_CALLBACK_H_
 
 #include <filesystem>
-#include <memory>
 #include <string>
 
 #include "tune/trial.h"

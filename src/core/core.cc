@@ -81,7 +81,7 @@ void Core::Advance() {
   }
   std::erase_if(waiters_, [&](const auto& entry) {
     const ExperimentRun& owner = run(entry.first.first);
-    return !owner.MayStart() ||
+    return owner.is_ending() ||
            owner.book()[entry.first.second].status() != TrialStatus::kPending;
   });
   // Of equal shares, the one that has had fewer trials goes first.
@@ -106,15 +106,23 @@ bool Core::TakeTurn(ExperimentRun& run) {
   int64_t tried = 0;
   for (const auto& [ticket, trial] : run.book().queue()) {
     if (run.IsBackingOff(trial)) continue;
-    if (TryToStart(run, trial)) {
-      run.Settle();
-      return true;
-    }
-    if (++tried >= lookahead) return false;
+    if (TryToStart(run, trial)) return true;
+    if (++tried >= lookahead) return TryTheStarved(run);
   }
   // An experiment with nothing under way queues a trial, to claim its share.
   const bool idle = run.active() == 0 && run.book().queue().empty();
   return (idle || HasRoomForMore(run)) && run.OfferSlot();
+}
+
+// Trials that come back to the queue may stand before one that all yield to.
+bool Core::TryTheStarved(ExperimentRun& run) {
+  for (const auto& [key, waiter] : waiters_) {
+    if (key.first == run.id() && waiter.overtaken >= kMostOvertakes &&
+        TryToStart(run, key.second)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool Core::HasRoomForMore(const ExperimentRun& run) {
@@ -134,6 +142,7 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
     group = run.requests().NextOf(trial);
   } catch (const InputError& error) {
     run.FailTrial(trial, error.what());
+    run.Settle();
     return true;
   }
   const WaiterKey key(run.id(), trial);
@@ -155,6 +164,7 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
     run.StartAttempt(trial, std::move(group), std::move(*reservation), node);
   }
   waiters_.erase(found);
+  run.Settle();
   return true;
 }
 
@@ -181,7 +191,8 @@ bool Core::MustYield(const PlacementGroup& group, int64_t order) {
   return std::ranges::any_of(waiters_, [&](const auto& entry) {
     const Waiter& other = entry.second;
     return other.order < order && other.overtaken >= kMostOvertakes &&
-           Competes(group, other.group) && ledger_.FitsWhenIdle(other.group);
+           run(entry.first.first).MayStart() && Competes(group, other.group) &&
+           ledger_.FitsWhenIdle(other.group);
   });
 }
 

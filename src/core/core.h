@@ -69,6 +69,7 @@ class Core {
   using WaiterKey = std::pair<ExperimentId, TrialId>;
 
   bool TakeTurn(ExperimentRun& run);
+  bool TryTheStarved(ExperimentRun& run);
   bool HasRoomForMore(const ExperimentRun& run);
   // True if the trial has left the queue.
   bool TryToStart(ExperimentRun& run, TrialId trial);

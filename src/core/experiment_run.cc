@@ -188,6 +188,15 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   if (trial.released)
     exited = {
         trial.end == EndCause::kCompleted ? Exit::kCompleted : Exit::kLeft, ""};
+  // What ends the run, such as a signal or a full disk, may hit its trials too.
+  if (exited.exit == Exit::kFailed && ending_ &&
+      ending_->outcome != Outcome::kFinished) {
+    journal_.Record(Notice{fmt::format(
+        "trial {} failed as the run was ending, which spends no retry: {}",
+        trial.id, exited.error)});
+    exited = {Exit::kLost, ""};
+  }
+  CountSetback(trial, exited.exit);
   open_.at(trial.id).dismissed = true;
   if (exited.exit == Exit::kCompleted && !trial.released)
     Complete(trial, EndCause::kCompleted);
@@ -204,6 +213,20 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
     journal_.Record(Notice{fmt::format(
         "trial {}: {}; it goes back to iteration {}", trial.id, exited.error,
         book().NewestRestorePoint(trial.id).position.iteration)});
+  }
+}
+
+// Losing a node spends no retry, so this could go on for ever, unremarked.
+void ExperimentRun::CountSetback(const TrialState& trial, Exit exit) {
+  constexpr int kSuspicious = 3;
+  if ((exit != Exit::kLost && exit != Exit::kLeft) || trial.released ||
+      ending_ || trial.next_checkpoint > open_.at(trial.id).first_checkpoint) {
+    setbacks_.erase(trial.id);
+  } else if (++setbacks_[trial.id] == kSuspicious) {
+    journal_.Record(Notice{fmt::format(
+        "trial {} has lost its node {} times in a row with nothing saved. If "
+        "nodes do not last, set checkpoint.every_s or raise failure.grace_s",
+        trial.id, kSuspicious)});
   }
 }
 
@@ -225,8 +248,8 @@ void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
     const std::set<std::string>& seen = open_.at(trial.id).names;
     const Words names(seen.begin(), seen.end());
     End(trial.id, EndCause::kFailed,
-        fmt::format("it never reported the metric {}{}; it reported {}",
-                    Quote(metric), DidYouMean(metric, names),
+        fmt::format("{} {}{}; it reported {}", kNeverReported, Quote(metric),
+                    DidYouMean(metric, names),
                     names.empty() ? "nothing" : Join(names)));
   } else if (trial.intent && trial.intent->restarts() &&
              trial.next_checkpoint == 0) {
@@ -342,7 +365,10 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
   if (point.checkpoint)
     start.restore = *book().checkpoints().Find(*point.checkpoint);
   requests_.Hold(id, std::move(group));
-  open_[id] = {std::move(reservation), point.checkpoint};
+  open_[id] = {.reservation = std::move(reservation),
+               .restored = point.checkpoint,
+               .first_checkpoint = trial.next_checkpoint};
+  refusals_in_a_row_ = 0;
   ++attempts_started_;
   if (!rules_.group) return Send(trial, std::move(start));
   open_[id].relay = std::make_unique<GroupRelay>(
@@ -351,7 +377,12 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
 }
 
 void ExperimentRun::FailTrial(TrialId id, const std::string& error) {
+  constexpr int kMostRefusals = 1000;
   End(id, EndCause::kFailed, error);
+  if (++refusals_in_a_row_ < kMostRefusals) return;
+  WindDown({Outcome::kFailed,
+            fmt::format("{} trials in a row could not start; the last: {}",
+                        kMostRefusals, error)});
 }
 
 bool ExperimentRun::OfferSlot() {

@@ -56,6 +56,7 @@ class ExperimentRun {
   bool IsBackingOff(TrialId id) const;
   void StartAttempt(TrialId id, PlacementGroup group, Reservation reservation,
                     const std::string& node);
+  // For a request that cannot be met. Too many in a row fail the run.
   void FailTrial(TrialId id, const std::string& error);
   // Lets the scheduler use a free slot, or else asks for a new trial. True if
   // the queue or the trials have changed.
@@ -85,6 +86,7 @@ class ExperimentRun {
     Reservation reservation;
     std::optional<CheckpointId> restored;
     std::unique_ptr<GroupRelay> relay = nullptr;
+    int64_t first_checkpoint = 0;  // The index of the first that it saves.
     bool started = false;
     bool dismissed = false;  // Its worker knows that it must leave.
     std::optional<EndCause> ends_once_saved = std::nullopt;
@@ -99,6 +101,7 @@ class ExperimentRun {
   void WarnOfLateSave(TrialId id);
   void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
   void OnExit(const TrialState& trial, Exited exited);
+  void CountSetback(const TrialState& trial, Exit exit);
   void AfterFailure(const TrialState& trial, const Exited& exited);
   void Act(const std::vector<Action>& actions, std::optional<Waiting> waiting);
   void Complete(const TrialState& trial, EndCause cause);
@@ -119,6 +122,9 @@ class ExperimentRun {
   double origin_ = 0;
   std::map<TrialId, OpenAttempt> open_;
   std::map<TrialId, double> retry_at_;
+  // Attempts in a row that lost their node with nothing saved.
+  std::map<TrialId, int> setbacks_;
+  int refusals_in_a_row_ = 0;
   std::vector<Reservation> freed_;
   int64_t attempts_started_ = 0;
   std::optional<double> proposal_asked_at_;

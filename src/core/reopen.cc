@@ -21,6 +21,17 @@ bool StillAtBound(const Rules& rules, const TrialState& trial) {
   });
 }
 
+void Retry(const TrialState& trial, Journal& journal) {
+  // From its last checkpoint it would have nothing left to report.
+  if (trial.error.starts_with(kNeverReported)) {
+    for (const RestorePoint& point : std::vector(trial.restore_points)) {
+      if (point.checkpoint && point.checkpoint->trial == trial.id)
+        journal.DropCheckpoint(*point.checkpoint);
+    }
+  }
+  journal.Record(TrialReopened{trial.id});
+}
+
 std::string ListTrials(const std::vector<TrialId>& trials) {
   constexpr size_t kMostListed = 20;
   const size_t listed = std::min(trials.size(), kMostListed);
@@ -65,7 +76,7 @@ void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
   const auto ending = EndingByRules(rules, book, elapsed_s);
   if (retry_failed && !(ending && ending->cause == EndCause::kCutShort)) {
     for (TrialId id = 0; id < book.size(); ++id) {
-      if (book[id].end == EndCause::kFailed) journal.Record(TrialReopened{id});
+      if (book[id].end == EndCause::kFailed) Retry(book[id], journal);
     }
   }
   if (EndingByRules(rules, book, elapsed_s)) return;

@@ -245,7 +245,9 @@ const RestorePoint& TrialBook::NewestRestorePoint(TrialId id) const {
 
 void TrialBook::Repin(TrialState& trial) {
   std::optional<CheckpointId> needed;
-  if (!trial.end || trial.attempt_open)
+  // A later run may go on with a trial that the end of this one stopped.
+  if (!trial.end || trial.attempt_open || trial.end == EndCause::kCutShort ||
+      trial.end == EndCause::kAborted)
     needed = NewestRestorePoint(trial.id).checkpoint;
   if (needed == trial.pinned) return;
   if (needed) checkpoints_.Pin(*needed);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "head/nodes.h"
+#include "os/machine.h"
 
 namespace tune::internal {
 namespace {
@@ -82,6 +83,23 @@ Variables HorovodVariables(const Ranks& ranks, int rank) {
   return variables;
 }
 
+bool IsOnHeadsHost(const Nodes::Node& node) {
+  return node.embedded || node.ip.starts_with("127.") || node.ip == "::1";
+}
+
+// The head may know a node on its own host by a loopback address, which ranks
+// on other hosts cannot use.
+std::string AddressInGroup(const Nodes::Node& node,
+                           const std::vector<Grant>& ranks, Nodes& nodes) {
+  if (!IsOnHeadsHost(node)) return node.ip;
+  for (const Grant& rank : ranks) {
+    const Nodes::Node* other = nodes.Find(rank.node);
+    if (other != nullptr && !IsOnHeadsHost(*other))
+      return AddressToward(other->ip).value_or(node.ip);
+  }
+  return node.ip;
+}
+
 int LocalRankOf(const std::vector<Grant>& ranks, size_t rank) {
   return static_cast<int>(std::ranges::count(ranks.data(), ranks.data() + rank,
                                              ranks[rank].node, &Grant::node));
@@ -124,7 +142,8 @@ void GroupLayout::CompleteStart(const Start& start, int rank, Nodes& nodes,
   wire::Seat& seat = *out.mutable_seat();
   seat.set_world_size(static_cast<int>(start.ranks.size()));
   seat.set_local_rank(LocalRankOf(start.ranks, rank));
-  seat.set_address(nodes.Find(start.grant.node)->ip);
+  seat.set_address(
+      AddressInGroup(*nodes.Find(start.grant.node), start.ranks, nodes));
   seat.set_reporters(rule_.all_report ? seat.world_size() : 1);
   seat.set_backend(backend_name_);
   seat.set_timeout_s(rule_.timeout_s);
@@ -141,7 +160,8 @@ std::vector<RankPlace> GroupLayout::Places(const Go& go, Nodes& nodes) const {
     const std::vector<int> cards = VisibleTo(go.ranks, rank);
     places.push_back(
         {.hostname = node == nullptr ? "" : node->hostname,
-         .address = node == nullptr ? "" : node->ip,
+         .address =
+             node == nullptr ? "" : AddressInGroup(*node, go.ranks, nodes),
          .interface = go.ready[rank].interface,
          .port = go.ready[rank].port,
          .node_rank =

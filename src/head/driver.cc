@@ -247,7 +247,9 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
   writer_->Commit(batch);
   if (uploader_) uploader_->Notify(writer_->last_id());
   for (const CheckpointId id : std::exchange(outbox.deletions, {})) {
-    if (uploader_ && uploader_->TakesOver(id)) continue;
+    // One that the core refused is in no record, and its number comes again.
+    const bool was_recorded = id.index < run_.book()[id.trial].next_checkpoint;
+    if (was_recorded && uploader_ && uploader_->TakesOver(id)) continue;
     remover_.Post(
         [retired = RetireCheckpoint(dir_, id)] { RemoveTree(retired); });
   }
@@ -262,8 +264,15 @@ void Driver::Notify(const Progress& progress) {
 }
 
 std::string Driver::Close(const Progress& progress,
-                          const std::function<bool()>& patient) {
+                          const SignalCounter& signals) {
   constexpr double kPoll = 0.1;
+  // A signal skips one wait, and a second one all.
+  const auto until_a_signal = [&] {
+    return [&signals, limit = std::min(signals.count() + 1, 2)] {
+      return signals.count() < limit;
+    };
+  };
+  const auto patient = until_a_signal();
   for (const auto& follower : followers_)
     follower->Notify(writer_->last_id(), progress, true);
   for (const auto& feed : feeds_)
@@ -279,7 +288,8 @@ std::string Driver::Close(const Progress& progress,
     last.notes.insert(feed->Note());
   }
   writer_->Commit(last);
-  const std::string upload_error = uploader_ ? uploader_->Close(patient) : "";
+  const std::string upload_error =
+      uploader_ ? uploader_->Close(until_a_signal()) : "";
   // A run that a second signal cut short counts as interrupted.
   return views_error_.empty() && run_.ended() ? upload_error : views_error_;
 }

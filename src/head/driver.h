@@ -12,6 +12,7 @@
 #include "head/proposer.h"
 #include "head/uploader.h"
 #include "os/job_thread.h"
+#include "os/signals.h"
 #include "record/snapshot.h"
 #include "record/writer.h"
 #include "report/follower.h"
@@ -54,10 +55,9 @@ class Driver {
   void Notify(const Progress& progress);
   void Tell(const std::string& notice);
 
-  // Lets the followers catch up, for as long as `patient` holds. Returns what
-  // went wrong with the files, if anything.
-  std::string Close(const Progress& progress,
-                    const std::function<bool()>& patient);
+  // Lets the followers and then the upload catch up, each until a signal comes.
+  // Returns what went wrong with the files, if anything.
+  std::string Close(const Progress& progress, const SignalCounter& signals);
 
  private:
   void Create(const Json& fingerprints);

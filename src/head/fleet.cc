@@ -184,18 +184,23 @@ void Fleet::Plan(double now) {
         any_pending || wishes.empty() || !ledger.FitsNow(wishes.front());
     orders.wanted = WorkersFor(wishes, std::move(ledger), rules_.resources,
                                rules_.max_workers - std::ssize(present_));
-    if (!any_pending) Release(now, !wishes.empty());
+    if (!any_pending) Release(now, wishes);
   }
   const std::lock_guard lock(mutex_);
   orders_ = std::move(orders);
 }
 
-// Without `keeps_one`, the guesses would bring the last idle worker right back.
-void Fleet::Release(double now, bool keeps_one) {
+// Room for the first wish stays, or it would bring those workers right back.
+void Fleet::Release(double now, const std::vector<PlacementGroup>& wishes) {
+  const auto can_spare = [&](NodeId id) {
+    Ledger rest = setting_.core.ledger();
+    rest.RemoveNode(id);
+    return wishes.empty() || rest.FitsNow(wishes.front());
+  };
   for (const auto& [number, id] : present_) {
     const Ledger::Node& node = setting_.core.ledger().nodes().at(id);
     if (node.free == node.total && now - busy_at_[number] > rules_.idle_s &&
-        !std::exchange(keeps_one, false)) {
+        can_spare(id)) {
       setting_.nodes.Lose(id, "it was idle");
     }
   }

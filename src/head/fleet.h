@@ -46,7 +46,7 @@ class Fleet {
   void Serve(const std::stop_token& stop, const LaunchSetting& launch);
   void Hear(const CrewReport& report);
   void Plan(double now);
-  void Release(double now, bool keeps_one);
+  void Release(double now, const std::vector<PlacementGroup>& wishes);
 
   const LaunchRules rules_;
   const Setting setting_;

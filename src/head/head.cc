@@ -61,14 +61,14 @@ class Head : private Hub::Listener {
     core_.AwaitNodes(options_.cluster.has_value());
     std::map<int64_t, int> keeper_locks;
     std::vector<Json> fingerprints;
+    Owner owner = Owner::ThisProcess(socket);
+    owner.runs_others = orders.size() > 1;
     for (JobOrder& order : orders) {
       order.deployment.set_id(std::ssize(folders_));
       AddScripts(order.deployment);
       fingerprints.push_back(Fingerprints(order.deployment));
       keeper_locks[order.deployment.id()] =
-          folders_
-              .emplace_back(order.spec.dir, Owner::ThisProcess(socket), screen_)
-              .keeper_lock();
+          folders_.emplace_back(order.spec.dir, owner, screen_).keeper_lock();
       for (const auto& [name, bytes] : order.blobs)
         AddBlob(name, bytes, order.deployment);
       shelf_.Add(order.spec.dir, options_.cluster
@@ -241,9 +241,7 @@ class Head : private Hub::Listener {
     const Progress progress = ProgressOf(driver);
     RunReport report{driver.deployment().dir(), ended.outcome, ended.reason,
                      progress.failed};
-    const int patient_until = std::min(signals_->count() + 1, 2);
-    const std::string error = driver.Close(
-        progress, [&] { return signals_->count() < patient_until; });
+    const std::string error = driver.Close(progress, *signals_);
     if (!error.empty())
       report = {report.dir, Outcome::kFailed, error, progress.failed};
     return report;
@@ -380,6 +378,7 @@ std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
   const auto launch = PrepareLaunch(orders, options);
   const NodeOffer offer = NodeOffer::Detect(options.resources);
   RequireTool("tune-keeper");
+  AllowManyOpenFiles();
   std::set<Path> dirs;
   for (const JobOrder& order : orders) {
     if (!dirs.insert(order.spec.dir).second) {

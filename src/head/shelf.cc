@@ -71,7 +71,7 @@ Tree Shelf::Find(const wire::Parcel& parcel) const {
   }
   const Path folder = TrialDir(dir, parcel.attempt().trial());
   MakeDirs(folder);
-  return ListTree(folder, IsTrialsOwn);
+  return ListTree(folder, IsTrialsOwn, FolderLinks::kSkip);
 }
 
 Path Shelf::Landing(const wire::Parcel& parcel) const {

@@ -15,6 +15,27 @@ Path SerialFile(const Path& experiment) {
   return Receipts(experiment).dir() / "serial";
 }
 
+Path StoreFile(const Path& experiment) {
+  return Receipts(experiment).dir() / "store";
+}
+
+// The folder holds no absolute path.
+std::string MarkOf(const std::string& prefix) {
+  TreeHasher hasher;
+  hasher.OnData(prefix);
+  return hasher.sum().digest;
+}
+
+void WriteDurably(const Path& experiment, const Path& file,
+                  const std::string& text) {
+  const Path draft = FreshPath(WorkDir(experiment));
+  AppendToFile(draft, text);
+  Sync(draft);
+  MakeDirs(file.parent_path());
+  std::filesystem::rename(draft, file);
+  Sync(file.parent_path());
+}
+
 }  // namespace
 
 std::vector<StoredRecord> StoredRecord::Among(const Words& names) {
@@ -62,12 +83,16 @@ int64_t LastSerial(const Path& experiment) {
 }
 
 void SetLastSerial(const Path& experiment, int64_t serial) {
-  const Path draft = FreshPath(WorkDir(experiment));
-  AppendToFile(draft, std::to_string(serial));
-  Sync(draft);
-  MakeDirs(SerialFile(experiment).parent_path());
-  std::filesystem::rename(draft, SerialFile(experiment));
-  Sync(SerialFile(experiment).parent_path());
+  WriteDurably(experiment, SerialFile(experiment), std::to_string(serial));
+}
+
+bool LastStoreDiffers(const Path& experiment, const std::string& prefix) {
+  const auto mark = TryReadFile(StoreFile(experiment));
+  return mark && *mark != MarkOf(prefix);
+}
+
+void SetLastStore(const Path& experiment, const std::string& prefix) {
+  WriteDurably(experiment, StoreFile(experiment), MarkOf(prefix));
 }
 
 std::optional<StoredRecord> FetchWhole(Store& store,

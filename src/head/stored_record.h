@@ -34,6 +34,10 @@ Manifest ReadManifest(const Path& snapshot);
 int64_t LastSerial(const Path& experiment);
 void SetLastSerial(const Path& experiment, int64_t serial);
 
+// Whether the folder's receipts are for a store with another prefix.
+bool LastStoreDiffers(const Path& experiment, const std::string& prefix);
+void SetLastStore(const Path& experiment, const std::string& prefix);
+
 // Makes the folder `to` from the first of the records that is whole. If none
 // is, leaves the last there.
 std::optional<StoredRecord> FetchWhole(Store& store,

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "core/experiment_run.h"
 #include "head/head.h"
+#include "head/recovery.h"
 #include "head/translate.h"
 #include "model/result.h"
 #include "record/reader.h"
@@ -22,7 +23,7 @@ namespace internal {
 namespace {
 
 // The experiment behind a trainer. Each of its trials names its own task.
-JobOrder OrderForTrainer(Experiment experiment, Words& functions) {
+JobOrder OrderForTrainer(Experiment experiment, bool quiet, Words& functions) {
   const Field root(experiment.settings);
   root.AllowKeys({"name", "storage", "seed", "scaling", "group", "trainable",
                   "files", "env", "stop", "checkpoint", "failure",
@@ -42,6 +43,7 @@ JobOrder OrderForTrainer(Experiment experiment, Words& functions) {
                               {"reuse_processes", true},
                               {"max_concurrent_trials", 1}});
   JobOrder order = CheckExperiment(experiment);
+  if (RecoverFromStore(order, quiet)) order = CheckExperiment(experiment);
   order.spec.rules.failure.retries_exceptions = false;
   functions = AttachFunctions(order, plugin);
   return order;
@@ -83,8 +85,8 @@ class Trainer::State : public Callback, public internal::Operator {
   void Launch(Experiment experiment, const RunOptions& options) {
     experiment.callbacks.emplace_back(this, [](Callback* /*unowned*/) {});
     std::vector<internal::JobOrder> orders;
-    orders.push_back(
-        internal::OrderForTrainer(std::move(experiment), functions_));
+    orders.push_back(internal::OrderForTrainer(std::move(experiment),
+                                               options.quiet, functions_));
     dir_ = orders[0].spec.dir;
     rules_ = orders[0].spec.rules;
     orders[0].operated_by = this;
@@ -102,7 +104,7 @@ class Trainer::State : public Callback, public internal::Operator {
   absl::Status Begin(Json task, Config config) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return steering_ || end_; });
-    if (end_) return *end_;
+    if (end_) return WhyEnded();
     if (running_)
       return absl::FailedPreconditionError(
           "the last run is unfinished: call Finish first");
@@ -139,11 +141,7 @@ class Trainer::State : public Callback, public internal::Operator {
     const std::lock_guard lock(mutex_);
     if (!std::exchange(running_, false) && !ending_)
       return absl::FailedPreconditionError("no run has begun");
-    if (!ending_)
-      return end_->ok()
-                 ? absl::AbortedError(
-                       "the trainer has ended: see its `failure` settings")
-                 : *end_;
+    if (!ending_) return WhyEnded();
     if (ending_->status == TrialStatus::kError)
       return absl::AbortedError(ending_->error);
     return values_;
@@ -207,6 +205,12 @@ class Trainer::State : public Callback, public internal::Operator {
   bool is_started() const { return head_.joinable(); }
 
  private:
+  absl::Status WhyEnded() const {
+    return end_->ok() ? absl::AbortedError(
+                            "the trainer has ended: see its `failure` settings")
+                      : *end_;
+  }
+
   template <typename F>
   void Update(F change) {
     const std::lock_guard lock(mutex_);

@@ -33,7 +33,9 @@ struct Uploader::Contents {
   explicit Contents(const Path& snapshot) {
     RecordReader reader(snapshot);
     reader.ReadTrials([&](TrialSummary&& trial) {
-      if (trial.attempts > 0 && trial.status != TrialStatus::kRunning)
+      // A trial ends before its process does, and before its files are back.
+      if (trial.attempts > 0 &&
+          reader.ReadAttempt(trial.id, trial.attempts).ended)
         subjects.insert(Subject::FilesOf(trial.id, trial.attempts));
       for (const auto& [kept, score] : reader.ReadCheckpoints(trial.id)) {
         subjects.insert(Subject::Of(kept.id, kept.digest));
@@ -61,6 +63,7 @@ Uploader::Uploader(const Upload& upload, Path dir, std::string uuid,
     : dir_(std::move(dir)),
       uuid_(std::move(uuid)),
       prefix_(upload.prefix),
+      can_list_(upload.sync_command.empty()),
       handlers_(std::move(handlers)),
       receipts_(dir_),
       store_(MakeStore(
@@ -131,7 +134,7 @@ std::string Uploader::Run() {
             prefix_, failure));
       }
     }
-    if (is_last && failure.empty()) return "";
+    if (is_last && failure.empty()) return left_out_;
     if (is_last) break;
     Pause(SnapshotPause(SteadyTime() - began, record_s), closing_.get_token());
   }
@@ -155,8 +158,10 @@ void Uploader::Survey() {
                              : "another experiment of this name",
         dir_.string()));
   }
-  if (!surveyed_ && records.empty() && own > 0) {
-    // The store is another one, or has been emptied.
+  if (has_sent_record_ && records.empty())
+    throw Error("what this run uploaded is gone; is the store still mounted?");
+  if (!surveyed_ &&
+      ((records.empty() && own > 0) || LastStoreDiffers(dir_, prefix_))) {
     for (const Subject& subject : receipts_.List()) {
       if (!subject.is_checkpoint() ||
           exists(CheckpointDir(dir_, {subject.trial, subject.number}))) {
@@ -164,6 +169,7 @@ void Uploader::Survey() {
       }
     }
   }
+  SetLastStore(dir_, prefix_);
   serial_ = std::max(own, records.empty() ? 0 : records.front().serial);
   std::erase_if(stale_, [](const StoreKey& key) {
     return key.text().starts_with(kRecordArea);
@@ -175,7 +181,7 @@ void Uploader::Survey() {
 
 double Uploader::Round(bool is_last) {
   // The last round deletes by listing, so it first makes sure of its ground.
-  if (!surveyed_ || is_last) Survey();
+  if (!surveyed_ || (is_last && can_list_)) Survey();
   const std::vector<Subject> receipts = receipts_.List();
   const Path snapshot = WorkDir(dir_) / "upload";
   MakeDirs(snapshot);
@@ -199,9 +205,8 @@ double Uploader::Round(bool is_last) {
   const TreeSum sum = SumTree(snapshot);
   const StoreKey key = StoredRecord{++serial_, uuid_, sum.digest}.Key();
   SetLastSerial(dir_, serial_);
-  stale_.insert(stale_.begin(), key);
-  store_->Put(tree, key);
-  stale_.erase(stale_.begin());
+  Put(tree, key);
+  has_sent_record_ = true;
   RemoveTree(snapshot);
 
   std::vector<Subject> unnamed = receipts;
@@ -258,23 +263,32 @@ std::optional<StoreKey> Uploader::Send(const Subject& subject) {
   if (!subject.is_checkpoint()) {
     try {
       TreeWriter writer(copy);
-      StreamTree(ListTree(folder, TravelsWithTrial), {&writer},
-                 abandoned_.get_token());
-    } catch (const std::exception&) {
-      // The trial may be running again, and changing them.
-      if (closing_.stop_requested()) throw;
+      StreamTree(ListTree(folder, TravelsWithTrial, FolderLinks::kSkip),
+                 {&writer}, abandoned_.get_token());
+    } catch (const std::exception& error) {
+      // Before the end, the trial may be running again, and changing them.
+      if (closing_.stop_requested()) {
+        left_out_ = fmt::format("the files of trial {} are not in {}: {}",
+                                subject.trial, prefix_, error.what());
+      }
       return std::nullopt;
     }
   }
   const StoreKey key = subject.NewKey();
+  Put(subject.is_checkpoint() ? ListTree(folder) : ListTree(copy), key);
   stale_.push_back(key);
-  store_->Put(ListTree(subject.is_checkpoint() ? folder : copy), key);
   receipts_.Add(subject, key);
   RemoveTree(copy);
   // A worker may have been quicker after all.
   auto standing = receipts_.Find(subject);
   if (standing && standing->text() == key.text()) stale_.pop_back();
   return standing;
+}
+
+void Uploader::Put(const Tree& tree, const StoreKey& key) {
+  cut_short_.push_back(key);
+  store_->Put(tree, key);
+  cut_short_.pop_back();
 }
 
 // Older snapshots go first, so that none ever names what is missing.
@@ -285,6 +299,13 @@ void Uploader::DeleteUnnamed(const std::vector<Subject>& unnamed,
   const auto remove = [&](const StoreKey& key) {
     if (!needed.contains(key.text())) store_->Remove(key);
   };
+  for (const StoreKey& key : std::exchange(cut_short_, {})) {
+    try {
+      remove(key);
+    } catch (const std::exception&) {
+      // It may never have been made, which some commands take for an error.
+    }
+  }
   for (; !stale_.empty(); stale_.erase(stale_.begin())) remove(stale_.front());
   for (const Subject& subject : unnamed) {
     if (const auto key = receipts_.Find(subject)) remove(*key);

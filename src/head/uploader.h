@@ -46,6 +46,7 @@ class Uploader {
   void Survey();
   Manifest SendNamed(const Contents& contents);
   std::optional<StoreKey> Send(const Subject& subject);
+  void Put(const Tree& tree, const StoreKey& key);
   void DeleteUnnamed(const std::vector<Subject>& unnamed, bool is_last);
   // Without ids, holds all.
   void Hold(std::optional<std::set<CheckpointId>> ids);
@@ -53,6 +54,7 @@ class Uploader {
   const Path dir_;
   const std::string uuid_;
   const std::string prefix_;
+  const bool can_list_;
   const Handlers handlers_;
   const Receipts receipts_;
   std::stop_source closing_;
@@ -65,7 +67,10 @@ class Uploader {
 
   std::unique_ptr<Store> store_;
   bool surveyed_ = false;
+  bool has_sent_record_ = false;
   bool cannot_delete_ = false;
+  std::string left_out_;             // What the last round could not read.
+  std::vector<StoreKey> cut_short_;  // Of which any part may be in the store.
   int64_t serial_ = 0;
   Manifest named_;               // By the newest snapshot.
   std::vector<StoreKey> stale_;  // To go once there is a newer one.

@@ -27,7 +27,14 @@ int64_t UsableMemory();
 // The entries of CUDA_VISIBLE_DEVICES if it is set, else one for each card.
 std::vector<std::string> VisibleGpus();
 
+// Raises this process's soft limit, as each trial takes five descriptors.
+void AllowManyOpenFiles();
+
 std::string Hostname();
+
+// This machine's address as seen from the numeric address `peer`, if there is a
+// route. Sends nothing.
+std::optional<std::string> AddressToward(const std::string& peer);
 
 // Changes with every boot.
 std::string BootId();

@@ -21,11 +21,14 @@ std::optional<Owner> Owner::Of(const Path& experiment) {
   // It has the lock, and has not yet written its name.
   if (!json.is_object()) return Owner{Hostname()};
   return Owner{json.value("host", ""), json.value("pid", 0),
-               json.value("socket", "")};
+               json.value("socket", ""), json.value("runs_others", false)};
 }
 
 std::string Owner::Serialize() const {
-  return Dump({{"host", host}, {"pid", pid}, {"socket", socket.string()}}) +
+  return Dump({{"host", host},
+               {"pid", pid},
+               {"socket", socket.string()},
+               {"runs_others", runs_others}}) +
          '\n';
 }
 

@@ -22,7 +22,8 @@ struct Owner {
 
   std::string host;
   int pid = 0;
-  Path socket;  // Where it takes requests, on that host.
+  Path socket;               // Where it takes requests, on that host.
+  bool runs_others = false;  // It then keeps the folder until they end too.
 };
 
 }  // namespace tune::internal

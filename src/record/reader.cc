@@ -12,8 +12,14 @@ namespace {
 
 Path ExistingRecord(const Path& experiment) {
   std::error_code error;
-  if (std::filesystem::exists(RecordPath(experiment), error))
-    return ReadableRecord(experiment);
+  if (std::filesystem::exists(RecordPath(experiment), error)) {
+    Path record = ReadableRecord(experiment);
+    // A kill while the record enters or leaves WAL mode leaves a journal, which
+    // only a writer can roll back.
+    if (std::filesystem::exists(record.string() + "-journal", error))
+      Database(record, Database::Access::kWrite).Integer("PRAGMA user_version");
+    return record;
+  }
   std::string hint;
   for (const auto& entry :
        std::filesystem::directory_iterator(experiment, error)) {

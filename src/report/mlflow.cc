@@ -1,6 +1,7 @@
 #include "report/mlflow.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <map>
 
@@ -23,15 +24,18 @@ struct MlflowSetting {
 // A key as MLflow accepts it: few signs, and a tidy relative path.
 std::string MlflowKey(std::string key) {
   constexpr size_t kLongestKey = 250;
-  key.resize(std::clamp<size_t>(key.size(), 1, kLongestKey), '_');
+  static const RE2 kForbidden(R"([^\pL\pN_ :./-])");
+  RE2::GlobalReplace(&key, kForbidden, "_");
+  size_t size = std::min(key.size(), kLongestKey);
+  // Not in the middle of a letter.
+  while (size < key.size() && (key[size] & 0xC0) == 0x80) --size;
+  key.resize(std::max<size_t>(size, 1), '_');
   for (size_t i = 0; i < key.size(); ++i) {
     const bool begins_part = i == 0 || key[i - 1] == '/';
-    const bool allowed =
-        std::isalnum(static_cast<unsigned char>(key[i])) != 0 ||
-        key[i] == '-' || key[i] == ' ' || key[i] == ':' ||
-        (key[i] == '.' && !begins_part) ||
-        (key[i] == '/' && !begins_part && i + 1 < key.size());
-    if (!allowed) key[i] = '_';
+    if ((key[i] == '.' && begins_part) ||
+        (key[i] == '/' && (begins_part || i + 1 == key.size()))) {
+      key[i] = '_';
+    }
   }
   return key;
 }

@@ -7,6 +7,7 @@
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/security/server_credentials.h>
 
+#include <algorithm>
 #include <array>
 
 namespace tune::internal {
@@ -16,8 +17,10 @@ namespace {
 constexpr int kLargestMessage = 64 << 20;
 
 // gRPC's pings end a connection that has died in silence.
-std::array<std::pair<const char*, int>, 4> KeepAlive(const Cluster& cluster) {
-  const int period_ms = static_cast<int>(cluster.timeout_s * 1000 / 4);
+std::array<std::pair<const char*, int>, 4> KeepAlive(
+    const Cluster& cluster, Purpose purpose = Purpose::kOther) {
+  const int parts = purpose == Purpose::kSession ? 16 : 4;
+  const int period_ms = static_cast<int>(cluster.timeout_s * 1000 / parts);
   return {{{GRPC_ARG_KEEPALIVE_TIME_MS, period_ms},
            {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 4 * period_ms},
            {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
@@ -34,7 +37,8 @@ bool IsOwnAddress(const std::string& host) {
 
 }  // namespace
 
-std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint) {
+std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
+                                       Purpose purpose) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
@@ -49,8 +53,14 @@ std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint) {
         arguments));
   }
   const auto& cluster = std::get<Cluster>(endpoint);
-  for (const auto& [name, value] : KeepAlive(cluster))
+  for (const auto& [name, value] : KeepAlive(cluster, purpose))
     arguments.SetInt(name, value);
+  // Despite its name, this is how long a try to connect may take.
+  if (purpose == Purpose::kSession) {
+    arguments.SetInt(
+        GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+        static_cast<int>(std::max(2.0, cluster.timeout_s / 8) * 1000));
+  }
   arguments.SetSslTargetNameOverride(kClusterName);
   return wire::Head::NewStub(grpc::CreateCustomChannel(
       "dns:///" + cluster.address,

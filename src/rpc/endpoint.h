@@ -15,8 +15,13 @@ namespace tune::internal {
 // A head's private socket, or its cluster.
 using Endpoint = std::variant<Path, Cluster>;
 
+// A session resumes at no cost, so it gives a silent connection up long before
+// the time-out, and does not wait for TCP's ever slower retries.
+enum class Purpose { kSession, kOther };
+
 // Each stub has a connection of its own, so files never delay heartbeats.
-std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint);
+std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
+                                       Purpose purpose = Purpose::kOther);
 
 // The address that Listen binds: the cluster's own if it is one of this
 // machine's, and otherwise every interface.

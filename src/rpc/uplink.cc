@@ -39,7 +39,7 @@ void Uplink::KeepDialling(const std::stop_token& stop) {
 }
 
 grpc::Status Uplink::Call(const std::stop_token& stop, bool& joined) {
-  const auto stub = Dial(head_);
+  const auto stub = Dial(head_, Purpose::kSession);
   grpc::ClientContext context;
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   const auto stream = stub->Session(&context);

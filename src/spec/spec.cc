@@ -278,7 +278,8 @@ void PrepareToStore(const Experiment& experiment, Spec& spec) {
     stored["env"][name] = "(not stored)";
   for (size_t i = 0; stored.contains("loggers") && i < stored["loggers"].size();
        ++i) {
-    for (const char* secret : {"api_key", "password", "token"}) {
+    for (const char* secret :
+         {"api_key", "api_key_command", "password", "token"}) {
       if (Json& logger = stored["loggers"][i]; logger.is_object())
         logger.erase(secret);
     }

@@ -17,7 +17,8 @@ Path PathIn(const Path& root, const std::string& relative) {
 }
 
 void AddEntries(Tree& tree, const std::string& relative,
-                const std::function<bool(const std::string&)>& keep) {
+                const std::function<bool(const std::string&)>& keep,
+                FolderLinks links) {
   const Path path = PathIn(tree.root, relative);
   struct stat info {};
   if (lstat(path.c_str(), &info) != 0) throw SystemError("read", path);
@@ -26,6 +27,10 @@ void AddEntries(Tree& tree, const std::string& relative,
     if (stat(path.c_str(), &info) != 0) {
       if (errno == ENOENT && !relative.empty()) return;
       throw SystemError("read", path);
+    }
+    if (S_ISDIR(info.st_mode) && links == FolderLinks::kSkip &&
+        !relative.empty()) {
+      return;
     }
   }
   if (S_ISREG(info.st_mode)) {
@@ -42,7 +47,7 @@ void AddEntries(Tree& tree, const std::string& relative,
   std::ranges::sort(names);
   for (const std::string& name : names) {
     if (keep == nullptr || keep(name))
-      AddEntries(tree, Path(relative) / name, nullptr);
+      AddEntries(tree, Path(relative) / name, nullptr, links);
   }
 }
 
@@ -56,9 +61,10 @@ bool StaysInside(const std::string& name) {
 }
 
 Tree ListTree(const Path& root,
-              const std::function<bool(const std::string&)>& keep) {
+              const std::function<bool(const std::string&)>& keep,
+              FolderLinks links) {
   Tree tree{root};
-  AddEntries(tree, "", keep);
+  AddEntries(tree, "", keep, links);
   return tree;
 }
 

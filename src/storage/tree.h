@@ -48,9 +48,13 @@ struct Tree {
 // Whether a name is relative, and cannot lead out of its folder.
 bool StaysInside(const std::string& name);
 
+// A link to a folder may lead to a whole data set, or round in a circle.
+enum class FolderLinks { kFollow, kSkip };
+
 // `keep` picks among the names in the root.
 Tree ListTree(const Path& root,
-              const std::function<bool(const std::string&)>& keep = nullptr);
+              const std::function<bool(const std::string&)>& keep = nullptr,
+              FolderLinks links = FolderLinks::kFollow);
 // Throws Error once `stop` is requested, or if a file has shrunk.
 void StreamTree(const Tree& tree, const std::vector<TreeSink*>& sinks,
                 const std::stop_token& stop = {});

@@ -110,7 +110,7 @@ void Attempt::OnGo(const wire::Go& go) {
         PlanLaunch(site_.toolkit, *experiment_, key_, start_, go, *workplace_);
     if (start_.seat().serves_horovod_store())
       port_->ServeHorovodStore(site_.loop, site_.toolkit, launch_.line,
-                            site_.depot.KeeperLock(*experiment_));
+                               site_.depot.KeeperLock(*experiment_));
   } catch (...) {
     FailWith(std::current_exception());
   }

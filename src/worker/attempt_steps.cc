@@ -3,6 +3,7 @@
 
 #include "base/overloaded.h"
 #include "os/clock.h"
+#include "storage/layout.h"
 #include "worker/attempt.h"
 
 namespace tune::internal {
@@ -10,6 +11,23 @@ namespace {
 
 constexpr std::string_view kStopAnswer = R"({"type":"stop"})";
 constexpr std::string_view kExitAnswer = R"({"type":"exit"})";
+
+// Never with the trial's earlier checkpoints, or each would double the last.
+void CopyHandedOver(const Path& folder, const Path& trial_dir,
+                    const Path& staging, const std::stop_token& stop) {
+  namespace fs = std::filesystem;
+  const auto refuse = [&](const char* why) {
+    throw Error(fmt::format("it handed over the checkpoint {}, which {}",
+                            folder.string(), why));
+  };
+  if (!fs::is_directory(folder)) refuse("is no folder");
+  const Path way = fs::relative(trial_dir, folder);
+  const bool is_trial_dir = way == ".";
+  if (!is_trial_dir && StaysInside(way)) refuse("holds the trial's own folder");
+  TreeWriter writer(staging);
+  StreamTree(ListTree(folder, is_trial_dir ? IsTrialsOwn : nullptr), {&writer},
+             stop);
+}
 
 }  // namespace
 
@@ -160,14 +178,11 @@ void Attempt::Store() {
   const Path folder =
       step_.folder.empty() ? Path() : workplace_->dir / step_.folder;
   const auto store = [this, sum, index, folder, staging = step_.staging,
+                      trial_dir = workplace_->trial_dir,
                       shards = std::max(1, start_.seat().reporters()),
                       save_values = ValueSaver()](const std::stop_token& stop) {
     try {
-      if (!folder.empty() && !std::filesystem::is_directory(folder)) {
-        throw Error("it handed over the checkpoint " + folder.string() +
-                    ", which is no folder");
-      }
-      if (!folder.empty()) CopyTree(folder, staging, stop);
+      if (!folder.empty()) CopyHandedOver(folder, trial_dir, staging, stop);
       save_values(staging);
       *sum =
           site_.depot.Store(*experiment_, key_, index, shards, staging, stop);

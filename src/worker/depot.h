@@ -18,6 +18,8 @@ struct Workplace {
   std::map<std::string, Path> files;
   Path trial_dir;
   std::optional<Path> checkpoint;
+  // The files that were fetched into `trial_dir`, with their times of change.
+  std::map<std::string, std::filesystem::file_time_type> fetched;
   // Keeps cached files from being evicted.
   std::shared_ptr<const void> lease;
 };

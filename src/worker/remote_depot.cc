@@ -35,6 +35,18 @@ int64_t StepsUp(const wire::Input& input) {
                             Path(".."));
 }
 
+void NoteFetched(Workplace& workplace) {
+  // In the past, so that a write shows however coarse the disk's clock is.
+  const auto past =
+      std::filesystem::file_time_type::clock::now() - std::chrono::seconds(4);
+  for (const TreeEntry& entry : ListTree(workplace.trial_dir).entries) {
+    if (entry.is_folder) continue;
+    const Path file = workplace.trial_dir / entry.path;
+    last_write_time(file, past);
+    workplace.fetched[entry.path] = last_write_time(file);
+  }
+}
+
 }  // namespace
 
 RemoteDepot::RemoteDepot(Endpoint head, std::string session, NodeStore store)
@@ -144,6 +156,7 @@ Workplace RemoteDepot::Prepare(const wire::Experiment& experiment,
     wire::Parcel parcel = ParcelFor(key);
     parcel.mutable_trial_folder();
     FetchParcel(head_, parcel, workplace.trial_dir, stop);
+    NoteFetched(workplace);
   }
   return workplace;
 }
@@ -169,7 +182,13 @@ TreeSum RemoteDepot::Store(const wire::Experiment& experiment,
 void RemoteDepot::HandBack(const wire::AttemptKey& key,
                            const Workplace& workplace,
                            const std::stop_token& stop) {
-  const Tree tree = ListTree(workplace.trial_dir, IsTrialsOwn);
+  Tree tree = ListTree(workplace.trial_dir, IsTrialsOwn, FolderLinks::kSkip);
+  // An untouched copy must not replace what another rank has written.
+  std::erase_if(tree.entries, [&](const TreeEntry& entry) {
+    const auto fetched = workplace.fetched.find(entry.path);
+    return fetched != workplace.fetched.end() &&
+           fetched->second == last_write_time(tree.root / entry.path);
+  });
   if (tree.entries.size() > 1) {
     wire::Parcel parcel = ParcelFor(key);
     parcel.mutable_trial_folder();

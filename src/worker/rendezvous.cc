@@ -33,7 +33,7 @@ ReservedPort::ReservedPort()
 }
 
 void ReservedPort::ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit,
-                                  ProgramLine line, int keeper_lock) {
+                                     ProgramLine line, int keeper_lock) {
   // Ranks that come early wait in the kernel's queue.
   if (listen(socket_.get(), SOMAXCONN) != 0)
     throw SystemError("listen on", "a TCP port");

@@ -18,8 +18,8 @@ class ReservedPort {
   int number() const { return number_; }
 
   // Serves the key-value store that Horovod meets at, until this is destroyed.
-  void ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit, ProgramLine line,
-                      int keeper_lock);
+  void ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit,
+                         ProgramLine line, int keeper_lock);
 
  private:
   Fd socket_;

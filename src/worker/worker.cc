@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "os/machine.h"
+
 namespace tune::internal {
 
 Worker::Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
@@ -37,6 +39,7 @@ Worker::Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
           [this](Uplink::State state, const std::string& reason) {
             Post([this, state, reason] { OnState(state, reason); });
           }) {
+  AllowManyOpenFiles();
   if (const auto* cluster = std::get_if<Cluster>(&head)) {
     timeout_s_ = cluster->timeout_s;
     WatchHead();

@@ -119,6 +119,44 @@ TEST_F(Recovery, LosingANodeSpendsNoFailure) {
   EXPECT_EQ(book()[0].end, EndCause::kBound);
 }
 
+TEST_F(Recovery, ATrialThatKeepsLosingItsNodeUnsavedIsRemarkedOn) {
+  Given(1, 1, 10, ScoreIsIteration);
+  for (size_t node = 0; node < 4; ++node) {
+    RunFor(3);
+    LoseNode(node);
+    AddNode({{"cpu", 1}});
+  }
+  Run();
+  EXPECT_THAT(Notices(), ElementsAre(HasSubstr("3 times in a row")));
+}
+
+TEST_F(Recovery, AFailureDuringAnInterruptionSpendsNoRetry) {
+  Given(1, 1, 10, ScoreIsIteration);
+  RunFor(3);
+  run().WindDown({Outcome::kInterrupted, ""});
+  run().OnEvent({{run().id(), 0, 1}, Exited{Exit::kFailed, "status 143"}});
+  EXPECT_EQ(book()[0].status(), TrialStatus::kPending);
+}
+
+TEST_F(Recovery, ATrialWithoutTheMetricStartsAgainWhenItIsRetried) {
+  Given(1, 1, 3, [](Step& step) {
+    step.metrics[step.attempt == 1 ? "scroe" : "score"] = 1;
+  });
+  Run();
+  Restart(/*retry_failed=*/true);
+  Run();
+  EXPECT_THAT(StartingIterations(), ElementsAre(0, 0));
+  EXPECT_EQ(book()[0].end, EndCause::kBound);
+}
+
+TEST_F(Recovery, TheDiskBudgetSparesWhatAnExtensionNeeds) {
+  Experiment& experiment = Given(3, 3, 100, ScoreIsTrial);
+  experiment.rules.checkpoint.disk_budget = 1;
+  experiment.rules.time_budget_s = 5;
+  Run();
+  EXPECT_THAT(Kept(), ElementsAre(Pair(0, 0), Pair(1, 0), Pair(2, 0)));
+}
+
 TEST_F(Recovery, RaisedBudgetsExtendAFinishedRun) {
   Experiment& experiment = Given(2, 2, 3, [](Step& step) {
     ScoreIsIteration(step);

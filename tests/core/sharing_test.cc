@@ -34,17 +34,48 @@ TEST_F(Sharing, ASmallTrialOvertakesOneThatDoesNotFit) {
   EXPECT_THAT(StartingOrder(), ElementsAre(0, 1, 3, 2));
 }
 
-TEST_F(Sharing, SmallTrialsCannotStarveALargeOne) {
-  Given(2, 100, 1, [](Step& step) {
+class Starving : public Sharing, public testing::WithParamInterface<int64_t> {};
+INSTANTIATE_TEST_SUITE_P(MostConcurrent, Starving, testing::Values(2, 100));
+
+TEST_P(Starving, SmallTrialsCannotStarveALargeOne) {
+  Experiment& experiment = Given(2, 100, 1, [](Step& step) {
     ScoreIsIteration(step);
     step.seconds = step.trial == 0 ? 0.5 : 1;
-  }).request = [](TrialId trial) {
+  });
+  experiment.rules.max_concurrent_trials = GetParam();
+  experiment.request = [](TrialId trial) {
     return Json{{"cpu", trial == 2 ? 2 : 1}};
   };
   Run();
   const auto order = StartingOrder();
   EXPECT_LT(std::ranges::find(order, 2) - order.begin(), 10);
   EXPECT_EQ(Terminated(), 100);
+}
+
+TEST_F(Sharing, ARetryDoesNotHideTheStarvedTrialBehindIt) {
+  AddNode({{"cpu", 3}});
+  Experiment& experiment = Asking({{"cpu", "{cpus}"}}, 12);
+  experiment.config = {
+      {"cpus", {{"grid_search", {1, 1, 3, 1, 1, 1, 1, 1, 1, 1, 1, 1}}}}};
+  experiment.rules.max_pending_trials = 2;
+  experiment.trainable = [](Step& step) {
+    ScoreIsIteration(step);
+    step.seconds = step.trial < 2 ? 100 : 1;
+  };
+  RunFor(50);
+  LoseNode(0);
+  AddNode({{"cpu", 3}});
+  Run();
+  EXPECT_EQ(Terminated(), 12);
+}
+
+TEST_F(Sharing, AnEndlessSearchOfRequestsThatNoNodeHoldsFailsTheRun) {
+  AddNode({{"cpu", 2}});
+  Experiment& experiment = Asking({{"cpu", 1}, {"gpu", "{gpus}"}});
+  experiment.config = {{"gpus", {{"choice", {1, 2}}}}};
+  experiment.rules.trial_count.reset();
+  Run();
+  EXPECT_THAT(run().ended()->reason, HasSubstr("in a row could not start"));
 }
 
 TEST_F(Sharing, ATrialSeesTheWholeGroupThatItComputed) {

@@ -178,3 +178,15 @@ def test_a_full_disk_is_a_clean_stop_and_the_run_resumes(lab, filler):
     assert "No space left" in lab.marked("first")
     assert [r["step"] for r in lab.results()] == list(range(30))
     assert (lab.trial_dir(0) / "result.json").read_text().count("\n") == 30
+
+
+def test_handing_over_the_trials_own_folder_leaves_out_earlier_checkpoints(lab):
+    trainable = lab.script("""
+        (tunectl.trial_dir() / "weights").touch()
+        for _ in range(2):
+            tunectl.report({}, checkpoint=tunectl.trial_dir())
+        tunectl.report({}, checkpoint=LAB)
+    """)
+    lab.run(trainable=trainable, expect=1)
+    assert [path.name for path in (lab.trial_dir(0) / "checkpoint_000001").iterdir()] == ["weights"]
+    assert "holds the trial's own folder" in lab.trials()[0]["error"]

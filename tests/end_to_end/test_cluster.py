@@ -361,12 +361,33 @@ class Network:
         subprocess.run([*self.inside(name), "ip", *words.split()], check=True)
 
 
-@pytest.mark.parametrize("long_cut", [False, True])
-def test_a_link_is_cut_and_restored(lab, long_cut):
+@pytest.fixture
+def network(lab):
     trial_pair = ["unshare", "--net", "ip", "link", "add", "x", "type", "veth", "peer", "name", "y"]
     if os.geteuid() != 0 or subprocess.run(trial_pair, capture_output=True).returncode:
         pytest.skip("this user may not make network namespaces")
-    network = Network(lab)
+    return Network(lab)
+
+
+def test_a_rank_on_the_heads_host_is_not_given_out_as_loopback(lab, network):
+    lab.tunectl("cluster", "init", "--address", "localhost:7300", "--out", "near.json")
+    cluster = json.loads(lab.marked("near.json"))
+    (lab.path / "far.json").write_text(json.dumps({**cluster, "address": "192.0.2.1:7300"}))
+    lab.write(
+        trainable=lab.script("import json; tunectl.report(json.loads(os.environ['TF_CONFIG']))"),
+        scaling={"num_workers": 2},
+        group={"backend": "tensorflow"},
+        wait_for_resources=True,
+    )
+    lab.spawn(*network.inside("a"), TUNECTL, "worker", "--cluster", "far.json", "--cpus", 1)
+    run = ["run", "exp.json", "--cluster", "near.json", "--cpus", 1]
+    lab.spawn(*network.inside("head"), TUNECTL, *run).wait()
+    places = lab.results()[0]["cluster"]["worker"]
+    assert sorted(place.split(":")[0] for place in places) == ["192.0.2.1", "192.0.2.2"]
+
+
+@pytest.mark.parametrize("long_cut", [False, True])
+def test_a_link_is_cut_and_restored(lab, network, long_cut):
     lab.tunectl(
         "cluster",
         "init",

@@ -315,3 +315,19 @@ def test_a_group_across_nodes_survives_the_loss_of_one_without_a_retry(lab, numb
     head.wait()
     assert totals(lab) == [step[:2] for step in UNBROKEN]
     assert lab.sql("SELECT from_sequence FROM attempts") == [(0,), (restart,)]
+
+
+def test_a_ranks_untouched_copy_does_not_replace_a_newer_file(lab):
+    flags = lab.cluster()
+    lab.worker("a", "--cpus", 2)
+    trainable = lab.script("""
+        if tunectl.rank() == 0:
+            (tunectl.trial_dir() / "model").write_text("old" if first_time("wrote") else "new")
+        tunectl.report({})
+        if tunectl.rank() == 1:
+            assert not first_time("failed")
+            while (LAB / "results/exp/trials/00000/model").read_text() != "new":
+                time.sleep(0.005)
+    """)
+    lab.run(*flags, trainable=trainable, scaling={"num_workers": 2}, failure={"max_failures": 1})
+    assert (lab.trial_dir(0) / "model").read_text() == "new"

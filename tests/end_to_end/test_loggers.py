@@ -169,7 +169,7 @@ def test_mlflow_has_one_run_for_each_trial_which_a_resume_continues(lab, mlflow)
     lab.env["MLFLOW_TRACKING_URI"] = mlflow.uri
     run_until_interrupted(
         lab,
-        config={"fails": {"grid_search": [False, True]}, "net": {"size (m)": [1, 2]}},
+        config={"fails": {"grid_search": [False, True]}, "net": {"größe (m)": [1, 2]}},
         loggers=[{"type": "mlflow", "tags": {"team": "vision"}}],
     )
     assert mlflow.runs()[0]["info"]["status"] == "SCHEDULED"
@@ -179,7 +179,7 @@ def test_mlflow_has_one_run_for_each_trial_which_a_resume_continues(lab, mlflow)
         ("exp_00000", "FINISHED"),
         ("exp_00001", "FAILED"),
     ]
-    assert pairs(runs[1]["data"]["params"]) == {"fails": "true", "net/size _m_": "[1,2]"}
+    assert pairs(runs[1]["data"]["params"]) == {"fails": "true", "net/größe _m_": "[1,2]"}
     for run in runs:
         assert mlflow.history(run, "loss") == [(1, 4), (2, 5), (3, 6)]
         assert pairs(run["data"]["metrics"])["odd _key_/nan"] == "NaN"

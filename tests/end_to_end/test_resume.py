@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -241,3 +242,18 @@ def test_an_experiment_of_each_released_format_opens_and_resumes(lab, fixture):
     assert {"PAUSED", "PENDING"} & set(lab.statuses())
     lab.run("--cpus", 1)
     assert set(lab.statuses()) == {"TERMINATED"}
+
+
+def test_a_journal_left_by_a_kill_needs_no_repair(lab):
+    lab.run(**counter(steps=2))
+    die_in_a_transaction = """if True:
+        import os, sqlite3, sys
+        db = sqlite3.connect(sys.argv[1])
+        db.execute("PRAGMA cache_size = 1")
+        db.execute("DELETE FROM results")
+        db.execute("INSERT INTO notes VALUES('large', zeroblob(1000000))")
+        os._exit(0)
+    """
+    lab.spawn(sys.executable, "-c", die_in_a_transaction, lab.dir / "experiment.db").wait()
+    assert (lab.dir / "experiment.db-journal").exists()
+    assert len(lab.results()) == 2

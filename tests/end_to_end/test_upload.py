@@ -66,6 +66,12 @@ def snapshot_names(store, part):
     return False
 
 
+def serial(lab):
+    """Of the newest snapshot that the head has begun to send."""
+    file = lab.dir / "uploads" / "serial"
+    return int(file.read_text()) if file.exists() else 0
+
+
 def lose_disk_midway(lab, flags, upload):
     head = lab.start(*flags, **survivor(lab, upload))
     store = lab.path / "store" / "exp"
@@ -167,6 +173,50 @@ def test_a_new_store_gets_everything(lab):
     shutil.rmtree(lab.dir)
     lab.run("--set", "upload=other")
     assert lab.checkpoints(0) == [0]
+
+
+def test_a_store_that_is_used_again_gets_what_it_missed(lab):
+    lab.run(**counter(steps=2), upload="store")
+    lab.run("--set", "upload=other", "--set", "num_samples=2")
+    lab.run("--set", "num_samples=2")
+    shutil.rmtree(lab.dir)
+    lab.run("--set", "num_samples=2")
+    assert lab.checkpoints(0) == lab.checkpoints(1) == [0]
+
+
+def test_a_store_that_vanishes_shows_in_the_exit_status(lab):
+    trainable = lab.script("""
+        while not (LAB / "go").exists():
+            tunectl.report({})
+            time.sleep(0.05)
+    """)
+    head = lab.start(trainable=trainable, upload="store")
+    head.until(lambda: serial(lab) > 1)
+    (lab.path / "store").rename(lab.path / "unmounted")
+    lab.mark("go")
+    assert "mounted" in head.wait(1)
+
+
+def test_what_a_trial_writes_after_its_last_report_is_uploaded(lab):
+    trainable = lab.script("""
+        try:
+            tunectl.report({"done": True})
+        finally:
+            await_mark("go")
+            (tunectl.trial_dir() / "late").touch()
+            (tunectl.trial_dir() / "circle").symlink_to(".")
+    """)
+    head = lab.start(trainable=trainable, upload="store", failure={"grace_s": 1000})
+
+    def stored_as_ended():
+        for snapshot in lab.path.glob("store/exp/record/*"):
+            if "TERMINATED" in lab.tunectl("trials", snapshot, expect=None).stdout:
+                return True
+
+    head.until(stored_as_ended)
+    lab.mark("go")
+    head.wait()
+    assert len(list(lab.path.glob("store/exp/trials/*/late"))) == 1
 
 
 def test_a_forged_receipt_deletes_nothing_outside_the_prefix(lab):

@@ -19,13 +19,15 @@ namespace {
 // So that the next command of a script finds the folder free.
 void AwaitEndOfRun(const Path& dir) {
   constexpr std::chrono::milliseconds kPause(20);
-  // A head that runs other experiments too keeps the folder until they end.
   constexpr int kMostPausesOnceEnded = 150;
   const auto owner = Owner::Of(dir);
   for (int pauses = 0; pauses < kMostPausesOnceEnded;) {
     const auto now = Owner::Of(dir);
     if (!owner || !now || now->pid != owner->pid) return;
-    if (pauses > 0 || !RecordReader(dir).Note("ended").is_null()) ++pauses;
+    if (owner->runs_others &&
+        (pauses > 0 || !RecordReader(dir).Note("ended").is_null())) {
+      ++pauses;
+    }
     std::this_thread::sleep_for(kPause);
   }
 }

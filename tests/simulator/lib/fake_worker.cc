@@ -48,6 +48,9 @@ void FakeWorker::Post(Command command, Job job) {
                        [&](const Halt& halt) {
                          found->second.halting = true;
                          if (!halt.save) Exit(id, Exit::kLeft);
+                       },
+                       [](const auto& /*for_ranks*/) {
+                         Require(false, "the simulator runs no groups");
                        }},
             command.what);
       });
