@@ -101,8 +101,9 @@ Mesh Meshes::Connect(const std::string& name, int position, int size) {
   }
   // Gloo counts nanoseconds in 64 bits.
   constexpr double kLongestSeconds = 1e8;
-  const auto timeout = std::chrono::ceil<Milliseconds>(std::chrono::duration(
-      std::min(trial.at("timeout_s").get<double>(), kLongestSeconds)));
+  const auto timeout =
+      std::chrono::ceil<Milliseconds>(std::chrono::duration<double>(
+          std::min(trial.at("timeout_s").get<double>(), kLongestSeconds)));
   AddressStore store(session_, "gloo/" + name + "/", timeout);
   const auto mesh = std::make_shared<gloo::rendezvous::Context>(position, size);
   mesh->setTimeout(timeout);
