@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import sqlite3
@@ -68,6 +69,14 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def examples_in(page, language=None):
+    """The page's blocks of code in that language, or in any."""
+    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", (ROOT / "docs" / page).read_text())
+    return [
+        text for kind, text in found if kind == language or (language is None and kind != "text")
+    ]
 
 
 def counter(**config):

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from harness import ROOT
+from harness import ROOT, examples_in
 
 PLUGIN_SOURCE = """
 #include <tune/trainable.h>
@@ -34,11 +34,7 @@ def fetch_content(folder):
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for command in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "All"]):
         run("git", *command, cwd=folder)
-    return f"""
-        include(FetchContent)
-        FetchContent_Declare(tunectl GIT_REPOSITORY file://{folder} GIT_TAG main)
-        FetchContent_MakeAvailable(tunectl)
-    """
+    return examples_in("install.md", "cmake")[1].replace("URL", f"file://{folder}")
 
 
 def build_project(folder, lines, source):

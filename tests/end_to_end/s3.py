@@ -103,7 +103,7 @@ class S3:
         url = f"http://127.0.0.1:{PORT}/experiments/{key}"
         return subprocess.run(["curl", *login, *options, url]).returncode == 0
 
-    def keys(self):
+    def list_keys(self):
         """Read from MinIO's disk, so call it when nothing is being deleted."""
         found = self.bucket.rglob("xl.meta")
         return sorted(str(path.parent.relative_to(self.bucket)) for path in found)

@@ -124,7 +124,8 @@ def test_keep_holds_the_best_and_the_latest(lab):
 def test_the_disk_budget_bounds_the_experiment_and_spares_the_best(lab):
     trainable = lab.script("""
         for step in range(3):
-            tunectl.report({"loss": tunectl.trial_id()}, save=lambda d: (d / "w").write_bytes(bytes(1000)))
+            tunectl.report({"loss": tunectl.trial_id()},
+                           save=lambda d: (d / "w").write_bytes(bytes(1000)))
     """)
     checkpoint = {"every": 1, "disk_budget": 3500}
     lab.run(trainable=trainable, num_samples=6, metric="loss", mode="min", checkpoint=checkpoint)

@@ -370,7 +370,7 @@ def network(lab):
 
 
 def test_a_rank_on_the_heads_host_is_not_given_out_as_loopback(lab, network):
-    lab.tunectl("cluster", "init", "--address", "localhost:7300", "--out", "near.json")
+    lab.tunectl("cluster", "init", "--address", "[::]:7300", "--out", "near.json")
     cluster = json.loads(lab.marked("near.json"))
     (lab.path / "far.json").write_text(json.dumps({**cluster, "address": "192.0.2.1:7300"}))
     lab.write(

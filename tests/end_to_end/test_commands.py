@@ -20,7 +20,8 @@ def ranked(lab):
         print("to stdout")
         print("to stderr", file=sys.stderr)
         for loss in tunectl.config()["curve"]:
-            tunectl.report({"loss": loss, "val": {"acc": loss / 10}}, save=lambda d: (d / "w").touch())
+            tunectl.report({"loss": loss, "val": {"acc": loss / 10}},
+                           save=lambda d: (d / "w").touch())
     """)
     config = {"curve": {"grid_search": [[5, 1, 4], [6, 5, 3]]}}
     lab.run(trainable=trainable, config=config, metric="loss", mode="min", checkpoint={"every": 3})
@@ -85,7 +86,8 @@ def test_progress_csv_has_one_header_every_column_and_exact_numbers(lab):
     trainable = lab.script(f"""
         for step in range(1, 13):
             late = {{"late": step}} if step >= 11 else {{}}
-            tunectl.report({{"text": {TRICKY!r}, "small": -3.1e-07, "big": 1e308, "int": 2**63 - 1, **late}})
+            tunectl.report({{"text": {TRICKY!r}, "small": -3.1e-07, "big": 1e308,
+                            "int": 2**63 - 1, **late}})
             if step == 10:
                 await_mark("go")
     """)

@@ -25,7 +25,8 @@ import runpy
 
 def report(*arguments, report=tunectl.report, **options):
     report(*arguments, **options)
-    if (tunectl.trial_id(), tunectl.rank(), tunectl.iteration()) == (0, 1, 1) and first_time("kill"):
+    place = (tunectl.trial_id(), tunectl.rank(), tunectl.iteration())
+    if place == (0, 1, 1) and first_time("kill"):
         os.kill(os.getpid(), signal.SIGKILL)
 
 tunectl.report = report
@@ -91,12 +92,14 @@ def test_impala_balances_the_pole_with_as_many_workers_as_its_config_says(lab):
     trials = lab.trials()
     assert [trial["last_result"]["mean_return"] >= 195 for trial in trials] == [True, True]
     assert lab.results(0)[0]["mean_return"] < 100
-    assert [len(trial["resources"]["bundles"]) for trial in trials] == [3, 5]
+    sizes = "SELECT json_array_length(body, '$.request.bundles') AS n FROM facts WHERE n"
+    assert lab.sql(sizes) == [(3,), (5,)]
 
 
 def test_horovods_store_speaks_http_as_its_gloo_controller_does(lab):
     trainable = lab.script("""
-        mark(f"rank{tunectl.rank()}", "{HOROVOD_GLOO_RENDEZVOUS_ADDR}:{HOROVOD_GLOO_RENDEZVOUS_PORT}".format(**os.environ))
+        address = "{HOROVOD_GLOO_RENDEZVOUS_ADDR}:{HOROVOD_GLOO_RENDEZVOUS_PORT}"
+        mark(f"rank{tunectl.rank()}", address.format(**os.environ))
         await_mark("end")
     """)
     head = lab.start(trainable=trainable, scaling={"num_workers": 2}, group={"backend": "horovod"})

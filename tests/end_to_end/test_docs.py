@@ -6,18 +6,18 @@ import shlex
 import shutil
 
 import pytest
-from harness import BUILD, ROOT, free_port
+from harness import BUILD, ROOT, examples_in, free_port
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Their shell commands are run below. Those of other pages must stand in a test or an example.
-PLAYED = {"README.md", "tutorial.md", "clusters.md"}
-
-
-def blocks(page, language=None):
-    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", page.read_text())
-    return [
-        text for kind, text in found if kind == language or (language is None and kind != "text")
-    ]
+# Tests take these blocks from the page itself. All others must stand in a test or an example.
+PLAYED = {
+    "README.md": ["sh"],
+    "tutorial.md": ["sh"],
+    "clusters.md": ["sh"],
+    "install.md": ["sh", "cmake"],
+    "launchers.md": ["jsonc"],
+    "searchers.md": ["json"],
+}
 
 
 def squeezed(text):
@@ -37,14 +37,15 @@ def tested_sources():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_block_is_an_excerpt_of_tested_code(page, tested_sources):
-    played = blocks(page, "sh") if page.name in PLAYED else []
-    for block in blocks(page):
+    played = [block for kind in PLAYED.get(page.name, []) for block in examples_in(page, kind)]
+    for block in examples_in(page):
         assert block in played or any(squeezed(block) in source for source in tested_sources), block
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
@@ -68,7 +69,7 @@ def reader(lab):
 
 
 def test_the_tutorial_works_as_written(reader):
-    reader.spawn("sh", "-e", "-c", "".join(blocks(ROOT / "docs" / "tutorial.md", "sh"))).wait()
+    reader.spawn("sh", "-e", "-c", "".join(examples_in("tutorial.md", "sh"))).wait()
     assert len(reader.read("trials", dir="results/descent")) == 30
     assert reader.read("best", dir="results/narrow")["result"]["loss"] < 1e-6
 
@@ -77,7 +78,7 @@ def test_the_cluster_page_works_as_written(reader):
     address = f"127.0.0.1:{free_port()}"
     init, worker, run = (
         shlex.split(block.replace("10.0.0.5:7300", address))
-        for block in blocks(ROOT / "docs" / "clusters.md", "sh")
+        for block in examples_in("clusters.md", "sh")
     )
     reader.spawn(*init).wait()
     daemon = reader.spawn(*worker)

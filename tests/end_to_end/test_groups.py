@@ -6,7 +6,7 @@ import signal
 import pytest
 from harness import PLUGIN, counter, is_alive
 
-# Each rank adds its number to a sum of its own, which it saves as a shard. Calls trouble(step, place).
+# Each rank adds its number to its own sum, which it saves as a shard. Calls trouble(step, place).
 SHARDED = """
     rank = tunectl.rank()
     step, total = 0, 0
@@ -65,8 +65,13 @@ def test_no_process_or_port_of_a_dead_group_outlives_it(lab):
         import socket
         if (LAB / "old").exists():
             pid, port = map(int, (LAB / "old").read_text().split())
-            sys.exit(Path(f"/proc/{pid}").exists() or socket.socket().connect_ex(("127.0.0.1", port)) == 0)
-        await_mark("second is up") if tunectl.rank() == 0 else (mark("second is up"), await_mark("old"), os.abort())
+            listens = socket.socket().connect_ex(("127.0.0.1", port)) == 0
+            sys.exit(Path(f"/proc/{pid}").exists() or listens)
+        if tunectl.rank() == 1:
+            mark("second is up")
+            await_mark("old")
+            os.abort()
+        await_mark("second is up")
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         server = socket.create_server(("127.0.0.1", int(os.environ["MASTER_PORT"])))
         mark("old", f"{os.getpid()} {os.environ['MASTER_PORT']}")
@@ -241,7 +246,8 @@ def test_shards_are_disjoint_complete_equally_long_and_alike_in_both_languages(l
     (lab.path / "lines.txt").write_text("".join(f"line {n}\r\n\n" for n in range(count)))
     trainable = lab.script(f"""
         for epoch in range(2):
-            tunectl.report({{"indices": tunectl.shard({count}, {batch}, epoch), "lines": tunectl.shard("data", {batch}, epoch)}})
+            tunectl.report({{"indices": tunectl.shard({count}, {batch}, epoch),
+                            "lines": tunectl.shard("data", {batch}, epoch)}})
     """)
     settings = {
         **THREE,

@@ -8,11 +8,12 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, TUNECTL, counter
+from harness import BUILD, ROOT, TUNECTL, counter, examples_in
 from services import SCRIPTS, tool
 
 pytestmark = pytest.mark.services
-CLUSTER = {"type": "kubernetes", "image": "tunectl", "namespace": "ml", "address": "127.0.0.1"}
+DOCUMENTED = json.loads("{" + examples_in("launchers.md")[1] + "}")["cluster"]
+CLUSTER = {**DOCUMENTED, "address": "127.0.0.1"}
 
 
 class Kubernetes:
@@ -96,7 +97,10 @@ def test_a_deleted_pod_is_replaced_and_all_is_removed_at_the_end(lab, kubernetes
 
     head.until(lambda: pods_with_trials() == 2)
     name, pod = kubernetes.all("pods").popitem()
-    assert pod["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1", "memory": "1Gi"}
+    assert pod["spec"]["containers"][0]["resources"]["requests"] == {
+        "cpu": "1",
+        "memory": str(2**30),
+    }
     assert pod["spec"]["nodeSelector"] == {"pool": "yes"} and "PRIVATE" not in json.dumps(pod)
     kubernetes("delete", "pod", name)
     kubernetes.running[name].signal(signal.SIGTERM)

@@ -48,9 +48,9 @@ def test_a_cluster_resumes_through_a_store_that_keeps_failing(lab, s3, sync_to_h
     lab.run(*flags)
     check_survived(lab)
 
-    objects = {key.split("/")[3] for key in s3.keys() if key.startswith("a b/exp/trials/")}
+    objects = {key.split("/")[3] for key in s3.list_keys() if key.startswith("a b/exp/trials/")}
     assert len(objects) == 6
-    assert {"a b/exp2/record/keep", "a b/exp/notes"} <= set(s3.keys())
+    assert {"a b/exp2/record/keep", "a b/exp/notes"} <= set(s3.list_keys())
     written = Counter(path for method, path in s3.served if method == "PUT")
     assert max(written.values()) == 1
     check_every_snapshot_was_whole(s3)

@@ -1,4 +1,4 @@
-"""Keeps docs/experiment.schema.json true to the reader, which lists what it accepts when it refuses."""
+"""Keeps docs/experiment.schema.json true to the reader, whose refusals list what it accepts."""
 
 import json
 import re
@@ -14,7 +14,7 @@ COMPANIONS = {"order": {"score": "m"}, "strategy": {"bundles": [{"cpu": 1}]}}
 
 
 def cases(schema, place, path, seen=()):
-    """Yields a path, settings with a "?" at that place, and the words that the schema allows there."""
+    """Yields a path, settings with a "?" at that place, and the words allowed there."""
     if "$ref" in schema and schema["$ref"] not in seen:
         target = SCHEMA["$defs"][schema["$ref"].split("/")[-1]]
         yield from cases(target, place, path, (*seen, schema["$ref"]))
@@ -42,7 +42,8 @@ def cases(schema, place, path, seen=()):
             if properties[key].get("type") in ("number", "integer")
         }
         for key, part in properties.items():
-            beside = {**fixed, **numbers, **COMPANIONS.get(key, {})}
+            companions = {k: v for k, v in COMPANIONS.get(key, {}).items() if k in properties}
+            beside = {**fixed, **numbers, **companions}
             yield from cases(
                 part,
                 lambda value, key=key, beside=beside: place({**beside, key: value}),

@@ -1,10 +1,9 @@
 """Searchers, formulas and several objectives, with real trials."""
 
 import json
-import re
 
 import pytest
-from harness import PLUGIN, ROOT, counter
+from harness import PLUGIN, counter, examples_in
 
 LEARNERS = ["auto", "tpe", "gp", "cmaes", "nsga2"]
 SQUARE = {
@@ -108,8 +107,7 @@ def test_mutations_keep_to_constraints_and_formulas_follow_them(lab):
 
 
 def test_best_gives_the_pareto_front_of_the_documented_example(lab):
-    page = (ROOT / "docs" / "searchers.md").read_text()
-    example = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
+    example = json.loads(*examples_in("searchers.md", "json"))
     done = lab.run(**{**example, "trainable": lab.script(TRADE_OFF)})
     assert "Pareto front" in done.stdout
     front = lab.read("best")

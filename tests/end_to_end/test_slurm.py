@@ -1,10 +1,11 @@
+import json
 import os
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import TUNECTL, counter, wait_for
+from harness import TUNECTL, counter, examples_in, wait_for
 from services import SCRIPTS
 
 pytestmark = pytest.mark.services
@@ -69,7 +70,7 @@ def test_pbt_runs_on_three_nodes_and_outlives_a_cancelled_job(lab, slurm):
             "perturbation_interval": 2,
             "hyperparam_mutations": {"rate": {"uniform": [0, 1]}},
         },
-        cluster=cluster(max_workers=3, partition="main", time="10:00"),
+        cluster=cluster(**json.loads("{" + examples_in("launchers.md")[0] + "}")["cluster"]),
     )
     head.until(lambda: all(lab.has(f"on n{i}") for i in (1, 2, 3)))
     assert [total["cpu"] for total in nodes(lab).values()] == [2, 2, 2]
@@ -108,7 +109,7 @@ def test_slurms_own_words_explain_refusals_and_values_stay_data(lab, slurm):
 
 def test_workers_follow_the_need_and_idle_ones_go(lab, slurm):
     script = """
-        mark(tunectl.trial_id())
+        mark(str(tunectl.trial_id()))
         await_mark("go" if tunectl.trial_id() else "last")
         tunectl.report({"a": 1})
     """

@@ -140,7 +140,7 @@ def test_workers_upload_and_the_head_steps_in_if_they_cannot(lab, workers_can):
     head.until(lambda: snapshot_names(lab.path / "store" / "exp", "00001-checkpoint_000000"))
     copies = [line for line in lab.marked("copies").splitlines() if "checkpoint" in line]
     assert [line.split()[0] for line in copies] == 3 * ["worker" if workers_can else "head"]
-    assert ("steps in" in (lab.trial_dir(0) / "stderr.log").read_text()) != workers_can
+    assert ("steps in" in lab.read("logs", 0)["stderr"]) != workers_can
 
 
 def test_a_checkpoint_damaged_in_the_store_sends_its_trial_back(lab):

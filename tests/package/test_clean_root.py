@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, examples_in
 from outside import PLUGIN_SOURCE, build_project, copy_checkout, fetch_content, run
 
 
@@ -39,8 +39,8 @@ def test_the_deb_runs_an_example_in_a_clean_root(root, tmp_path):
         """
         apt-get update -qq
         apt-get install -qq --yes --no-install-recommends /tunectl.deb
-        tunectl run /usr/share/doc/tunectl/examples/shell/experiment.json --storage /root/results
-        """,
+        """
+        + "".join(examples_in("install.md", "sh")),
     )
     assert "best trial" in output
     inside(
@@ -68,5 +68,6 @@ def test_a_program_that_links_the_tuner_builds_from_a_git_url(tmp_path):
 
 
 def test_add_subdirectory_builds_a_plugin(tmp_path):
-    lines = f"add_subdirectory({ROOT} tunectl)\ntune_add_plugin(square main.cc)"
+    lines = examples_in("install.md", "cmake")[2].replace("path/to/tunectl", str(ROOT))
+    lines += "tune_add_plugin(square main.cc)"
     assert (build_project(tmp_path / "project", lines, PLUGIN_SOURCE) / "libsquare.so").exists()

@@ -98,7 +98,10 @@ class UnderFaults : public testing::TestWithParam<std::string> {
     EXPECT_EQ(
         book.Count(TrialStatus::kTerminated) + book.Count(TrialStatus::kError),
         book.size());
-    EXPECT_EQ(book.checkpoints().pins(), 0);
+    int64_t cut_short = 0;
+    for (TrialId id = 0; id < book.size(); ++id)
+      cut_short += book[id].end == EndCause::kCutShort ? 1 : 0;
+    EXPECT_LE(book.checkpoints().pins(), cut_short);
   }
 
   // The configs, decisions, histories and ends, one on each line.

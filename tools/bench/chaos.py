@@ -137,7 +137,7 @@ class Chaos:
             self.undo_later(thaw)
 
     def inject(self, name: str, spares: bool) -> None:
-        """One fault. If it `spares`, the head and the first worker live on, so that leaks can show."""
+        """One fault. If it `spares`, the head and worker 0 live on, so that leaks show."""
         target = self.random.choice(
             ["trial", "trial", "trial", "worker", "worker", "head", "link", "link"]
         )
@@ -177,7 +177,8 @@ class Chaos:
         self.rig.write(
             name, "Chain", **EXPERIMENTS[name], searcher="random", metric="score", mode="max",
             config={"rate": RATES, "step_us": 100000 if soaks else 10000},
-            checkpoint={"every": 3, "keep": 2, "disk_budget": 1000}, failure={"max_failures": -1, "grace_s": 2},
+            checkpoint={"every": 3, "keep": 2, "disk_budget": 1000},
+            failure={"max_failures": -1, "grace_s": 2},
         )  # fmt: skip
         self.head: Any = self.rig.start("run", f"{name}.json", *self.flags)
         seen = set()
@@ -233,7 +234,8 @@ def check_record(rig: Rig, name: str, seen: set[Any]) -> str:
     donors: dict[int, set[int]] = {}
     clones = rig.sql(
         name,
-        "SELECT body ->> '$.action.trial', body ->> '$.source.trial' FROM facts WHERE body ->> 'source' IS NOT NULL",
+        "SELECT body ->> '$.action.trial', body ->> '$.source.trial' "
+        "FROM facts WHERE body ->> 'source' IS NOT NULL",
     )
     for trial, donor in clones:
         donors.setdefault(trial, set()).add(donor)

@@ -33,7 +33,8 @@ def many_trials(rig: Rig) -> Iterator[Figure]:
     first, last = ends[9999] - ends[0], ends[-1] - ends[-10000]
     yield (
         "100,000 trials",
-        f"the first tenth {first:.1f} s and the last {last:.1f} s, {last / first:.2f} times as long",
+        f"the first tenth {first:.1f} s and the last {last:.1f} s, "
+        f"{last / first:.2f} times as long",
     )
     yield (
         "100,000 trials, head",
@@ -89,7 +90,8 @@ def workers(rig: Rig) -> Iterator[Figure]:
     )
     yield (
         f"{count} workers",
-        f"{ended - joined:.2f} s from the last join, {100 * ((ended - joined) / 60 - 1):+.1f}% beside 60 s",
+        f"{ended - joined:.2f} s from the last join, "
+        f"{100 * ((ended - joined) / 60 - 1):+.1f}% beside 60 s",
     )
 
 
@@ -147,12 +149,14 @@ def large_checkpoints(rig: Rig) -> Iterator[Figure]:
     rig.finish(head)
     [(gap,)] = rig.sql(
         "beside",
-        "SELECT max(gap) FROM (SELECT timestamp - lag(timestamp) OVER (ORDER BY id) AS gap FROM results)",
+        "SELECT max(gap) FROM "
+        "(SELECT timestamp - lag(timestamp) OVER (ORDER BY id) AS gap FROM results)",
     )
     yield (
         f"{trials} trials with 750 MB checkpoints",
         (
-            f"head {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; disk at most {peaks[2] / 1000:.1f} GB for "
+            f"head {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; "
+            f"disk at most {peaks[2] / 1000:.1f} GB for "
             f"{trials * 1.5:.1f} GB kept; a trial beside them reported at least every {gap:.2f} s"
         ),
     )
@@ -197,5 +201,6 @@ def core(rig: Rig) -> Iterator[Figure]:
     few, many = cost(100), cost(10000)
     yield (
         "the core, a million trials",
-        f"{few:.2f} µs an event on 100 nodes and {many:.2f} on 10,000, {many / few:.2f} times as long",
+        f"{few:.2f} µs an event on 100 nodes and {many:.2f} on 10,000, "
+        f"{many / few:.2f} times as long",
     )
