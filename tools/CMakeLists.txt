@@ -4,8 +4,9 @@ target_include_directories(tunectl PRIVATE .)
 target_compile_definitions(tunectl PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
 find_package(CLI11 CONFIG REQUIRED)
 target_link_libraries(tunectl PRIVATE tune_head CLI11::CLI11)
-# Reading arguments is not worth the minute that optimising CLI11 takes.
-set_source_files_properties(tunectl/main.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+# Fully optimising CLI11 takes long. -O0 would slow the whole program, as the linker may pick
+# this file's copies of shared templates.
+set_source_files_properties(tunectl/main.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(tune-runner runner/main.cc)
 target_link_libraries(tune-runner PRIVATE ${CMAKE_DL_LIBS})

@@ -168,6 +168,7 @@ void Driver::StartFollowers() {
   follow(
       views_cursor_,
       [this](RecordReader& reader) {
+        YieldToOtherThreads();
         return std::make_unique<Views>(reader, order_.loggers.views, first_id_);
       },
       [this](const std::string& error) {
@@ -182,6 +183,7 @@ void Driver::StartFollowers() {
   follow(
       first_id_,
       [this, console](RecordReader& reader) {
+        YieldToOtherThreads();
         return std::make_unique<Console>(reader, setting_.screen, console);
       },
       warn);

@@ -10,7 +10,11 @@ namespace {
 // Managers give no codes that tell a wrong setting from a busy moment.
 bool BlamesTheSettings(const std::string& message) {
   const std::string text = Lower(message);
-  if (text.find("exceeded quota") != std::string::npos) return false;
+  // These pass: a quota frees up, and a partition comes back from maintenance.
+  if (text.find("exceeded quota") != std::string::npos ||
+      text.find("inactive or drain") != std::string::npos) {
+    return false;
+  }
   return std::ranges::any_of(
       Words{"invalid", "unrecognized", "could not start", "not available",
             "can not be satisfied", "forbidden", "not found", "unknown field",

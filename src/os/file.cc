@@ -38,7 +38,7 @@ void WriteAll(int fd, std::string_view bytes, const Path& path) {
 void ReadPieces(const Path& path,
                 const std::function<bool(std::string_view)>& take) {
   const Fd fd = OpenFile(path, O_RDONLY);
-  using Buffer = std::array<char, size_t{1} << 16>;
+  using Buffer = std::array<char, size_t{1} << 18>;
   const auto buffer = std::make_unique_for_overwrite<Buffer>();
   while (true) {
     const ssize_t size = read(fd.get(), buffer->data(), buffer->size());
@@ -67,6 +67,10 @@ std::optional<std::string> TryReadFile(const Path& path) {
 
 void AppendToFile(const Path& path, std::string_view bytes) {
   WriteAll(OpenFile(path, O_WRONLY | O_CREAT | O_APPEND).get(), bytes, path);
+}
+
+void WriteFile(const Path& path, std::string_view bytes) {
+  WriteAll(OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
 }
 
 void ReplaceFile(const Path& path, std::string_view bytes) {

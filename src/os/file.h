@@ -63,6 +63,7 @@ std::string ReadFile(const Path& path, size_t limit = SIZE_MAX);
 std::optional<std::string> TryReadFile(const Path& path);
 
 void AppendToFile(const Path& path, std::string_view bytes);
+void WriteFile(const Path& path, std::string_view bytes);
 
 // Readers see the old content or the new. Not synced.
 void ReplaceFile(const Path& path, std::string_view bytes);

@@ -124,6 +124,13 @@ void AllowManyOpenFiles() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void YieldToOtherThreads() {
+  // It keeps a tenth of a busy core.
+  constexpr int kNicer = 10;
+  setpriority(PRIO_PROCESS, gettid(),
+              getpriority(PRIO_PROCESS, gettid()) + kNicer);
+}
+
 std::optional<std::string> AddressToward(const std::string& peer) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;

@@ -30,6 +30,9 @@ std::vector<std::string> VisibleGpus();
 // Raises this process's soft limit, as each trial takes five descriptors.
 void AllowManyOpenFiles();
 
+// Lowers the calling thread's priority, for work that no trial waits for.
+void YieldToOtherThreads();
+
 std::string Hostname();
 
 // This machine's address as seen from the numeric address `peer`, if there is a

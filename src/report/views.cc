@@ -68,9 +68,10 @@ void Views::OnBatchEnd(const Progress& /*progress*/) {
   for (const TrialId id : std::exchange(touched_, {})) {
     TrialFiles& trial = trials_.at(id);
     const Path dir = TrialDir(reader_.dir(), id);
+    bool has_dir = false;
     for (File& file : trial.files) {
       if (trial.stale || file.unwritten.empty()) continue;
-      if (!exists(dir)) MakeDirs(dir);
+      if (!std::exchange(has_dir, true) && !exists(dir)) MakeDirs(dir);
       AppendToFile(dir / file.format->FileName(),
                    std::exchange(file.unwritten, {}));
     }

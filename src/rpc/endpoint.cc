@@ -1,5 +1,6 @@
 #include "rpc/endpoint.h"
 
+#include <absl/synchronization/mutex.h>
 #include <arpa/inet.h>
 #include <fmt/format.h>
 #include <grpc/support/log.h>
@@ -15,6 +16,8 @@ namespace {
 
 // An experiment's description may be as large as its file.
 constexpr int kLargestMessage = 64 << 20;
+// A file's chunk travels as one frame.
+constexpr int kLargestFrame = 1 << 20;
 
 // gRPC's pings end a connection that has died in silence.
 std::array<std::pair<const char*, int>, 4> KeepAlive(
@@ -43,9 +46,9 @@ std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Otherwise buffers grow to what the link could carry, and memory with them.
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kLargestFrame);
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE,
+                   purpose == Purpose::kOther ? 1 : 0);
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
   if (const Path* socket = std::get_if<Path>(&endpoint)) {
     return wire::Head::NewStub(grpc::CreateCustomChannel(
@@ -89,8 +92,7 @@ void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder) {
   for (const auto& [name, value] : KeepAlive(cluster))
     builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kLargestFrame);
   grpc::SslServerCredentialsOptions tls(
       GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   tls.pem_root_certs = cluster.certificate;
@@ -99,7 +101,9 @@ void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder) {
                            grpc::SslServerCredentials(tls));
 }
 
-void SilenceGrpc() {
+void TuneGrpcForCommand() {
+  // Debian's Abseil otherwise searches a graph at every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
 }
 

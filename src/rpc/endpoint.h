@@ -28,8 +28,9 @@ std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
 std::string ListenAddress(const Cluster& cluster);
 void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder);
 
-// Keeps gRPC's own log off standard error, for the whole process.
-void SilenceGrpc();
+// Turns off gRPC's own log and its deadlock detection. That is for the whole
+// process, so the library never does it.
+void TuneGrpcForCommand();
 
 }  // namespace tune::internal
 

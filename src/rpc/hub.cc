@@ -29,6 +29,8 @@ Hub::Hub(const Path& socket, const std::optional<Cluster>& cluster,
   builder.RegisterService(this);
   Listen(socket, builder);
   if (cluster) Listen(*cluster, builder);
+  // Its pings size windows for transfers, which only a cluster has.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, cluster ? 1 : 0);
   server_ = builder.BuildAndStart();
   if (server_ != nullptr) return;
   throw Error(
@@ -160,40 +162,47 @@ grpc::Status Hub::Session(
   return grpc::Status::CANCELLED;
 }
 
-grpc::Status Hub::Fetch(grpc::ServerContext* /*context*/,
-                        const wire::Parcel* parcel,
-                        grpc::ServerWriter<wire::Chunk>* writer) {
+grpc::Status Hub::Fetch(
+    grpc::ServerContext* /*context*/,
+    grpc::ServerReaderWriter<wire::Chunk, wire::Parcel>* stream) {
   return StatusOf([&] {
-    LinkOf(parcel->session());
-    SendTree(listener_.Find(*parcel),
-             [&](const wire::Chunk& chunk) { return writer->Write(chunk); });
+    wire::Parcel parcel;
+    if (!stream->Read(&parcel)) throw LinkError("the transfer was cut");
+    LinkOf(parcel.session());
+    SendTree(
+        listener_.Find(parcel),
+        [&](const wire::Chunk& chunk) { return stream->Write(chunk); },
+        [&] { return stream->Read(&parcel); });
   });
 }
 
-grpc::Status Hub::Put(grpc::ServerContext* context,
-                      grpc::ServerReader<wire::Chunk>* reader,
-                      wire::Checkpoint* receipt) {
+grpc::Status Hub::Put(
+    grpc::ServerContext* context,
+    grpc::ServerReaderWriter<wire::Checkpoint, wire::Chunk>* stream) {
+  wire::Checkpoint receipt;
   Path landing;
   grpc::Status status = StatusOf([&] {
     wire::Chunk first;
-    if (!reader->Read(&first)) throw LinkError("the transfer was cut");
+    if (!stream->Read(&first)) throw LinkError("the transfer was cut");
     const auto link = LinkOf(first.parcel().session());
     landing = listener_.Landing(first.parcel());
     try {
       const TreeSum received = ReceiveTree(
-          landing, [&](wire::Chunk& chunk) { return reader->Read(&chunk); });
+          landing, [&](wire::Chunk& chunk) { return stream->Read(&chunk); },
+          [&] { stream->Write(wire::Checkpoint()); });
       if (first.parcel().has_checkpoint()) SyncTree(landing);
       const std::shared_lock lock(link->accepting);
       if (link->dismissed || context->IsCancelled())
         throw LinkError("the transfer came too late");
       const TreeSum whole = listener_.Accept(first.parcel(), landing, received);
-      receipt->set_digest(whole.digest);
-      receipt->set_bytes(whole.bytes);
+      receipt.set_digest(whole.digest);
+      receipt.set_bytes(whole.bytes);
     } catch (const SystemError& error) {
       throw HeadStorageError(error.what());
     }
   });
   if (!landing.empty()) RemoveTree(landing);
+  if (status.ok()) stream->Write(receipt);
   return status;
 }
 

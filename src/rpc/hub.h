@@ -68,11 +68,12 @@ class Hub final : private wire::Head::Service {
   grpc::Status Session(
       grpc::ServerContext* context,
       grpc::ServerReaderWriter<wire::Frame, wire::Frame>* stream) override;
-  grpc::Status Fetch(grpc::ServerContext* context, const wire::Parcel* parcel,
-                     grpc::ServerWriter<wire::Chunk>* writer) override;
-  grpc::Status Put(grpc::ServerContext* context,
-                   grpc::ServerReader<wire::Chunk>* reader,
-                   wire::Checkpoint* receipt) override;
+  grpc::Status Fetch(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<wire::Chunk, wire::Parcel>* stream) override;
+  grpc::Status Put(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<wire::Checkpoint, wire::Chunk>* stream) override;
   grpc::Status Stop(grpc::ServerContext* context,
                     const wire::StopRequest* request,
                     wire::Empty* reply) override;

@@ -85,7 +85,9 @@ void Attempt::Begin() {
 void Attempt::OnPrepared() try {
   RestoreValues();
   const std::string params = Dump(Parse(start_.config_json()), 2) + '\n';
-  ReplaceFile(workplace_->trial_dir / "params.json", params);
+  // A first attempt has a new folder, and is spared the rename.
+  (key_.number() == 1 ? WriteFile : ReplaceFile)(
+      workplace_->trial_dir / "params.json", params);
   if (!site_.depot.shares_heads_disk())
     site_.send(OutputMessage(key_, wire::Output::PARAMS, params), false);
   if (!start_.has_seat()) {
@@ -109,7 +111,8 @@ void Attempt::OnGo(const wire::Go& go) {
     launch_ =
         PlanLaunch(site_.toolkit, *experiment_, key_, start_, go, *workplace_);
     if (start_.seat().serves_horovod_store())
-      port_->ServeHorovodStore(site_.loop, site_.toolkit, launch_.line,
+      port_->ServeHorovodStore(site_.loop, site_.toolkit,
+                               site_.toolkit.Complete(launch_.line),
                                site_.depot.KeeperLock(*experiment_));
   } catch (...) {
     FailWith(std::current_exception());

@@ -62,13 +62,20 @@ Toolkit::Toolkit(std::vector<std::string> gpus)
   environment_.erase(kServeVariable);
 }
 
+ProgramLine Toolkit::Complete(ProgramLine line) const {
+  line.environment.insert(environment_.begin(), environment_.end());
+  Prepend(line.environment, "PYTHONPATH", dir() / "python");
+  Prepend(line.environment, "PATH", dir() / "bin");
+  return line;
+}
+
 ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
                         const std::string& mode, Environment environment) {
   ProgramLine line{.environment = std::move(environment),
                    .dir = experiment.base_dir()};
   if (experiment.kind() == wire::Experiment::PLUGIN) {
-    line.arguments = {RequireTool("tune-runner"), program, mode,
-                      experiment.trainable()};
+    static const Path kRunner = RequireTool("tune-runner");
+    line.arguments = {kRunner, program, mode, experiment.trainable()};
   } else {
     line.arguments = {program};
     line.arguments.insert(line.arguments.end(), experiment.command().begin(),
@@ -81,8 +88,8 @@ ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
 Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
                   const wire::Go& go, const Workplace& workplace) {
-  const Json config = Parse(start.config_json());
-  const Json resources = Parse(start.resources_json());
+  Json config = Parse(start.config_json());
+  Json resources = Parse(start.resources_json());
   Substitutions values{&config, key.trial(), start.seed(), workplace.trial_dir};
   if (workplace.checkpoint) values.checkpoint = *workplace.checkpoint;
 
@@ -100,11 +107,7 @@ Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
       own[variable.name()] = *value;
   }
   Environment environment = own;
-  environment.insert(toolkit.environment().begin(),
-                     toolkit.environment().end());
   environment["PWD"] = workplace.dir;
-  Prepend(environment, "PYTHONPATH", toolkit.dir() / "python");
-  Prepend(environment, "PATH", toolkit.dir() / "bin");
 
   Launch launch;
   if (experiment.kind() == wire::Experiment::COMMAND) {
@@ -121,31 +124,31 @@ Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
   launch.reuse_key = Dump(Json::array(
       {experiment.id(), key.rank(), launch.line.arguments, own, resources}));
 
-  Json files = Json::object();
-  for (const auto& [name, path] : workplace.files) files[name] = path.string();
-  Json variables = TrialVariables(values, start);
-  launch.description = {
-      {"type", "trial"},
-      {"id", key.trial()},
-      {"config", config},
-      {"seed", start.seed()},
-      {"dir", values.trial_dir},
-      {"iteration", start.from().iteration()},
-      {"checkpoint", variables["TUNE_CHECKPOINT"]},
-      {"resources", resources},
-      {"bundles", Parse(start.bundles_json())},
-      {"files", std::move(files)},
-      {"rank", key.rank()},
-      {"local_rank", start.seat().local_rank()},
-      {"world_size", std::max(1, start.seat().world_size())},
-      {"address", start.has_seat() ? start.seat().address() : "127.0.0.1"},
-      {"backend", start.seat().backend()},
-      {"timeout_s", start.seat().timeout_s()},
-      {"trainable",
-       start.has_task() ? start.task().function() : experiment.trainable()},
-      {"on_start", start.task().on_start()},
-      {"reuse", experiment.reuse_processes()},
-      {"environment", variables}};
+  // Key by key, as a braced list builds and copies an array for each.
+  Json& trial = launch.description;
+  trial["type"] = "trial";
+  trial["id"] = key.trial();
+  trial["seed"] = start.seed();
+  trial["dir"] = values.trial_dir;
+  trial["iteration"] = start.from().iteration();
+  trial["environment"] = TrialVariables(values, start);
+  trial["checkpoint"] = trial["environment"]["TUNE_CHECKPOINT"];
+  trial["config"] = std::move(config);
+  trial["resources"] = std::move(resources);
+  trial["bundles"] = Parse(start.bundles_json());
+  trial["files"] = Json::object();
+  for (const auto& [name, path] : workplace.files)
+    trial["files"][name] = path.string();
+  trial["rank"] = key.rank();
+  trial["local_rank"] = start.seat().local_rank();
+  trial["world_size"] = std::max(1, start.seat().world_size());
+  trial["address"] = start.has_seat() ? start.seat().address() : "127.0.0.1";
+  trial["backend"] = start.seat().backend();
+  trial["timeout_s"] = start.seat().timeout_s();
+  trial["trainable"] =
+      start.has_task() ? start.task().function() : experiment.trainable();
+  trial["on_start"] = start.task().on_start();
+  trial["reuse"] = experiment.reuse_processes();
   return launch;
 }
 

@@ -24,6 +24,10 @@ class Toolkit {
   const Environment& environment() const { return environment_; }
   const std::vector<std::string>& gpus() const { return gpus_; }
 
+  // Adds the worker's variables that the line does not set, and the search
+  // paths of the client and the command.
+  ProgramLine Complete(ProgramLine line) const;
+
  private:
   PrivateDir dir_;
   Path keeper_;
@@ -32,7 +36,8 @@ class Toolkit {
 };
 
 struct Launch {
-  // Without the variables of `description`, and without TUNE_SOCKET.
+  // Without the variables of the toolkit and of `description`, and without
+  // TUNE_SOCKET: a process that is reused needs none of them.
   ProgramLine line;
   // The protocol's `trial` message.
   Json description;

@@ -5,8 +5,9 @@
 namespace tune::internal {
 namespace {
 
-ProgramLine WithTrialVariables(const Launch& launch, const Path& socket) {
-  ProgramLine line = launch.line;
+ProgramLine WholeLine(const Launch& launch, const Toolkit& toolkit,
+                      const Path& socket) {
+  ProgramLine line = toolkit.Complete(launch.line);
   line.environment["TUNE_SOCKET"] = socket;
   for (const auto& [name, value] : launch.description["environment"].items()) {
     if (value.is_string()) line.environment[name] = value;
@@ -27,11 +28,12 @@ bool HasEnded(const std::unique_ptr<TrialProcess>& process) {
 }  // namespace
 
 TrialProcess::TrialProcess(EventLoop& loop, const Launch& launch,
-                           const KeptProcess::Setting& setting,
+                           const Toolkit& toolkit, int keeper_lock,
                            const Path& socket_path)
     : reuse_key(launch.reuse_key),
       socket(loop, socket_path, [this] { CallCopy(changed); }),
-      process(loop, WithTrialVariables(launch, socket_path), setting,
+      process(loop, WholeLine(launch, toolkit, socket_path),
+              {.keeper = toolkit.keeper(), .lock = keeper_lock},
               {.started = [this](pid_t pid) { started(pid); },
                .output =
                    [this](bool is_stderr, std::string_view text) {
@@ -52,8 +54,7 @@ std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
   EvictIdle();
   if (!std::ranges::all_of(leaving_, HasEnded)) return nullptr;
   return std::make_unique<TrialProcess>(
-      loop_, launch,
-      KeptProcess::Setting{.keeper = toolkit_.keeper(), .lock = keeper_lock},
+      loop_, launch, toolkit_, keeper_lock,
       toolkit_.dir() / std::to_string(next_socket_++));
 }
 

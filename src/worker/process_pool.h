@@ -14,8 +14,8 @@
 namespace tune::internal {
 
 struct TrialProcess {
-  TrialProcess(EventLoop& loop, const Launch& launch,
-               const KeptProcess::Setting& setting, const Path& socket_path);
+  TrialProcess(EventLoop& loop, const Launch& launch, const Toolkit& toolkit,
+               int keeper_lock, const Path& socket_path);
 
   // Set by whoever owns the process now. `changed` follows input and the end.
   std::function<void(pid_t)> started = [](pid_t) {};

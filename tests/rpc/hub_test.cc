@@ -52,8 +52,7 @@ class HubTest : public testing::Test, public Hub::Listener {
   grpc::Status PutNamed(const std::string& name) {
     const auto stub = Dial(socket_);
     grpc::ClientContext context;
-    wire::Checkpoint receipt;
-    const auto call = stub->Put(&context, &receipt);
+    const auto call = stub->Put(&context);
     wire::Chunk chunk;
     chunk.mutable_parcel()->set_session("s");
     call->Write(chunk);

@@ -31,7 +31,7 @@ void Note(const std::string& text) {
 }
 
 int Execute(int (*command)(const Arguments&), const Arguments& arguments) {
-  SilenceGrpc();
+  TuneGrpcForCommand();
   try {
     if (const auto age =
             arguments.dir.empty() ? std::nullopt : SnapshotAge(arguments.dir)) {
