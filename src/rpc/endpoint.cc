@@ -16,8 +16,8 @@ namespace {
 
 // An experiment's description may be as large as its file.
 constexpr int kLargestMessage = 64 << 20;
-// A file's chunk travels as one frame.
-constexpr int kLargestFrame = 1 << 20;
+// A file's chunk travels as one frame, and no read buffer is larger.
+constexpr int kLargestFrame = 1 << 19;
 
 // gRPC's pings end a connection that has died in silence.
 std::array<std::pair<const char*, int>, 4> KeepAlive(
@@ -49,6 +49,7 @@ std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kLargestFrame);
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE,
                    purpose == Purpose::kOther ? 1 : 0);
+  arguments.SetInt(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, kLargestFrame);
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
   if (const Path* socket = std::get_if<Path>(&endpoint)) {
     return wire::Head::NewStub(grpc::CreateCustomChannel(
@@ -93,6 +94,7 @@ void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder) {
     builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kLargestFrame);
+  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, kLargestFrame);
   grpc::SslServerCredentialsOptions tls(
       GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   tls.pem_root_certs = cluster.certificate;

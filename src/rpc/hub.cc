@@ -173,6 +173,9 @@ grpc::Status Hub::Fetch(
         listener_.Find(parcel),
         [&](const wire::Chunk& chunk) { return stream->Write(chunk); },
         [&] { return stream->Read(&parcel); });
+    // Ending the call first could fail a grant, and with it the unread chunks.
+    while (stream->Read(&parcel)) {
+    }
   });
 }
 

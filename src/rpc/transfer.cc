@@ -2,6 +2,9 @@
 
 #include <grpcpp/client_context.h>
 
+#include <algorithm>
+#include <atomic>
+
 #include "rpc/back_off.h"
 #include "rpc/status.h"
 
@@ -12,7 +15,7 @@ namespace {
 class Stretches {
  public:
   bool EndWith(const wire::Chunk& chunk) {
-    constexpr size_t kStretch = 1 << 20;
+    constexpr size_t kStretch = 1 << 19;
     constexpr size_t kOverhead = 1024;
     bytes_ += chunk.data().size() + kOverhead;
     if (bytes_ < kStretch) return false;
@@ -24,11 +27,36 @@ class Stretches {
   size_t bytes_ = 0;
 };
 
+// A receiver's leave to send. This process's receivers share one allowance, so
+// a lone transfer keeps its link busy, and many take little memory.
+class Credit {
+ public:
+  explicit Credit(const std::function<void()>& grant) : grant_(grant) {
+    ++receivers_;
+  }
+  Credit(const Credit&) = delete;
+  Credit& operator=(const Credit&) = delete;
+  ~Credit() { --receivers_; }
+
+  void OnChunk(const wire::Chunk& chunk) {
+    constexpr int kAllowance = 16;
+    if (!stretches_.EndWith(chunk)) return;
+    const int share = std::max(1, kAllowance / receivers_);
+    for (--granted_; granted_ < share; ++granted_) grant_();
+  }
+
+ private:
+  inline static std::atomic<int> receivers_ = 0;
+  const std::function<void()>& grant_;
+  Stretches stretches_;
+  int granted_ = 1;  // The first stretch needs no leave.
+};
+
 class ChunkSender : public TreeSink {
  public:
   ChunkSender(const std::function<bool(const wire::Chunk&)>& write,
-              const std::function<bool()>& await_acknowledgement)
-      : write_(write), await_acknowledgement_(await_acknowledgement) {}
+              const std::function<bool()>& await_grant)
+      : write_(write), await_grant_(await_grant) {}
 
   void OnEntry(const TreeEntry& entry) override {
     wire::Chunk::Entry& sent = *chunk_.mutable_entry();
@@ -48,28 +76,18 @@ class ChunkSender : public TreeSink {
   void Finish(const std::string& digest) {
     chunk_.set_digest(digest);
     Send();
-    AwaitAllBut(0);
   }
 
  private:
   void Send() {
-    constexpr int kMostInFlight = 3;
-    if (!write_(chunk_)) throw LinkError("the transfer was cut");
-    if (stretches_.EndWith(chunk_)) ++in_flight_;
+    if (!write_(chunk_) || (stretches_.EndWith(chunk_) && !await_grant_()))
+      throw LinkError("the transfer was cut");
     chunk_.Clear();
-    AwaitAllBut(kMostInFlight);
-  }
-
-  void AwaitAllBut(int stretches) {
-    for (; in_flight_ > stretches; --in_flight_) {
-      if (!await_acknowledgement_()) throw LinkError("the transfer was cut");
-    }
   }
 
   const std::function<bool(const wire::Chunk&)>& write_;
-  const std::function<bool()>& await_acknowledgement_;
+  const std::function<bool()>& await_grant_;
   Stretches stretches_;
-  int in_flight_ = 0;
   wire::Chunk chunk_;
 };
 
@@ -90,25 +108,29 @@ TreeSum UntilThrough(const Endpoint& head, const std::stop_token& stop,
 }
 
 // Runs `move`, then ends the call. The head's status explains a cut best.
+// `last` gets the last message that `move` left unread.
 template <typename Out, typename In>
 TreeSum Conclude(grpc::ClientReaderWriter<Out, In>& call,
-                 grpc::ClientContext& context,
+                 grpc::ClientContext& context, In& last,
                  const std::function<TreeSum()>& move) {
   TreeSum sum;
+  const auto finish = [&] {
+    call.WritesDone();
+    // The status comes behind all messages.
+    for (In next; call.Read(&next);) last = next;
+    ThrowUnlessOk(call.Finish());
+  };
   try {
     sum = move();
   } catch (const LinkError&) {
-    // The status comes behind all messages.
-    for (In unread; call.Read(&unread);) {
-    }
-    ThrowUnlessOk(call.Finish());
+    finish();
     throw;
   } catch (...) {
     context.TryCancel();
     call.Finish();
     throw;
   }
-  ThrowUnlessOk(call.Finish());
+  finish();
   return sum;
 }
 
@@ -116,9 +138,9 @@ TreeSum Conclude(grpc::ClientReaderWriter<Out, In>& call,
 
 TreeSum SendTree(const Tree& tree,
                  const std::function<bool(const wire::Chunk&)>& write,
-                 const std::function<bool()>& await_acknowledgement) {
+                 const std::function<bool()>& await_grant) {
   TreeHasher hasher;
-  ChunkSender sender(write, await_acknowledgement);
+  ChunkSender sender(write, await_grant);
   StreamTree(tree, {&hasher, &sender});
   sender.Finish(hasher.sum().digest);
   return hasher.sum();
@@ -126,13 +148,14 @@ TreeSum SendTree(const Tree& tree,
 
 TreeSum ReceiveTree(const Path& root,
                     const std::function<bool(wire::Chunk&)>& read,
-                    const std::function<void()>& acknowledge) {
-  Stretches stretches;
+                    const std::function<void()>& grant) {
+  Credit credit(grant);
   TreeHasher hasher;
   TreeWriter writer(root);
   std::string digest;
-  for (wire::Chunk chunk; read(chunk); digest = chunk.digest()) {
-    if (stretches.EndWith(chunk)) acknowledge();
+  for (wire::Chunk chunk; digest.empty() && read(chunk);
+       digest = chunk.digest()) {
+    credit.OnChunk(chunk);
     if (chunk.has_entry()) {
       const wire::Chunk::Entry& sent = chunk.entry();
       const TreeEntry entry{sent.path(), sent.is_folder(), sent.executable(),
@@ -155,7 +178,8 @@ TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,
         RemoveTree(root);
         const auto call = stub.Fetch(&context);
         call->Write(parcel);
-        return Conclude(*call, context, [&] {
+        wire::Chunk unread;
+        return Conclude(*call, context, unread, [&] {
           return ReceiveTree(
               root, [&](wire::Chunk& chunk) { return call->Read(&chunk); },
               [&] { call->Write(wire::Parcel()); });
@@ -168,19 +192,17 @@ TreeSum PutParcel(const Endpoint& head, const wire::Parcel& parcel,
   return UntilThrough(
       head, stop, [&](wire::Head::Stub& stub, grpc::ClientContext& context) {
         const auto call = stub.Put(&context);
-        return Conclude(*call, context, [&] {
+        wire::Checkpoint answer;
+        Conclude(*call, context, answer, [&] {
           wire::Chunk first;
           *first.mutable_parcel() = parcel;
           call->Write(first);
-          wire::Checkpoint answer;
-          SendTree(
+          return SendTree(
               tree,
               [&](const wire::Chunk& chunk) { return call->Write(chunk); },
               [&] { return call->Read(&answer); });
-          call->WritesDone();
-          if (!call->Read(&answer)) throw LinkError("the transfer was cut");
-          return TreeSum{answer.digest(), answer.bytes()};
         });
+        return TreeSum{answer.digest(), answer.bytes()};
       });
 }
 

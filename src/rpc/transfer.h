@@ -11,15 +11,14 @@
 namespace tune::internal {
 
 // Both throw LinkError if the stream ends early, or spoils the bytes. The
-// sender stays a few megabytes ahead of the receiver's acknowledgements, as
-// gRPC's own windows either stall the link or fill the memory. It returns once
-// it has had them all.
+// receiver grants each stretch of chunks, as gRPC's own windows either stall
+// the link or fill the memory. Grants may be left over at the end.
 TreeSum SendTree(const Tree& tree,
                  const std::function<bool(const wire::Chunk&)>& write,
-                 const std::function<bool()>& await_acknowledgement);
+                 const std::function<bool()>& await_grant);
 TreeSum ReceiveTree(const Path& root,
                     const std::function<bool(wire::Chunk&)>& read,
-                    const std::function<void()>& acknowledge);
+                    const std::function<void()>& grant);
 
 // A worker's calls. Each starts again whenever the link breaks, until `stop`.
 TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,

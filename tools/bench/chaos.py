@@ -88,6 +88,8 @@ class Link:
 
 
 class Chaos:
+    head: Any
+
     def __init__(self, rig: Rig, seed: int) -> None:
         self.rig = rig
         self.random = random.Random(seed)
@@ -180,8 +182,8 @@ class Chaos:
             checkpoint={"every": 3, "keep": 2, "disk_budget": 1000},
             failure={"max_failures": -1, "grace_s": 2},
         )  # fmt: skip
-        self.head: Any = self.rig.start("run", f"{name}.json", *self.flags)
-        seen = set()
+        self.head = self.rig.start("run", f"{name}.json", *self.flags)
+        seen: set[Any] = set()
         samples = []
         for fault in range(faults):
             time.sleep(self.random.uniform(0, 2 * pause))
@@ -242,7 +244,7 @@ def check_record(rig: Rig, name: str, seen: set[Any]) -> str:
 
     history: dict[int, list[tuple[int, int]]] = {}
     for _, trial, sequence, text, iteration, attempt, _ in sorted(
-        (r for r in rows if r[6] is None), key=lambda r: r[1:3]
+        (r for r in rows if r[6] is None), key=lambda r: (r[1], r[2])
     ):
         steps = history.setdefault(trial, [(0, 1)])
         metrics = json.loads(text)

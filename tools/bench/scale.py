@@ -44,8 +44,9 @@ def many_trials(rig: Rig) -> Iterator[Figure]:
 
 
 def resume(rig: Rig) -> Iterator[Figure]:
-    scheduler = {"type": "asha", "grace_period": 99}
-    file = rig.write("large", **{**settings_for("trials", 10000, 100), "scheduler": scheduler})
+    settings = settings_for("trials", 10000, 100)
+    settings["scheduler"] = {"type": "asha", "grace_period": 99}
+    file = rig.write("large", **settings)
     rig.seconds("run", file, "--cpus", 2)
     [(count,)] = rig.sql("large", "SELECT count(*) FROM results")
     floor = command_seconds(
@@ -128,14 +129,13 @@ def transfer(rig: Rig) -> Iterator[Figure]:
 
 
 def large_checkpoints(rig: Rig) -> Iterator[Figure]:
-    trials = min(16, shutil.disk_usage(rig.folder).free // (2 * CHECKPOINT_BYTES) - 5)
+    trials = min(16, shutil.disk_usage(rig.folder).free // (2 * CHECKPOINT_BYTES) - 12)
     settings = settings_for("trials", trials, 3)
     settings["config"]["bytes"] = CHECKPOINT_BYTES
-    big = rig.write(
-        "big", **{**settings, "checkpoint": {"every": 1, "keep": 2}, "max_concurrent_trials": 2}
-    )
+    settings["checkpoint"] = {"every": 1, "keep": 2}
+    big = rig.write("big", **settings)
     flags = rig.cluster()
-    worker = rig.worker("sender", cpus=3)
+    worker = rig.worker("sender", cpus=5)
     head = rig.start("run", big, paced(rig, "beside", 1, 400, 100000), *flags)
     peaks = [0.0, 0.0, 0.0]
     while head.poll() is None:
