@@ -37,8 +37,10 @@ struct Curl {
   }
 
   void* library = LoadCurl();
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define TUNE_CURL(name) \
   decltype(curl_##name)* name = Find<decltype(curl_##name)>("curl_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   TUNE_CURL(global_init);
   TUNE_CURL(easy_init);
   TUNE_CURL(easy_setopt);

@@ -50,7 +50,7 @@ Json TrialConnection::Ask(const Json& message) {
     if (count <= 0) throw std::runtime_error("the worker has gone");
     unread_.append(buffer.data(), count);
   }
-  Json answer = Parse(std::string_view(unread_).substr(0, end));
+  Json answer = Parse({unread_.data(), end});
   unread_.erase(0, end + 1);
   return answer;
 }
