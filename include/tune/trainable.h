@@ -144,7 +144,7 @@ bool RegisterFunction(const char* name, F function) {
       function(config, context);
       return Metrics();
     } else {
-      return Metrics(function(config, context));
+      return static_cast<Metrics>(function(config, context));
     }
   });
 }

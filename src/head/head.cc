@@ -119,6 +119,7 @@ class Head : private Hub::Listener {
     }
     Disband();
     std::vector<RunReport> reports;
+    reports.reserve(drivers_.size());
     for (Driver& driver : drivers_) reports.push_back(Close(driver));
     return reports;
   }

@@ -166,6 +166,7 @@ void Console::Remember(TrialSummary trial) {
 
 std::vector<const TrialSummary*> Console::Ranked() const {
   std::vector<const TrialSummary*> ranked;
+  ranked.reserve(remembered_.size());
   for (const auto& [id, trial] : remembered_) ranked.push_back(&trial);
   std::ranges::stable_sort(
       ranked, std::greater(), [&](const TrialSummary* trial) {

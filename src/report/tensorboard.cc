@@ -71,8 +71,7 @@ class ProtoWriter {
   void AppendAsRecord(std::string& out) const {
     const size_t start = out.size();
     AppendLittleEndian(uint64_t{bytes_.size()}, out);
-    AppendLittleEndian(MaskedChecksum(std::string_view(out).substr(start)),
-                       out);
+    AppendLittleEndian(MaskedChecksum({&out[start], out.size() - start}), out);
     out.append(bytes_);
     AppendLittleEndian(MaskedChecksum(bytes_), out);
   }
