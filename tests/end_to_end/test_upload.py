@@ -99,7 +99,9 @@ def test_the_same_command_resumes_on_an_empty_disk(lab, options):
     assert lab.checkpoints(0) == ([4] if options.get("sync_to_head", True) else [])
     (snapshot,) = store.glob("record/0*")
     named = json.loads((snapshot / "uploads.json").read_text()).values()
-    assert sorted(store / key for key in named) == sorted(store.glob("trials/0*"))
+    wanted, found = {store / key for key in named}, set(store.glob("trials/0*"))
+    # Commands cannot list, so what the killed head was sending may stay.
+    assert wanted <= found and len(found - wanted) <= ("sync_command" in options)
     assert len(named) == 6
     assert lab.read("trials", dir=snapshot)[2]["iterations"] == 10
 
