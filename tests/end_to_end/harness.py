@@ -29,8 +29,9 @@ import tunectl
 LAB = Path(os.environ["LAB"])
 
 def mark(name, text=""):
-    (LAB / f".{name}").write_text(str(text))
-    (LAB / f".{name}").rename(LAB / name)
+    draft = LAB / f".{name}.{os.getpid()}"
+    draft.write_text(str(text))
+    draft.rename(LAB / name)
 
 def await_mark(name):
     while not (LAB / name).exists():
