@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import tempfile
 
 from harness import ROOT, examples_in
 
@@ -19,8 +20,11 @@ def run(*command, **options):
 
 
 def copy_checkout(to):
-    """The working tree, without what git ignores."""
-    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    """The working tree, without what git ignores. It need not be a repository."""
+    with tempfile.TemporaryDirectory() as empty:
+        run("git", "init", "--bare", empty)
+        git = ["git", f"--git-dir={empty}", "--work-tree=."]
+        listed = run(*git, "ls-files", "-z", "--others", "--exclude-standard", cwd=ROOT)
     for name in listed.split("\0"):
         if (ROOT / name).is_file():
             (to / name).parent.mkdir(parents=True, exist_ok=True)
