@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -75,7 +74,6 @@ def overhead(rig: Rig, name: str, peers: Path | None) -> Iterator[Figure]:
 
     file = rig.write(name, **settings_for(name, *workload.ours))
     runs = [rig.seconds("run", file, "--cpus", 2, "--storage", f"results/{n}") for n in range(3)]
-    shutil.rmtree(rig.folder / "results")
     ours = cost(statistics.median(runs), workload.ours)
     yield f"{name}, tunectl", show(ours)
     for peer, size in (("ray", workload.ray), ("optuna", workload.optuna)):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from overhead import settings_for
 from rig import Figure, Rig, disk_mb, memory_mb, open_files, wait_until
@@ -97,34 +99,18 @@ def workers(rig: Rig) -> Iterator[Figure]:
 
 
 def transfer(rig: Rig) -> Iterator[Figure]:
-    # The trial times its own report, less what it takes to write the folder.
-    (rig.folder / "one.py").write_text(
-        "import os, time, tunectl\n"
-        "def save(folder):\n"
-        "    global written\n"
-        f"    (folder / 'w').write_bytes(os.urandom(10**6) * {CHECKPOINT_BYTES // 10**6})\n"
-        "    os.sync()\n"
-        "    written = time.perf_counter()\n"
-        "for _ in range(3):\n"
-        "    tunectl.report({}, save=save)\n"
-        "    print(time.perf_counter() - written)\n"
-    )
     file = rig.write("one", checkpoint={"every": 1})
     flags = rig.cluster()
     rig.worker("sender")
-    rig.seconds(
-        "run", file, *flags, "--set", f'trainable={{"command": ["{sys.executable}", "one.py"]}}'
-    )
-    trial = rig.record("one").parent / "trials" / "00000"
-    ours = sorted(map(float, (trial / "stdout.log").read_text().split()))[1]
-    copy = ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"']
-    floor = sorted(
-        command_seconds(*copy, source, source.with_name("copy"))
-        for source in list(trial.glob("checkpoint_*/w"))
-    )[1]
+    script = Path(__file__).with_name("transfer_trial.py")
+    command = [sys.executable, str(script), str(CHECKPOINT_BYTES), str(rig.folder)]
+    rig.seconds("run", file, *flags, "--set", f"trainable={json.dumps({'command': command})}")
+    rounds = [json.loads(m) for (m,) in rig.sql("one", "SELECT metrics FROM results")][-1]
+    ours, floor = (statistics.median(rounds[key]) for key in ("ours", "floor"))
     yield (
         "750 MB from worker to head",
-        f"{ours:.2f} s, {ours / floor:.2f} times as long as cp and sync",
+        f"{ours:.2f} s, {ours / floor:.2f} times the {floor:.2f} s of cp and sync "
+        f"({min(rounds['floor']):.2f} to {max(rounds['floor']):.2f} s)",
     )
 
 
