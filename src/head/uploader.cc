@@ -63,7 +63,6 @@ Uploader::Uploader(const Upload& upload, Path dir, std::string uuid,
     : dir_(std::move(dir)),
       uuid_(std::move(uuid)),
       prefix_(upload.prefix),
-      can_list_(upload.sync_command.empty()),
       handlers_(std::move(handlers)),
       receipts_(dir_),
       store_(MakeStore(
@@ -169,7 +168,7 @@ void Uploader::Survey() {
       }
     }
   }
-  SetLastStore(dir_, prefix_);
+  if (!surveyed_) SetLastStore(dir_, prefix_);
   serial_ = std::max(own, records.empty() ? 0 : records.front().serial);
   std::erase_if(stale_, [](const StoreKey& key) {
     return key.text().starts_with(kRecordArea);
@@ -181,7 +180,7 @@ void Uploader::Survey() {
 
 double Uploader::Round(bool is_last) {
   // The last round deletes by listing, so it first makes sure of its ground.
-  if (!surveyed_ || (is_last && can_list_)) Survey();
+  if (!surveyed_ || (is_last && store_->CanList())) Survey();
   const std::vector<Subject> receipts = receipts_.List();
   const Path snapshot = WorkDir(dir_) / "upload";
   MakeDirs(snapshot);
@@ -275,7 +274,7 @@ std::optional<StoreKey> Uploader::Send(const Subject& subject) {
     }
   }
   const StoreKey key = subject.NewKey();
-  Put(subject.is_checkpoint() ? ListTree(folder) : ListTree(copy), key);
+  Put(ListTree(subject.is_checkpoint() ? folder : copy), key);
   stale_.push_back(key);
   receipts_.Add(subject, key);
   RemoveTree(copy);
@@ -311,9 +310,9 @@ void Uploader::DeleteUnnamed(const std::vector<Subject>& unnamed,
     if (const auto key = receipts_.Find(subject)) remove(*key);
     receipts_.Remove(subject);
   }
-  if (!is_last) return;
+  if (!is_last || !store_->CanList()) return;
   // What killed heads and lost workers left.
-  for (const std::string& name : store_->ListTrialsArea().value_or(Words())) {
+  for (const std::string& name : store_->ListTrialsArea()) {
     if (Subject::IsNameInStore(name))
       remove(StoreKey(fmt::format("{}/{}", kTrialsArea, name)));
   }

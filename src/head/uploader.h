@@ -54,7 +54,6 @@ class Uploader {
   const Path dir_;
   const std::string uuid_;
   const std::string prefix_;
-  const bool can_list_;
   const Handlers handlers_;
   const Receipts receipts_;
   std::stop_source closing_;

@@ -2,10 +2,10 @@
 #define TUNE_RPC_BACK_OFF_H_
 
 #include <algorithm>
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <stop_token>
+#include <utility>
+
+#include "os/pause.h"
 
 namespace tune::internal {
 
@@ -14,16 +14,11 @@ class BackOff {
  public:
   // False, at once, if `stop` is requested.
   bool Wait(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, pause_,
-                                           [] { return false; });
-    pause_ = std::min(2 * pause_, std::chrono::milliseconds(1000));
-    return !stop.stop_requested();
+    return Pause(std::exchange(pause_s_, std::min(2 * pause_s_, 1.0)), stop);
   }
 
  private:
-  std::chrono::milliseconds pause_{20};
+  double pause_s_ = 0.02;
 };
 
 }  // namespace tune::internal

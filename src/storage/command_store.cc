@@ -60,7 +60,8 @@ class CommandStore : public Store {
     return NamesIn(records_);
   }
 
-  std::optional<Words> ListTrialsArea() override { return std::nullopt; }
+  bool CanList() const override { return false; }
+  Words ListTrialsArea() override { throw Error("a command cannot list"); }
 
   void Put(const Tree& tree, const StoreKey& key) override {
     RemoveTree(records_);

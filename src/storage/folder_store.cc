@@ -14,9 +14,7 @@ class FolderStore : public Store {
     return NamesIn(root_ / kRecordArea);
   }
 
-  std::optional<Words> ListTrialsArea() override {
-    return NamesIn(root_ / kTrialsArea);
-  }
+  Words ListTrialsArea() override { return NamesIn(root_ / kTrialsArea); }
 
   void Put(const Tree& tree, const StoreKey& key) override {
     const Path target = root_ / key.text();

@@ -78,9 +78,7 @@ class S3Store : public Store {
   }
 
   Words Open() override { return ListArea(kRecordArea); }
-  std::optional<Words> ListTrialsArea() override {
-    return ListArea(kTrialsArea);
-  }
+  Words ListTrialsArea() override { return ListArea(kTrialsArea); }
 
   void Put(const Tree& tree, const StoreKey& key) override {
     const Path folder = prefix_ + key.text();

@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -39,8 +38,9 @@ class Store {
 
   // Readies the prefix for Put, and returns the names in the record's area.
   virtual Words Open() = 0;
-  // Nothing if this kind of store cannot list.
-  virtual std::optional<Words> ListTrialsArea() = 0;
+  virtual bool CanList() const { return true; }
+  // Only if it can list.
+  virtual Words ListTrialsArea() = 0;
   virtual void Put(const Tree& tree, const StoreKey& key) = 0;
   // Makes the new folder `to`, which lacks whatever the store lacks.
   virtual void Get(const StoreKey& key, const Path& to) = 0;
