@@ -65,8 +65,9 @@ Metrics Session::Train() {
   // A Trainer starts its workers with nothing to run.
   if (name.empty()) return nullptr;
   const Registration& trainable = FindRegistered(name);
-  if (trainable.make) StepObject(trainable);
-  return trainable.train(trial_.at("config"), context_);
+  if (!trainable.make) return trainable.train(trial_.at("config"), context_);
+  StepObject(trainable);
+  return nullptr;
 }
 
 void Session::StepObject(const Registration& trainable) {
@@ -80,16 +81,20 @@ void Session::StepObject(const Registration& trainable) {
     object_->Setup(config);
   }
   if (context_.checkpoint()) object_->LoadCheckpoint(*context_.checkpoint());
-  while (true) {
-    Report(object_->Step(), {{"can_save", trainable.can_save}},
-           [&](const std::filesystem::path& dir) {
-             object_->SaveCheckpoint(dir);
-           });
+  const auto save = [&](const std::filesystem::path& dir) {
+    object_->SaveCheckpoint(dir);
+  };
+  while (TryReport(object_->Step(), {{"can_save", trainable.can_save}}, save)) {
   }
 }
 
 void Session::Report(const Metrics& metrics, Json offer,
                      const Context::SaveFunction& save) {
+  if (!TryReport(metrics, std::move(offer), save)) throw Unwind();
+}
+
+bool Session::TryReport(const Metrics& metrics, Json offer,
+                        const Context::SaveFunction& save) {
   if (!metrics.is_object() && !metrics.is_null()) {
     throw std::invalid_argument(
         R"(metrics must be an object, such as {{"loss", 0.5}}; got )" +
@@ -108,8 +113,9 @@ void Session::Report(const Metrics& metrics, Json offer,
     }
     answer = connection_.Ask({{"type", "saved"}});
   }
-  if (answer.at("type") != "continue") throw Unwind();
+  if (answer.at("type") != "continue") return false;
   context_.iteration_ = answer.at("iteration");
+  return true;
 }
 
 std::span<const std::byte> Session::Map(const std::filesystem::path& file) {

@@ -37,7 +37,10 @@ class Session {
 
   void Begin();
   Metrics Train();
-  [[noreturn]] void StepObject(const Registration& trainable);
+  void StepObject(const Registration& trainable);
+  // As Report, but returns false where that unwinds.
+  bool TryReport(const Metrics& metrics, Json offer,
+                 const Context::SaveFunction& save);
   // Tells the worker of the exception that is being handled.
   void ReportFailure();
 
