@@ -4,10 +4,22 @@
 #include <vector>
 
 namespace tune::internal {
+namespace {
+
+bool IsDigest(const std::string& name) {
+  return !name.empty() &&
+         name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+}  // namespace
 
 Cache::Cache(Path dir, int64_t budget) : dir_(std::move(dir)), budget_(budget) {
   MakeDirs(dir_);
   for (const auto& entry : std::filesystem::directory_iterator(dir_)) {
+    if (!IsDigest(entry.path().filename())) {
+      RemoveTree(entry.path());
+      continue;
+    }
     Item& item = items_[entry.path().filename()];
     item.lease = std::make_shared<const Path>(entry.path());
     for (const TreeEntry& file : ListTree(entry.path()).entries)
@@ -17,10 +29,8 @@ Cache::Cache(Path dir, int64_t budget) : dir_(std::move(dir)), budget_(budget) {
 
 Cache::Lease Cache::Claim(const std::string& digest,
                           const std::stop_token& stop) {
-  if (digest.empty() ||
-      digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  if (!IsDigest(digest))
     throw Error("the head named a file by something that is no digest");
-  }
   std::unique_lock lock(mutex_);
   if (!released_.wait(lock, stop, [&] { return !items_[digest].busy; }))
     throw Error("cancelled");
@@ -51,8 +61,16 @@ void Cache::Release(const std::string& digest, int64_t bytes) {
        ++i) {
     const Item evicted = items_.extract(idle[i].second).mapped();
     idle_bytes -= evicted.bytes;
-    RemoveTree(*evicted.lease);
+    Discard(*evicted.lease);
   }
+}
+
+void Cache::Discard(const Path& tree) {
+  const Path discarded = tree.string() + ".gone-" + std::to_string(clock_);
+  std::error_code error;
+  std::filesystem::rename(tree, discarded, error);
+  if (error) return RemoveTree(tree);
+  remover_.Post([discarded] { RemoveTree(discarded); });
 }
 
 Cache::Lease Cache::Get(const std::string& digest,

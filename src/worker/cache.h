@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <string>
 
+#include "os/job_thread.h"
 #include "storage/tree.h"
 
 namespace tune::internal {
@@ -44,12 +45,16 @@ class Cache {
   Lease Claim(const std::string& digest, const std::stop_token& stop);
   void Release(const std::string& digest, int64_t bytes);
 
+  // Removing a large tree takes long, and a trial may be waiting.
+  void Discard(const Path& tree);
+
   const Path dir_;
   const int64_t budget_;
   std::mutex mutex_;
   std::condition_variable_any released_;
   std::map<std::string, Item> items_;
   int64_t clock_ = 0;
+  JobThread remover_;  // Guarded by `mutex_`.
 };
 
 }  // namespace tune::internal

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "os/private_dir.h"
+#include "storage/store.h"
 
 namespace tune::internal {
 namespace {
@@ -29,6 +30,17 @@ TEST_F(CacheTest, ATreeIsFetchedOnceUnlessItIsSpoilt) {
   AppendToFile(*Get("abc"), "!");
   EXPECT_EQ(fetches_, 1);
   EXPECT_EQ(ReadFile(*Get("abc")), "abc");
+}
+
+TEST_F(CacheTest, EvictedTreesLeaveTheDiskEvenIfAKillCameBetween) {
+  const Path dir = dir_.path() / "other";
+  MakeDirs(dir / "abc.gone-1");
+  {
+    Cache cache(dir, 0);
+    for (const char* digest : {"a", "b"})
+      cache.Get(digest, [](const Path& root) { WriteFile(root, "x"); }, {});
+  }
+  EXPECT_EQ(NamesIn(dir), Words{"b"});
 }
 
 TEST_F(CacheTest, EvictionSparesWhatIsHeld) {
