@@ -4,6 +4,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Position-independent code could otherwise inline no call between our functions.
+add_compile_options(-fno-semantic-interposition)
 add_compile_options(-pthread -Wall -Wextra -Wno-missing-field-initializers)
 # When optimising, g++ 12 raises these falsely inside the standard library.
 add_compile_options(

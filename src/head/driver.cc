@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "os/machine.h"
+#include "os/this_process.h"
 #include "record/format.h"
 #include "report/callback_watcher.h"
 #include "report/console.h"

@@ -19,6 +19,7 @@
 #include "os/machine.h"
 #include "os/mailbox.h"
 #include "os/signals.h"
+#include "os/this_process.h"
 #include "worker/embedded.h"
 
 namespace tune::internal {
@@ -78,7 +79,7 @@ class Head : private Hub::Listener {
     signals_.emplace();
     if (!options_.cluster || !OffersOnlyMemory(offer)) {
       embedded_.emplace(
-          socket, offer, keeper_locks, [this](const std::string& error) {
+          *hub_, offer, keeper_locks, [this](const std::string& error) {
             Post([error] {
               throw Error("this machine's worker failed: " + error);
             });

@@ -2,7 +2,6 @@
 
 #include <netdb.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -115,22 +114,6 @@ std::string Hostname() {
   return name.data();
 }
 
-void AllowManyOpenFiles() {
-  // No higher, as some programs close every descriptor up to the limit.
-  constexpr rlim_t kMany = 65536;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kMany) return;
-  limit.rlim_cur = std::min(limit.rlim_max, kMany);
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void YieldToOtherThreads() {
-  // It keeps a tenth of a busy core.
-  constexpr int kNicer = 10;
-  setpriority(PRIO_PROCESS, gettid(),
-              getpriority(PRIO_PROCESS, gettid()) + kNicer);
-}
-
 std::optional<std::string> AddressToward(const std::string& peer) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;
@@ -152,7 +135,9 @@ std::optional<std::string> AddressToward(const std::string& peer) {
 }
 
 std::string BootId() {
-  return TryReadFile("/proc/sys/kernel/random/boot_id").value_or("");
+  static const std::string kId =
+      TryReadFile("/proc/sys/kernel/random/boot_id").value_or("");
+  return kId;
 }
 
 }  // namespace tune::internal

@@ -27,12 +27,6 @@ int64_t UsableMemory();
 // The entries of CUDA_VISIBLE_DEVICES if it is set, else one for each card.
 std::vector<std::string> VisibleGpus();
 
-// Raises this process's soft limit, as each trial takes five descriptors.
-void AllowManyOpenFiles();
-
-// Lowers the calling thread's priority, for work that no trial waits for.
-void YieldToOtherThreads();
-
 std::string Hostname();
 
 // This machine's address as seen from the numeric address `peer`, if there is a

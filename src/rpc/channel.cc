@@ -14,6 +14,34 @@ size_t WeightOf(const wire::Message& message) {
 
 }  // namespace
 
+Channel::Coupling::Coupling(Channel& one, Channel& other)
+    : one_(one), other_(other) {
+  one_.SetPeer(&other_);
+  other_.SetPeer(&one_);
+  one_.HandToPeer();
+  other_.HandToPeer();
+}
+
+Channel::Coupling::~Coupling() {
+  one_.SetPeer(nullptr);
+  other_.SetPeer(nullptr);
+}
+
+void Channel::SetPeer(Channel* peer) {
+  const std::lock_guard lock(peer_mutex_);
+  peer_ = peer;
+}
+
+void Channel::HandToPeer() {
+  const std::lock_guard peer_lock(peer_mutex_);
+  if (peer_ == nullptr) return;
+  for (std::unique_lock lock(mutex_); HasNews(); lock.lock()) {
+    wire::Frame frame = NextFrame();
+    lock.unlock();
+    peer_->Receive(frame);
+  }
+}
+
 void Channel::Queue(wire::Message message) {
   bytes_ += WeightOf(message);
   const std::lock_guard lock(mutex_);
@@ -27,12 +55,17 @@ void Channel::Flush() {
     flushed_ = forgotten_ + kept_.size();
   }
   changed_.notify_all();
+  HandToPeer();
 }
 
 void Channel::Acknowledge(uint64_t count) {
-  const std::lock_guard lock(mutex_);
-  acknowledged_ = count;
-  if (told_ < wanted_) changed_.notify_all();
+  {
+    const std::lock_guard lock(mutex_);
+    acknowledged_ = count;
+    if (told_ >= wanted_) return;
+  }
+  changed_.notify_all();
+  HandToPeer();
 }
 
 void Channel::Close() {
@@ -41,7 +74,7 @@ void Channel::Close() {
   if (stream_ != nullptr) stream_->cancel();
 }
 
-void Channel::Serve(const Stream& stream) {
+void Channel::Serve(const Stream& stream, double heartbeat_s) {
   std::unique_lock lock(mutex_);
   while (stream_ != nullptr) {
     stream_->cancel();
@@ -56,7 +89,7 @@ void Channel::Serve(const Stream& stream) {
   sent_ = forgotten_;
   lock.unlock();
 
-  std::thread writer([&] { Write(stream); });
+  std::thread writer([&] { Write(stream, heartbeat_s); });
   for (wire::Frame frame; stream.read(frame);) Receive(frame);
   lock.lock();
   reading_ = false;
@@ -70,18 +103,20 @@ void Channel::Serve(const Stream& stream) {
   changed_.notify_all();
 }
 
-void Channel::Write(const Stream& stream) {
+void Channel::Write(const Stream& stream, double heartbeat_s) {
   std::unique_lock lock(mutex_);
   while (reading_) {
     const wire::Frame frame = NextFrame();
     lock.unlock();
     if (!stream.write(frame)) return;
     lock.lock();
-    changed_.wait_for(lock, std::chrono::duration<double>(heartbeat_s_), [&] {
-      return !reading_ || sent_ < flushed_ ||
-             told_ < std::min(wanted_, acknowledged_);
-    });
+    changed_.wait_for(lock, std::chrono::duration<double>(heartbeat_s),
+                      [&] { return !reading_ || HasNews(); });
   }
+}
+
+bool Channel::HasNews() const {
+  return sent_ < flushed_ || told_ < std::min(wanted_, acknowledged_);
 }
 
 wire::Frame Channel::NextFrame() {

@@ -27,7 +27,8 @@ class Channel {
     std::function<bool(const wire::Frame&)> write;
     std::function<void()> cancel;  // Makes the other two return false.
   };
-  // Both are called on the thread that serves.
+  // Both are called on the thread that receives, and must not call the channel
+  // if it is coupled.
   struct Handlers {
     // `count` is that of all messages so far, for Acknowledge.
     std::function<void(std::vector<wire::Message> messages, uint64_t count)>
@@ -36,8 +37,21 @@ class Channel {
     std::function<void()> room = [] {};
   };
 
-  Channel(Handlers handlers, double heartbeat_s)
-      : handlers_(std::move(handlers)), heartbeat_s_(heartbeat_s) {}
+  // While it lives, two channels of one process need no stream: what one
+  // sends, the other receives at once, on the sender's thread.
+  class Coupling {
+   public:
+    Coupling(Channel& one, Channel& other);
+    Coupling(const Coupling&) = delete;
+    Coupling& operator=(const Coupling&) = delete;
+    ~Coupling();
+
+   private:
+    Channel& one_;
+    Channel& other_;
+  };
+
+  explicit Channel(Handlers handlers) : handlers_(std::move(handlers)) {}
 
   // A message is not sent before the next Flush.
   void Queue(wire::Message message);
@@ -47,7 +61,7 @@ class Channel {
   void Acknowledge(uint64_t count);
 
   // Carries messages until the stream breaks, displacing any earlier stream.
-  void Serve(const Stream& stream);
+  void Serve(const Stream& stream, double heartbeat_s);
   // Ends the present stream and refuses later ones.
   void Close();
 
@@ -57,14 +71,21 @@ class Channel {
  private:
   static constexpr size_t kCapacity = 4 << 20;
 
-  void Write(const Stream& stream);
+  void Write(const Stream& stream, double heartbeat_s);
+  void SetPeer(Channel* peer);
+  void HandToPeer();
+  // These two need `mutex_`.
+  bool HasNews() const;
   wire::Frame NextFrame();
   void Receive(wire::Frame& frame);
 
   const Handlers handlers_;
-  const double heartbeat_s_;
   std::atomic<size_t> bytes_ = 0;
   std::atomic<bool> heard_ = false;
+
+  // Held while frames are handed over, which keeps them in order.
+  std::mutex peer_mutex_;
+  Channel* peer_ = nullptr;
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -80,8 +101,8 @@ class Channel {
   uint64_t received_ = 0;
   uint64_t acknowledged_ = 0;
   uint64_t told_ = 0;  // The last `acknowledged_` that was sent.
-  uint64_t wanted_ =
-      0;  // Acknowledgements up to here cannot wait for a heartbeat.
+  // Acknowledgements up to here cannot wait for a heartbeat.
+  uint64_t wanted_ = 0;
 };
 
 // Adapts either end of a gRPC stream.

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <grpcpp/server_context.h>
 
+#include <algorithm>
+
 #include "rpc/status.h"
 #include "rpc/transfer.h"
 
@@ -45,7 +47,12 @@ Hub::~Hub() {
   closing_ = true;
   const auto links = links_;
   lock.unlock();
-  for (const auto& [node, link] : links) Dismiss(node);
+  // Workers that dialled again at once would keep the server busy with their
+  // handshakes. A next head is found within a second, as always.
+  constexpr double kPauseForEach = 0.01;
+  const double pause_s =
+      std::min(1.0, kPauseForEach * static_cast<double>(links.size()));
+  for (const auto& [node, link] : links) Dismiss(node, pause_s);
   lock.lock();
   streams_changed_.wait_for(lock, std::chrono::seconds(1),
                             [&] { return streams_ == 0; });
@@ -92,7 +99,7 @@ bool Hub::TakeHeard(NodeId node) {
   return link != nullptr && link->channel.TakeHeard();
 }
 
-void Hub::Dismiss(NodeId node) {
+void Hub::Dismiss(NodeId node, double pause_s) {
   const auto link = LinkOf(node);
   if (link == nullptr) return;
   {
@@ -105,9 +112,31 @@ void Hub::Dismiss(NodeId node) {
     links_.erase(node);
   }
   wire::Message farewell;
-  farewell.mutable_farewell();
+  farewell.mutable_farewell()->set_pause_s(pause_s);
   link->channel.Queue(std::move(farewell));
   link->channel.Flush();
+}
+
+std::shared_ptr<Hub::Link> Hub::AddLink(const wire::Hello& hello,
+                                        const std::string& ip) {
+  const auto node = static_cast<NodeId>(next_node_++);
+  const auto deliver = [this, node](std::vector<wire::Message> messages,
+                                    uint64_t count) {
+    if (LinkOf(node) != nullptr)
+      listener_.OnMessages(node, std::move(messages), count);
+  };
+  std::shared_ptr<Link> link(
+      new Link{node, hello.session(), Channel({deliver})});
+  links_[node] = link;
+  nodes_by_session_[hello.session()] = node;
+  listener_.OnJoin(node, hello, ip);
+  return link;
+}
+
+std::shared_ptr<Channel> Hub::Attach(const wire::Hello& hello) {
+  const std::lock_guard lock(mutex_);
+  const auto link = AddLink(hello, "");
+  return {link, &link->channel};
 }
 
 std::shared_ptr<Hub::Link> Hub::Admit(const wire::Hello& hello,
@@ -120,17 +149,7 @@ std::shared_ptr<Hub::Link> Hub::Admit(const wire::Hello& hello,
   } else if (hello.resumes() || closing_) {
     return nullptr;
   } else {
-    const auto node = static_cast<NodeId>(next_node_++);
-    const auto deliver = [this, node](std::vector<wire::Message> messages,
-                                      uint64_t count) {
-      if (LinkOf(node) != nullptr)
-        listener_.OnMessages(node, std::move(messages), count);
-    };
-    link.reset(
-        new Link{node, hello.session(), Channel({deliver}, heartbeat_s_)});
-    links_[node] = link;
-    nodes_by_session_[hello.session()] = node;
-    listener_.OnJoin(node, hello, IpOfPeer(peer));
+    link = AddLink(hello, IpOfPeer(peer));
   }
   ++streams_;
   return link;
@@ -155,7 +174,7 @@ grpc::Status Hub::Session(
   if (link == nullptr)
     return {grpc::ABORTED, "the head no longer knows this worker's trials"};
   if (stream->Write(wire::Frame()))
-    link->channel.Serve(StreamOf(*stream, *context));
+    link->channel.Serve(StreamOf(*stream, *context), heartbeat_s_);
   const std::lock_guard lock(mutex_);
   --streams_;
   streams_changed_.notify_all();
@@ -190,8 +209,9 @@ grpc::Status Hub::Put(
     const auto link = LinkOf(first.parcel().session());
     landing = listener_.Landing(first.parcel());
     try {
+      TreeWriter writer(landing, TreeWriter::Caching::kDrop);
       const TreeSum received = ReceiveTree(
-          landing, [&](wire::Chunk& chunk) { return stream->Read(&chunk); },
+          writer, [&](wire::Chunk& chunk) { return stream->Read(&chunk); },
           [&] { stream->Write(wire::Checkpoint()); });
       if (first.parcel().has_checkpoint()) SyncTree(landing);
       const std::shared_lock lock(link->accepting);

@@ -21,8 +21,9 @@ namespace tune::internal {
 // The head's gRPC server. Each worker's session is a node.
 class Hub final : private wire::Head::Service {
  public:
-  // Called on the server's threads; for one node, joins and messages come in
-  // order. What the last four throw goes back to the caller.
+  // Called on the server's threads, or an attached worker's; for one node,
+  // joins and messages come in order. What the last four throw goes back to the
+  // caller.
   class Listener {
    public:
     virtual ~Listener() = default;
@@ -47,14 +48,19 @@ class Hub final : private wire::Head::Service {
   // Bids all workers farewell.
   ~Hub() override;
 
+  // Begins the session of a worker in this process, which couples its own
+  // channel to the one returned. It must uncouple before the hub is destroyed.
+  std::shared_ptr<Channel> Attach(const wire::Hello& hello);
+
   // These pass over a node that is gone.
   void Queue(NodeId node, wire::Message message);
   void Acknowledge(NodeId node, uint64_t count);
   bool TakeHeard(NodeId node);
   // Sends what is queued.
   void Flush();
-  // Refuses the node from now on. It is told so, if it can still hear.
-  void Dismiss(NodeId node);
+  // Refuses the node from now on. It is told so, if it can still hear, and
+  // then stays away for `pause_s`.
+  void Dismiss(NodeId node, double pause_s = 0);
 
  private:
   struct Link {
@@ -80,6 +86,9 @@ class Hub final : private wire::Head::Service {
 
   std::shared_ptr<Link> Admit(const wire::Hello& hello,
                               const std::string& peer);
+  // Needs `mutex_`.
+  std::shared_ptr<Link> AddLink(const wire::Hello& hello,
+                                const std::string& ip);
   std::shared_ptr<Link> LinkOf(NodeId node);
   // Throws Error if the session is over.
   std::shared_ptr<Link> LinkOf(const std::string& session);

@@ -146,12 +146,11 @@ TreeSum SendTree(const Tree& tree,
   return hasher.sum();
 }
 
-TreeSum ReceiveTree(const Path& root,
+TreeSum ReceiveTree(TreeSink& sink,
                     const std::function<bool(wire::Chunk&)>& read,
                     const std::function<void()>& grant) {
   Credit credit(grant);
   TreeHasher hasher;
-  TreeWriter writer(root);
   std::string digest;
   for (wire::Chunk chunk; digest.empty() && read(chunk);
        digest = chunk.digest()) {
@@ -161,10 +160,10 @@ TreeSum ReceiveTree(const Path& root,
       const TreeEntry entry{sent.path(), sent.is_folder(), sent.executable(),
                             sent.size()};
       hasher.OnEntry(entry);
-      writer.OnEntry(entry);
+      sink.OnEntry(entry);
     }
     hasher.OnData(chunk.data());
-    writer.OnData(chunk.data());
+    sink.OnData(chunk.data());
   }
   if (digest != hasher.sum().digest)
     throw LinkError("the transfer was cut or spoilt");
@@ -180,8 +179,9 @@ TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,
         call->Write(parcel);
         wire::Chunk unread;
         return Conclude(*call, context, unread, [&] {
+          TreeWriter writer(root);
           return ReceiveTree(
-              root, [&](wire::Chunk& chunk) { return call->Read(&chunk); },
+              writer, [&](wire::Chunk& chunk) { return call->Read(&chunk); },
               [&] { call->Write(wire::Parcel()); });
         });
       });

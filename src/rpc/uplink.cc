@@ -7,22 +7,28 @@
 
 namespace tune::internal {
 
-Uplink::Uplink(Endpoint head, wire::Hello hello, Channel::Handlers handlers,
-               OnState on_state)
-    : head_(std::move(head)),
-      hello_(std::move(hello)),
+Uplink::Uplink(const HeadPlace& head, wire::Hello hello,
+               Channel::Handlers handlers, OnState on_state)
+    : hello_(std::move(hello)),
       on_state_(std::move(on_state)),
-      channel_(std::move(handlers),
-               std::holds_alternative<Cluster>(head_)
-                   ? HeartbeatFor(std::get<Cluster>(head_).timeout_s)
-                   : 1),
-      thread_([this](const std::stop_token& stop) { KeepDialling(stop); }) {}
+      channel_(std::move(handlers)) {
+  if (const auto* cluster = std::get_if<Cluster>(&head)) {
+    thread_ =
+        std::jthread([this, cluster = *cluster](const std::stop_token& stop) {
+          KeepDialling(cluster, stop);
+        });
+    return;
+  }
+  heads_channel_ = std::get<Hub*>(head)->Attach(hello_);
+  on_state_(State::kJoined, "");
+  coupling_.emplace(channel_, *heads_channel_);
+}
 
-void Uplink::KeepDialling(const std::stop_token& stop) {
+void Uplink::KeepDialling(const Cluster& cluster, const std::stop_token& stop) {
   BackOff back_off;
   do {
     bool joined = false;
-    const grpc::Status status = Call(stop, joined);
+    const grpc::Status status = Call(cluster, stop, joined);
     const std::string& reason = status.error_message();
     if (status.error_code() == grpc::ABORTED)
       return on_state_(State::kForgotten, reason);
@@ -38,8 +44,9 @@ void Uplink::KeepDialling(const std::stop_token& stop) {
   } while (back_off.Wait(stop));
 }
 
-grpc::Status Uplink::Call(const std::stop_token& stop, bool& joined) {
-  const auto stub = Dial(head_, Purpose::kSession);
+grpc::Status Uplink::Call(const Cluster& cluster, const std::stop_token& stop,
+                          bool& joined) {
+  const auto stub = Dial(cluster, Purpose::kSession);
   grpc::ClientContext context;
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   const auto stream = stub->Session(&context);
@@ -50,7 +57,7 @@ grpc::Status Uplink::Call(const std::stop_token& stop, bool& joined) {
     joined = true;
     hello_.set_resumes(true);
     on_state_(State::kJoined, "");
-    channel_.Serve(StreamOf(*stream, context));
+    channel_.Serve(StreamOf(*stream, context), HeartbeatFor(cluster.timeout_s));
   }
   return stream->Finish();
 }

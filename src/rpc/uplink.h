@@ -2,16 +2,23 @@
 #define TUNE_RPC_UPLINK_H_
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <thread>
+#include <variant>
 
 #include "rpc/channel.h"
 #include "rpc/endpoint.h"
+#include "rpc/hub.h"
 
 namespace tune::internal {
 
-// A worker's end of one session. It dials until a head answers, and again
-// whenever the stream breaks.
+// A cluster's head, or the one in this process.
+using HeadPlace = std::variant<Cluster, Hub*>;
+
+// A worker's end of one session. It dials a cluster until a head answers, and
+// again whenever the stream breaks.
 class Uplink {
  public:
   enum class State {
@@ -20,22 +27,24 @@ class Uplink {
     kForgotten,  // The head has given this session up, or is another head.
     kRefused,    // No session of this worker could join it.
   };
-  // Called on the uplink's thread, with a reason that a person can read.
+  // Called on any thread, with a reason that a person can read.
   using OnState = std::function<void(State, const std::string& reason)>;
 
-  Uplink(Endpoint head, wire::Hello hello, Channel::Handlers handlers,
+  Uplink(const HeadPlace& head, wire::Hello hello, Channel::Handlers handlers,
          OnState on_state);
 
   Channel& channel() { return channel_; }
 
  private:
-  void KeepDialling(const std::stop_token& stop);
-  grpc::Status Call(const std::stop_token& stop, bool& joined);
+  void KeepDialling(const Cluster& cluster, const std::stop_token& stop);
+  grpc::Status Call(const Cluster& cluster, const std::stop_token& stop,
+                    bool& joined);
 
-  Endpoint head_;
   wire::Hello hello_;
   OnState on_state_;
   Channel channel_;
+  std::shared_ptr<Channel> heads_channel_;
+  std::optional<Channel::Coupling> coupling_;
   std::jthread thread_;
 };
 

@@ -4,6 +4,10 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+// The same digests, by the widest instructions that the processor has.
+#include <xxh_x86dispatch.h>
+#endif
 
 #include <algorithm>
 
@@ -131,11 +135,13 @@ void TreeWriter::OnData(std::string_view bytes) {
   WriteAll(file_.get(), bytes, path_);
   const int64_t before =
       std::exchange(written_, written_ + std::ssize(bytes)) / kStride;
+  if (written_ / kStride == before) return;
   // The disk works while more arrives, which leaves little for the final sync.
-  if (written_ / kStride > before) {
-    sync_file_range(file_.get(), before * kStride, kStride,
-                    SYNC_FILE_RANGE_WRITE);
-  }
+  sync_file_range(file_.get(), before * kStride, kStride,
+                  SYNC_FILE_RANGE_WRITE);
+  // This passes over pages that are not on the disk yet.
+  if (caching_ == Caching::kDrop && before > 0)
+    posix_fadvise(file_.get(), 0, before * kStride, POSIX_FADV_DONTNEED);
 }
 
 TreeSum SumTree(const Path& root, const std::stop_token& stop) {

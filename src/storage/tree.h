@@ -80,12 +80,18 @@ class TreeHasher : public TreeSink {
 // Makes a new tree at `root`. Refuses an entry whose name would leave it.
 class TreeWriter : public TreeSink {
  public:
-  explicit TreeWriter(Path root) : root_(std::move(root)) {}
+  // Large files that will not be read soon need not pass through all memory,
+  // and writing them is quicker if the same pages serve again and again.
+  enum class Caching { kKeep, kDrop };
+
+  explicit TreeWriter(Path root, Caching caching = Caching::kKeep)
+      : root_(std::move(root)), caching_(caching) {}
   void OnEntry(const TreeEntry& entry) override;
   void OnData(std::string_view bytes) override;
 
  private:
   Path root_;
+  Caching caching_;
   Path path_;
   Fd file_;
   int64_t written_ = 0;

@@ -12,6 +12,7 @@
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/machine.h"
+#include "os/pause.h"
 #include "os/signals.h"
 #include "worker/remote_depot.h"
 #include "worker/worker.h"
@@ -85,7 +86,7 @@ void RunDaemon(DaemonOptions options) {
     return signals.count() > 0 ||
            (tenancy && tenancy->drain_at && SteadyTime() >= *tenancy->drain_at);
   };
-  while (!must_drain()) {
+  for (double pause_s = 0; Pause(pause_s, {}) && !must_drain();) {
     const wire::Hello hello =
         options.offer.Greeting(options.name, IdentityIn(dir));
     RemoteDepot depot(
@@ -112,6 +113,7 @@ void RunDaemon(DaemonOptions options) {
     if (ending.kind == Worker::Ending::Kind::kDrained) break;
     LogLine(ending.reason);
     if (tenancy) return;
+    pause_s = ending.pause_s;
   }
   LogLine("drained");
   if (!must_drain()) throw Error("this worker's disk is full");

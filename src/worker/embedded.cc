@@ -5,14 +5,13 @@
 namespace tune::internal {
 
 EmbeddedWorker::EmbeddedWorker(
-    const Path& socket, const NodeOffer& offer,
-    std::map<int64_t, int> keeper_locks,
+    Hub& hub, const NodeOffer& offer, std::map<int64_t, int> keeper_locks,
     std::function<void(const std::string&)> on_failure)
     : toolkit_(offer.gpus),
       depot_(std::move(keeper_locks)),
-      thread_([this, socket, offer, on_failure = std::move(on_failure)] {
+      thread_([this, &hub, offer, on_failure = std::move(on_failure)] {
         try {
-          Serve(socket, offer);
+          Serve(hub, offer);
         } catch (const std::exception& error) {
           on_failure(error.what());
         }
@@ -24,16 +23,14 @@ EmbeddedWorker::~EmbeddedWorker() {
   thread_.join();
 }
 
-void EmbeddedWorker::Serve(const Path& socket, const NodeOffer& offer) {
+void EmbeddedWorker::Serve(Hub& hub, const NodeOffer& offer) {
   while (!retired_) {
     wire::Hello hello = offer.Greeting(Hostname(), "embedded");
     hello.set_embedded(true);
-    Worker worker(loop_, toolkit_, depot_, socket, hello,
+    Worker worker(loop_, toolkit_, depot_, &hub, hello,
                   [](const std::string& /*line*/) {});
     worker_ = &worker;
-    const Worker::Ending ending = worker.Run();
-    if (ending.kind == Worker::Ending::Kind::kRefused)
-      throw Error(ending.reason);
+    worker.Run();
   }
 }
 

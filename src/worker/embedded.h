@@ -14,15 +14,16 @@ namespace tune::internal {
 // it begins another.
 class EmbeddedWorker {
  public:
-  // `on_failure` is called on that thread if the worker cannot go on.
-  EmbeddedWorker(const Path& socket, const NodeOffer& offer,
+  // `on_failure` is called on that thread if the worker cannot go on. The hub
+  // must outlive this.
+  EmbeddedWorker(Hub& hub, const NodeOffer& offer,
                  std::map<int64_t, int> keeper_locks,
                  std::function<void(const std::string&)> on_failure);
   // Kills the trials that are left, and waits until they are gone.
   ~EmbeddedWorker();
 
  private:
-  void Serve(const Path& socket, const NodeOffer& offer);
+  void Serve(Hub& hub, const NodeOffer& offer);
 
   EventLoop loop_;
   Toolkit toolkit_;

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "os/machine.h"
+#include "os/this_process.h"
 
 namespace tune::internal {
 
 Worker::Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
-               const Endpoint& head, wire::Hello hello, Log log)
+               const HeadPlace& head, wire::Hello hello, Log log)
     : loop_(loop),
       log_(std::move(log)),
       pool_(loop, toolkit),
@@ -82,7 +82,7 @@ void Worker::Tidy() {
     Send(std::move(message), true);
   }
   if (farewell_ && pool_.empty())
-    End({Ending::Kind::kOver, "the head has ended this session"});
+    End({Ending::Kind::kOver, "the head has ended this session", pause_s_});
   if (std::exchange(must_flush_, false)) {
     linger_.reset();
     uplink_.channel().Flush();
@@ -190,6 +190,7 @@ void Worker::OnMessage(wire::Message& message) {
   } else if (message.has_start()) {
     StartAttempt(key, message);
   } else if (message.has_farewell()) {
+    pause_s_ = message.farewell().pause_s();
     Retire();
   } else if (const auto found = attempts_.find(key); found != attempts_.end()) {
     Attempt& attempt = *found->second;

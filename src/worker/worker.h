@@ -25,12 +25,13 @@ class Worker {
     };
     Kind kind = Kind::kOver;
     std::string reason;
+    double pause_s = 0;  // Before the next session.
   };
   using Log = std::function<void(const std::string&)>;
 
   // `loop` runs on the thread that calls Run. `hello` names the session.
   Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
-         const Endpoint& head, wire::Hello hello, Log log);
+         const HeadPlace& head, wire::Hello hello, Log log);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -74,6 +75,7 @@ class Worker {
   bool farewell_ = false;
   bool excuses_failures_ = false;
   double silent_s_ = 0;
+  double pause_s_ = 0;  // What the farewell asked for.
   std::map<int64_t, std::shared_ptr<const wire::Experiment>> experiments_;
   ProcessPool pool_;
   Site site_;

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <numeric>
 #include <thread>
 
 #include "base/random.h"
@@ -48,23 +47,30 @@ Channel::Stream Between(Conduit& in, Conduit& out) {
           }};
 }
 
+// Returns their numbers.
+std::vector<int> QueueLargeMessages(Channel& channel, int count) {
+  std::vector<int> numbers;
+  for (int number = 0; number < count; ++number) {
+    wire::Message message;
+    message.mutable_attempt()->set_number(numbers.emplace_back(number));
+    message.mutable_output()->set_text(std::string(100000, 'x'));
+    channel.Queue(message);
+  }
+  return numbers;
+}
+
 TEST(ChannelTest, MessagesArriveOnceAndInOrderAcrossBreaksAndThenMakeRoom) {
   constexpr int kCount = 200;
   std::vector<int> arrived;
-  Channel sender({[](auto&&...) {}}, 0.0001);
+  constexpr double kHeartbeat = 0.0001;
+  Channel sender({[](auto&&...) {}});
   Channel receiver(
       {[&](const std::vector<wire::Message>& messages, uint64_t count) {
         for (const wire::Message& message : messages)
           arrived.push_back(message.attempt().number());
         receiver.Acknowledge(count);
-      }},
-      0.0001);
-  for (int number = 0; number < kCount; ++number) {
-    wire::Message message;
-    message.mutable_attempt()->set_number(number);
-    message.mutable_output()->set_text(std::string(100000, 'x'));
-    sender.Queue(message);
-  }
+      }});
+  const std::vector<int> expected = QueueLargeMessages(sender, kCount);
   EXPECT_FALSE(sender.HasRoom());
   sender.Flush();
 
@@ -72,11 +78,33 @@ TEST(ChannelTest, MessagesArriveOnceAndInOrderAcrossBreaksAndThenMakeRoom) {
     Conduit there(random.Below(4));
     Conduit back(random.Below(40));
     const std::jthread other_side(
-        [&] { receiver.Serve(Between(there, back)); });
-    sender.Serve(Between(back, there));
+        [&] { receiver.Serve(Between(there, back), kHeartbeat); });
+    sender.Serve(Between(back, there), kHeartbeat);
   }
-  std::vector<int> expected(kCount);
-  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_EQ(arrived, expected);
+}
+
+TEST(ChannelTest, ACoupledSenderHasRoomOnlyOnceItsMessagesAreAcknowledged) {
+  std::vector<int> arrived;
+  int wakings = 0;
+  Channel sender({[](auto&&...) {}, [&] { ++wakings; }});
+  Channel receiver(
+      {[&](const std::vector<wire::Message>& messages, uint64_t /*count*/) {
+        for (const wire::Message& message : messages)
+          arrived.push_back(message.attempt().number());
+      }});
+  const std::vector<int> expected = QueueLargeMessages(sender, 100);
+  sender.Flush();
+  {
+    const Channel::Coupling coupling(sender, receiver);
+    EXPECT_EQ(arrived, expected);
+    EXPECT_FALSE(sender.HasRoom());
+    receiver.Acknowledge(arrived.size());
+    EXPECT_TRUE(sender.HasRoom());
+    EXPECT_EQ(wakings, 1);
+  }
+  QueueLargeMessages(sender, 1);
+  sender.Flush();
   EXPECT_EQ(arrived, expected);
 }
 

@@ -17,6 +17,17 @@ using ::testing::HasSubstr;
 
 class HubTest : public testing::Test, public Hub::Listener {
  protected:
+  void SetUp() override {
+    for (int port = 20000 + getpid() % 10000; !hub_; ++port) {
+      cluster_ = Cluster::Create("127.0.0.1:" + std::to_string(port));
+      try {
+        hub_.emplace(dir_.path() / std::to_string(port), cluster_, *this);
+      } catch (const Error&) {
+        ASSERT_LT(port, 32000);
+      }
+    }
+  }
+
   void OnJoin(NodeId /*node*/, const wire::Hello& /*hello*/,
               const std::string& /*ip*/) override {}
   void OnMessages(NodeId /*node*/, std::vector<wire::Message> /*messages*/,
@@ -41,7 +52,7 @@ class HubTest : public testing::Test, public Hub::Listener {
     hello.set_protocol(protocol);
     hello.set_session("s");
     hello.set_resumes(resumes);
-    uplink_.emplace(socket_, hello, Channel::Handlers{[](auto&&...) {}},
+    uplink_.emplace(cluster_, hello, Channel::Handlers{[](auto&&...) {}},
                     [this](Uplink::State state, const std::string& reason) {
                       states_.Post({state, reason});
                     });
@@ -50,7 +61,7 @@ class HubTest : public testing::Test, public Hub::Listener {
 
   // Sends one file under a name of the caller's choice.
   grpc::Status PutNamed(const std::string& name) {
-    const auto stub = Dial(socket_);
+    const auto stub = Dial(cluster_);
     grpc::ClientContext context;
     const auto call = stub->Put(&context);
     wire::Chunk chunk;
@@ -63,8 +74,8 @@ class HubTest : public testing::Test, public Hub::Listener {
   }
 
   PrivateDir dir_;
-  Path socket_ = dir_.path() / "head";
-  Hub hub_{socket_, std::nullopt, *this};
+  Cluster cluster_;
+  std::optional<Hub> hub_;
   Mailbox<std::pair<Uplink::State, std::string>> states_;
   std::optional<Uplink> uplink_;
 };
@@ -84,11 +95,11 @@ TEST_F(HubTest, ATreeGoesThereAndBackUnchanged) {
   const Path tree = dir_.path() / "tree";
   MakeDirs(tree / "empty folder");
   AppendToFile(tree / "empty", "");
-  AppendToFile(tree / "large", std::string(3000000, 'x'));
+  AppendToFile(tree / "large", std::string(20000000, 'x'));
   wire::Parcel parcel;
   parcel.set_session("s");
-  PutParcel(socket_, parcel, ListTree(tree), {});
-  FetchParcel(socket_, parcel, dir_.path() / "back", {});
+  PutParcel(cluster_, parcel, ListTree(tree), {});
+  FetchParcel(cluster_, parcel, dir_.path() / "back", {});
   EXPECT_EQ(SumTree(dir_.path() / "back").digest, SumTree(tree).digest);
 }
 
@@ -105,34 +116,24 @@ TEST_F(HubTest, AReceivedNameCannotLeaveItsFolder) {
 TEST_F(HubTest, ACutTransferAndADismissedNodeLeaveNothing) {
   Join(kWireProtocol);
   EXPECT_THAT(PutNamed("").error_message(), HasSubstr("cut"));
-  hub_.Dismiss(NodeId{0});
+  hub_->Dismiss(NodeId{0});
   EXPECT_THAT(PutNamed("").error_message(), HasSubstr("given this worker up"));
   EXPECT_FALSE(exists(dir_.path() / "kept") || exists(dir_.path() / "landing"));
 }
 
 TEST_F(HubTest, ACallerWithoutTheClustersKeyIsRefused) {
-  Cluster cluster;
-  std::optional<Hub> secured;
-  for (int port = 20000 + getpid() % 10000; !secured; ++port) {
-    cluster = Cluster::Create("127.0.0.1:" + std::to_string(port));
-    try {
-      secured.emplace(dir_.path() / "other", cluster, *this);
-    } catch (const Error&) {
-      ASSERT_LT(port, 32000);
-    }
-  }
-  EXPECT_NO_THROW(RequestStop(cluster, {}));
+  EXPECT_NO_THROW(RequestStop(cluster_, {}));
   // It trusts the head, but has no key of its own.
   grpc::ChannelArguments arguments;
   arguments.SetSslTargetNameOverride(kClusterName);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  for (const auto& credentials : {grpc::SslCredentials({cluster.certificate}),
+  for (const auto& credentials : {grpc::SslCredentials({cluster_.certificate}),
                                   grpc::InsecureChannelCredentials()}) {
     grpc::ClientContext context;
     wire::Empty reply;
     EXPECT_FALSE(
         wire::Head::NewStub(
-            grpc::CreateCustomChannel(cluster.address, credentials, arguments))
+            grpc::CreateCustomChannel(cluster_.address, credentials, arguments))
             ->Stop(&context, {}, &reply)
             .ok());
   }

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "os/this_process.h"
 #include "record/snapshot.h"
 #include "report/queries.h"
 #include "rpc/endpoint.h"
@@ -32,6 +33,7 @@ void Note(const std::string& text) {
 
 int Execute(int (*command)(const Arguments&), const Arguments& arguments) {
   TuneGrpcForCommand();
+  KeepFreedMemoryAtHand();
   try {
     if (const auto age =
             arguments.dir.empty() ? std::nullopt : SnapshotAge(arguments.dir)) {

@@ -1,0 +1,32 @@
+#include "os/this_process.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace tune::internal {
+
+void AllowManyOpenFiles() {
+  // No higher, as some programs close every descriptor up to the limit.
+  constexpr rlim_t kMany = 65536;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kMany) return;
+  limit.rlim_cur = std::min(limit.rlim_max, kMany);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void YieldToOtherThreads() {
+  // It keeps a tenth of a busy core.
+  constexpr int kNicer = 10;
+  setpriority(PRIO_PROCESS, gettid(),
+              getpriority(PRIO_PROCESS, gettid()) + kNicer);
+}
+
+void KeepFreedMemoryAtHand() {
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
+}  // namespace tune::internal

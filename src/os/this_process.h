@@ -1,0 +1,20 @@
+// Settings of this process and its threads.
+#ifndef TUNE_OS_THIS_PROCESS_H_
+#define TUNE_OS_THIS_PROCESS_H_
+
+namespace tune::internal {
+
+// Raises the soft limit, as each trial takes five descriptors.
+void AllowManyOpenFiles();
+
+// Lowers the calling thread's priority, for work that no trial waits for.
+void YieldToOtherThreads();
+
+// Otherwise the buffers of a transfer go back to the kernel, and are faulted in
+// again, for every chunk. It would change a user's program too, so the library
+// never does it.
+void KeepFreedMemoryAtHand();
+
+}  // namespace tune::internal
+
+#endif  // TUNE_OS_THIS_PROCESS_H_
