@@ -209,9 +209,13 @@ grpc::Status Hub::Put(
     const auto link = LinkOf(first.parcel().session());
     landing = listener_.Landing(first.parcel());
     try {
-      TreeWriter writer(landing, TreeWriter::Caching::kDrop);
+      // Shards are read again at once, for the digest of the whole.
+      const auto caching = first.parcel().shards() > 1
+                               ? TreeWriter::Caching::kKeep
+                               : TreeWriter::Caching::kDrop;
       const TreeSum received = ReceiveTree(
-          writer, [&](wire::Chunk& chunk) { return stream->Read(&chunk); },
+          TreeWriter(landing, caching),
+          [&](wire::Chunk& chunk) { return stream->Read(&chunk); },
           [&] { stream->Write(wire::Checkpoint()); });
       if (first.parcel().has_checkpoint()) SyncTree(landing);
       const std::shared_lock lock(link->accepting);

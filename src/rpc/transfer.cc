@@ -146,7 +146,7 @@ TreeSum SendTree(const Tree& tree,
   return hasher.sum();
 }
 
-TreeSum ReceiveTree(TreeSink& sink,
+TreeSum ReceiveTree(TreeWriter writer,
                     const std::function<bool(wire::Chunk&)>& read,
                     const std::function<void()>& grant) {
   Credit credit(grant);
@@ -160,10 +160,10 @@ TreeSum ReceiveTree(TreeSink& sink,
       const TreeEntry entry{sent.path(), sent.is_folder(), sent.executable(),
                             sent.size()};
       hasher.OnEntry(entry);
-      sink.OnEntry(entry);
+      writer.OnEntry(entry);
     }
     hasher.OnData(chunk.data());
-    sink.OnData(chunk.data());
+    writer.OnData(chunk.data());
   }
   if (digest != hasher.sum().digest)
     throw LinkError("the transfer was cut or spoilt");
@@ -179,9 +179,9 @@ TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,
         call->Write(parcel);
         wire::Chunk unread;
         return Conclude(*call, context, unread, [&] {
-          TreeWriter writer(root);
           return ReceiveTree(
-              writer, [&](wire::Chunk& chunk) { return call->Read(&chunk); },
+              TreeWriter(root),
+              [&](wire::Chunk& chunk) { return call->Read(&chunk); },
               [&] { call->Write(wire::Parcel()); });
         });
       });

@@ -16,7 +16,7 @@ namespace tune::internal {
 TreeSum SendTree(const Tree& tree,
                  const std::function<bool(const wire::Chunk&)>& write,
                  const std::function<bool()>& await_grant);
-TreeSum ReceiveTree(TreeSink& sink,
+TreeSum ReceiveTree(TreeWriter writer,
                     const std::function<bool(wire::Chunk&)>& read,
                     const std::function<void()>& grant);
 
