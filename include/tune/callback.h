@@ -28,7 +28,7 @@ class Callback {
                             const std::filesystem::path& /*dir*/) {}
   virtual void OnTrialEnd(const Trial& /*trial*/) {}
   // After turns of the head's loop: several times a second while it is alive.
-  virtual void OnStep(const Progress& /*progress*/) {}
+  virtual void OnProgress(const Progress& /*progress*/) {}
   virtual void OnExperimentEnd(const Progress& /*progress*/) {}
 };
 

@@ -28,7 +28,7 @@ struct Study {
   Mode mode = Mode::kMin;
   uint64_t seed = 0;
   // With several objectives, `metric` and `mode` are the first of them.
-  std::vector<Objective> further = {};
+  std::vector<Objective> further_objectives = {};
 
   // A value of the metric, turned so that higher is better.
   double Score(double value) const {

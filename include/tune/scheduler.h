@@ -59,27 +59,29 @@ class Scheduler {
 using SchedulerFactory = std::function<std::unique_ptr<Scheduler>(
     const nlohmann::json& options, const Study& study)>;
 
-// Resources are written as in experiment.json: {"cpu": 2, "gpu": 0.5}. A group
-// is {"bundles": [{"cpu": 2}], "strategy": "pack"}.
+// A trial's resources are shown in the long form of experiment.json:
+// {"bundles": [{"cpu": 2, "gpu": 0.5}], "strategy": "pack"}.
 struct LiveTrial {
-  nlohmann::json group;             // What it holds, or will when it next runs.
+  nlohmann::json resources;         // What it holds, or will when it next runs.
   std::optional<double> objective;  // The last that it reported.
 };
 
 // What the `resource_changing` scheduler shows its policy.
 struct ResourceQuery {
   const Result& result;
-  const nlohmann::json& cluster;  // The resources of all nodes together.
-  const nlohmann::json& base;  // The group that the result's trial began with.
+  const nlohmann::json& cluster;  // All nodes together, such as {"cpu": 64}.
+  const nlohmann::json& initial;  // What the result's trial began with.
   const std::map<TrialId, LiveTrial>& trials;  // Pending, running and paused.
 };
 
-// Gives the resources or the group for the result's trial; nothing, or the
-// group that it has, leaves it running.
+// Gives the resources for the result's trial, in either form; nothing, or those
+// that it has, leaves it running.
 using ResourcePolicy =
     std::function<std::optional<nlohmann::json>(const ResourceQuery& query)>;
 
 // Makes a built-in scheduler from a name, or an object as in experiment.json.
+// It knows only these arguments: `max_t` does not default to the `stop` bound,
+// and mutations add no keys to `config`, and heed no constraint or formula.
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(
     const nlohmann::json& options, const Study& study);
 

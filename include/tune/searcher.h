@@ -17,7 +17,8 @@ struct Query {
   // Derived from the experiment's seed and the trial. Draw all randomness from
   // it, so that a resumed experiment proposes the same.
   uint64_t seed = 0;
-  // The trial's cell of the grid, if it is not `trial` modulo the grid's size.
+  // For the built-in searchers: the trial's cell of the grid, by default
+  // `trial` modulo the grid's size. One that wraps another passes it on.
   std::optional<int64_t> cell = std::nullopt;
 };
 
@@ -40,6 +41,7 @@ using SearcherFactory = std::function<std::unique_ptr<Searcher>(
     const Study& study)>;
 
 // Makes a built-in searcher from a name, or an object as in experiment.json.
+// `space` may hold no `$function`.
 absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
     const nlohmann::json& options, const nlohmann::json& space,
     const Study& study);

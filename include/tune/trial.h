@@ -27,7 +27,7 @@ struct Trial {
 };
 
 struct Progress {
-  int64_t step = 0;                // Turns of the head's loop in this run.
+  int64_t turns = 0;               // Of the head's loop in this run.
   double elapsed_s = 0;            // Over all runs of the experiment.
   std::optional<int64_t> planned;  // Trials in all, if that is known.
   int64_t pending = 0;

@@ -19,7 +19,7 @@ class FailureInjector : public Callback {
     due_ = SteadyTime() + every_s_;
   }
 
-  void OnStep(const Progress& progress) override {
+  void OnProgress(const Progress& progress) override {
     if (progress.running.empty() || SteadyTime() < due_) return;
     try {
       AskHead(dir_, progress.running[random_.Below(progress.running.size())],
@@ -44,7 +44,7 @@ class Heartbeat : public Callback {
   Heartbeat(Path file, double every_s)
       : file_(std::move(file)), every_s_(every_s) {}
 
-  void OnStep(const Progress& progress) override {
+  void OnProgress(const Progress& progress) override {
     if (SteadyTime() >= due_) Write(progress, false);
   }
   void OnExperimentEnd(const Progress& progress) override {
@@ -57,7 +57,7 @@ class Heartbeat : public Callback {
     MakeDirs(file_.parent_path());
     ReplaceFile(file_, Dump({{"timestamp", WallTime()},
                              {"ended", ended},
-                             {"step", progress.step},
+                             {"turns", progress.turns},
                              {"elapsed_s", progress.elapsed_s},
                              {"results", progress.results},
                              {"pending", progress.pending},

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <future>
 
@@ -16,6 +17,7 @@
 #include "head/shelf.h"
 #include "head/translate.h"
 #include "os/clock.h"
+#include "os/job_thread.h"
 #include "os/machine.h"
 #include "os/mailbox.h"
 #include "os/signals.h"
@@ -143,6 +145,7 @@ class Head : private Hub::Listener {
     mailbox_.TakeReady();
     after_commit_.clear();
     embedded_.reset();
+    log_writer_.reset();
     hub_.reset();
     fleet_.reset();
   }
@@ -215,7 +218,7 @@ class Head : private Hub::Listener {
 
   Progress ProgressOf(Driver& driver) {
     Progress progress = driver.run().progress();
-    progress.step = turns_;
+    progress.turns = turns_;
     if (const auto waits = core_.ExplainWaits(driver.run()); !waits.empty()) {
       progress.waiting =
           fmt::format("trial {}: {}", waits[0].trial, waits[0].reason);
@@ -232,7 +235,7 @@ class Head : private Hub::Listener {
         {"waiting", Json::array()}};
     for (const WaitingTrial& wait : core_.ExplainWaits(driver.run()))
       live["waiting"].push_back(
-          {{"trial", wait.trial}, {"reason", wait.reason}});
+          {{"trial_id", wait.trial}, {"reason", wait.reason}});
     nodes_->Describe(live);
     return live;
   }
@@ -251,6 +254,7 @@ class Head : private Hub::Listener {
 
   void OnJoin(NodeId node, const wire::Hello& hello,
               const std::string& ip) override {
+    if (hello.embedded()) embedded_node_ = node;
     Post([this, node, hello, ip] {
       nodes_->Join(node, hello, ip.empty() ? OwnAddress() : ip);
     });
@@ -267,6 +271,22 @@ class Head : private Hub::Listener {
 
   void OnMessages(NodeId node, std::vector<wire::Message> messages,
                   uint64_t count) override {
+    if (node != embedded_node_ ||
+        (batches_with_log_writer_ == 0 &&
+         std::ranges::none_of(messages, &wire::Message::has_output))) {
+      return Deliver(node, std::move(messages), count);
+    }
+    // This is the embedded worker's loop, which must not wait for a slow disk.
+    ++batches_with_log_writer_;
+    log_writer_->Post(
+        [this, node, messages = std::move(messages), count]() mutable {
+          Deliver(node, std::move(messages), count);
+          --batches_with_log_writer_;
+        });
+  }
+
+  void Deliver(NodeId node, std::vector<wire::Message> messages,
+               uint64_t count) {
     for (const wire::Message& message : messages) {
       if (message.has_output()) WriteOutput(message);
     }
@@ -365,6 +385,9 @@ class Head : private Hub::Listener {
   std::deque<Driver> drivers_;
   std::optional<Hub> hub_;
   std::optional<Nodes> nodes_;
+  std::atomic<NodeId> embedded_node_ = NodeId{-1};
+  std::atomic<int> batches_with_log_writer_ = 0;
+  std::unique_ptr<JobThread> log_writer_ = std::make_unique<JobThread>();
   std::optional<EmbeddedWorker> embedded_;
   std::optional<Fleet> fleet_;
   std::vector<Task> after_commit_;

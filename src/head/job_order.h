@@ -46,13 +46,6 @@ struct JobOrder {
 // trainable what it is. Throws InputError.
 JobOrder CheckExperiment(const Experiment& experiment);
 
-// Lets trials' tasks name the functions of a plugin, or else of this program.
-// Returns their names. Throws InputError.
-Words AttachFunctions(JobOrder& order, const std::optional<Path>& plugin);
-
-// Remembers this program's arguments, with which its trials are started.
-void AllowLinkedTrainables(std::vector<std::string> arguments);
-
 }  // namespace tune::internal
 
 #endif  // TUNE_HEAD_JOB_ORDER_H_

@@ -89,8 +89,7 @@ void RecoverCheckpoints(const StoreSetting& setting, const Path& dir,
   }
 }
 
-}  // namespace
-
+// True if the record came from the store.
 bool RecoverFromStore(const JobOrder& order, bool quiet) {
   if (order.deployment.upload().empty()) return false;
   const Upload upload = Upload::Deserialize(order.deployment.upload());
@@ -109,6 +108,19 @@ bool RecoverFromStore(const JobOrder& order, bool quiet) {
   } catch (const std::exception& error) {
     throw Error(fmt::format("cannot read {}: {}", upload.prefix, error.what()));
   }
+}
+
+}  // namespace
+
+std::vector<JobOrder> CheckAndRecover(
+    size_t count, const std::function<JobOrder(size_t)>& check, bool quiet) {
+  std::vector<JobOrder> orders;
+  orders.reserve(count);
+  for (size_t i = 0; i < count; ++i) orders.push_back(check(i));
+  for (size_t i = 0; i < count; ++i) {
+    if (RecoverFromStore(orders[i], quiet)) orders[i] = check(i);
+  }
+  return orders;
 }
 
 }  // namespace tune::internal

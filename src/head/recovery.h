@@ -1,14 +1,19 @@
 #ifndef TUNE_HEAD_RECOVERY_H_
 #define TUNE_HEAD_RECOVERY_H_
 
+#include <functional>
+#include <vector>
+
 #include "head/job_order.h"
 
 namespace tune::internal {
 
-// Fetches what an experiment's folder lacks and its store has: on an empty
-// disk, all of it. True if the record came from the store, so that the settings
-// must be checked again. Throws Error if the store cannot say what it has.
-bool RecoverFromStore(const JobOrder& order, bool quiet);
+// Gives the orders that `check` makes of the numbers below `count`. Once all
+// have passed, fetches what each one's folder lacks and its store has: on an
+// empty disk, all of it. One whose record came from the store is checked again.
+// Throws Error if a store cannot say what it has.
+std::vector<JobOrder> CheckAndRecover(
+    size_t count, const std::function<JobOrder(size_t)>& check, bool quiet);
 
 }  // namespace tune::internal
 

@@ -12,6 +12,7 @@
 #include "core/experiment_run.h"
 #include "head/head.h"
 #include "head/recovery.h"
+#include "head/trainables.h"
 #include "head/translate.h"
 #include "model/result.h"
 #include "record/reader.h"
@@ -42,11 +43,13 @@ JobOrder OrderForTrainer(Experiment experiment, bool quiet, Words& functions) {
                               {"num_samples", -1},
                               {"reuse_processes", true},
                               {"max_concurrent_trials", 1}});
-  JobOrder order = CheckExperiment(experiment);
-  if (RecoverFromStore(order, quiet)) order = CheckExperiment(experiment);
-  order.spec.rules.failure.retries_exceptions = false;
-  functions = AttachFunctions(order, plugin);
-  return order;
+  const auto check = [&](size_t /*only*/) {
+    JobOrder order = CheckExperiment(experiment);
+    order.spec.rules.failure.retries_exceptions = false;
+    functions = AttachFunctions(order, plugin);
+    return order;
+  };
+  return std::move(CheckAndRecover(1, check, quiet).front());
 }
 
 // Trials that an earlier program left wait until they are asked for.

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "head/head.h"
 #include "head/recovery.h"
+#include "head/trainables.h"
 #include "trial/registry.h"
 
 namespace tune {
@@ -44,15 +45,14 @@ absl::StatusOr<std::vector<Analysis>> RunAll(
     const std::vector<Experiment>& experiments, const RunOptions& options) {
   const auto reports = internal::CatchAsStatus([&] {
     const internal::HeadOptions head = internal::HeadOptionsFor(options);
-    std::vector<internal::JobOrder> orders;
-    for (const Experiment& experiment : experiments) {
-      orders.push_back(internal::CheckExperiment(experiment));
-      if (internal::RecoverFromStore(orders.back(), options.quiet))
-        orders.back() = internal::CheckExperiment(experiment);
-      if (!head.cluster)
-        internal::RequireRunnable(experiment, orders.back().spec);
-    }
-    return internal::RunHead(std::move(orders), head);
+    const auto check = [&](size_t i) {
+      internal::JobOrder order = internal::CheckExperiment(experiments[i]);
+      if (!head.cluster) internal::RequireRunnable(experiments[i], order.spec);
+      return order;
+    };
+    return internal::RunHead(
+        internal::CheckAndRecover(experiments.size(), check, options.quiet),
+        head);
   });
   if (!reports.ok()) return reports.status();
   std::vector<Analysis> analyses;

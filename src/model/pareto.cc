@@ -7,6 +7,8 @@
 #include <limits>
 #include <numeric>
 
+#include "model/result.h"
+
 namespace tune::internal {
 namespace {
 
@@ -68,31 +70,33 @@ Study ReadObjectives(const Field& settings) {
       metrics[i].Expected("a metric that is not listed already");
     }
     const bool is_min = modes[i].OneOf({"min", "max"}) == "min";
-    all.push_back({metrics[i].Name(), is_min ? Mode::kMin : Mode::kMax});
+    all.push_back(
+        {ReadResultKey(metrics[i]), is_min ? Mode::kMin : Mode::kMax});
   }
   return {.metric = all[0].metric,
           .mode = all[0].mode,
-          .further = {all.begin() + 1, all.end()}};
+          .further_objectives = {all.begin() + 1, all.end()}};
 }
 
 std::vector<Objective> ObjectivesOf(const Study& study) {
   if (study.metric.empty()) return {};
   std::vector<Objective> all = {{study.metric, study.mode}};
-  all.insert(all.end(), study.further.begin(), study.further.end());
+  all.insert(all.end(), study.further_objectives.begin(),
+             study.further_objectives.end());
   return all;
 }
 
 std::optional<double> LossOf(const Result& result, const Study& study,
                              size_t objective) {
   const Objective* other =
-      objective == 0 ? nullptr : &study.further[objective - 1];
+      objective == 0 ? nullptr : &study.further_objectives[objective - 1];
   const auto value = other ? result.Number(other->metric) : result.objective;
   if (!value) return std::nullopt;
   return (other ? other->mode : study.mode) == Mode::kMin ? *value : -*value;
 }
 
 Losses LossesOrWorst(const Result& result, const Study& study) {
-  Losses losses(1 + study.further.size(),
+  Losses losses(1 + study.further_objectives.size(),
                 std::numeric_limits<double>::infinity());
   for (size_t i = 0; i < losses.size(); ++i) {
     const std::optional<double> loss = LossOf(result, study, i);

@@ -30,6 +30,16 @@ std::optional<double> FieldOf(const Result& result, std::string_view key) {
   return std::nullopt;
 }
 
+std::string ReadResultKey(const Field& given) {
+  std::string key = given.Name();
+  if (key == "time_since_restore" || key == "iterations_since_restore") {
+    given.Expected(
+        "a key that a restart does not set back, such as time_total_s or "
+        "training_iteration");
+  }
+  return key;
+}
+
 std::optional<double> NumberOf(const Result& result, std::string_view key,
                                const Study& study) {
   return key == study.metric ? result.objective : result.Number(key);

@@ -2,14 +2,20 @@
 #define TUNE_MODEL_RESULT_H_
 
 #include <optional>
+#include <string>
 #include <string_view>
 
+#include "base/field.h"
 #include "tune/fact.h"
 
 namespace tune::internal {
 
 // The value of a numeric field that every result has; nothing for other keys.
 std::optional<double> FieldOf(const Result& result, std::string_view key);
+
+// A setting that names a key by which results are compared. Throws InputError
+// for the fields that begin again with each attempt.
+std::string ReadResultKey(const Field& given);
 
 // As Result::Number, but parses nothing for the study's metric.
 std::optional<double> NumberOf(const Result& result, std::string_view key,

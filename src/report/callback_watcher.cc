@@ -39,7 +39,7 @@ class CallbackWatcher : public Watcher {
   }
 
   void OnBatchEnd(const Progress& progress) override {
-    Tell([&] { callback_->OnStep(progress); });
+    Tell([&] { callback_->OnProgress(progress); });
   }
   void OnEnd(const Progress& progress) override {
     Tell([&] { callback_->OnExperimentEnd(progress); });

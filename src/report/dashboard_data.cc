@@ -163,7 +163,7 @@ class DashboardBuilder {
   }
 
   void NoteFront() try {
-    if (study_.further.empty()) return;
+    if (study_.further_objectives.empty()) return;
     for (const Best& best : FindFront(reader_, Ranking::Scope::kLast))
       front_[best.id] = best.result["sequence"];
   } catch (const NotFoundError&) {
@@ -171,7 +171,8 @@ class DashboardBuilder {
   }
 
   Json ObjectiveValues(const TrialSummary& trial) {
-    if (study_.further.empty()) return Json::array({*trial.objective});
+    if (study_.further_objectives.empty())
+      return Json::array({*trial.objective});
     const auto on_front = front_.find(trial.id);
     const auto result = reader_.ResultUpTo(
         trial.id,

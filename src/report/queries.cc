@@ -79,7 +79,7 @@ std::vector<Result> ScanForFront(RecordReader& reader, const Study& study,
     std::optional<Candidate> last;
     reader.ReadHistory(trial, [&](const Result& result) {
       Losses losses;
-      for (size_t i = 0; i <= study.further.size(); ++i) {
+      for (size_t i = 0; i <= study.further_objectives.size(); ++i) {
         const auto loss = LossOf(result, study, i);
         if (!loss) return;
         losses.push_back(*loss);

@@ -164,12 +164,12 @@ ServiceLogger LeaveToTrials(const Field& options, Environment variables,
       given->Fail("it has no use with from_trials, as trials then log alone");
   }
   for (auto& [variable, text] : variables) text = WithBracesDoubled(text);
-  variables["WANDB_NAME"] = WithBracesDoubled(name) + "_{tune.trial_number}";
+  variables["WANDB_NAME"] = WithBracesDoubled(name) + "_{tune.trial_id_padded}";
   variables["WANDB_RESUME"] = "allow";
   variables["WANDB_DIR"] = "{tune.trial_dir}";
   return {.trial_environment = [variables](const std::string& uuid) {
     Environment all = variables;
-    all["WANDB_RUN_ID"] = uuid + "_{tune.trial_number}";
+    all["WANDB_RUN_ID"] = uuid + "_{tune.trial_id_padded}";
     return all;
   }};
 }

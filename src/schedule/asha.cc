@@ -139,7 +139,7 @@ class Asha : public Scheduler {
     return goes_on ? std::nullopt : Verdict(Action::Kind::kPause);
   }
 
-  bool has_front() const { return !options_.study.further.empty(); }
+  bool has_front() const { return !options_.study.further_objectives.empty(); }
 
   // Returns whether the result falls short.
   bool Record(Level& level, const Result& result, double score) const {

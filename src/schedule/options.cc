@@ -8,7 +8,8 @@ namespace tune::internal {
 
 std::string ReadTimeAttr(const Field& options) {
   const auto given = options.Find("time_attr");
-  return given ? given->Name() : "training_iteration";
+  if (!given) return "training_iteration";
+  return ReadResultKey(*given);
 }
 
 std::optional<double> ReadMaxT(const Field& options,

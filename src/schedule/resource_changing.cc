@@ -69,9 +69,9 @@ Resizer ResizeByPolicy(ResourcePolicy policy) {
     for (const auto& [id, objective] : live)
       trials[id] = {GroupToJson(allocations.GroupOf(id)), objective};
     const Json cluster = BundleToJson(allocations.Cluster());
-    const Json base = GroupToJson(allocations.BaseOf(result.trial));
+    const Json initial = GroupToJson(allocations.BaseOf(result.trial));
     return Blame("its resource policy", [&] {
-      return policy({result, cluster, base, trials});
+      return policy({result, cluster, initial, trials});
     });
   };
 }

@@ -57,18 +57,11 @@ Advisor::State::State(const Field& settings) {
       std::make_shared<internal::Space>(internal::Space::Read(config, {}));
   if (const auto list = settings.Find("constraints"))
     space->ReadConstraints(*list);
-  std::vector<Json> points;
-  if (const auto list = settings.Find("points_to_evaluate")) {
-    for (const Field& point : list->Items()) {
-      CheckPoint(*space, point);
-      points.push_back(point.json());
-    }
-  }
+  const std::vector<Json> points = ReadPoints(settings, *space);
   plan.emplace(space, points, study.seed);
-  if (const auto samples = settings.Find("num_samples");
-      samples && samples->Integer() != -1) {
-    trial_count = plan->TrialCount(
-        samples->Integer(std::max<int64_t>(1, std::ssize(points))));
+  if (const auto given = settings.Find("num_samples")) {
+    if (const auto samples = ReadNumSamples(*given, points.size()))
+      trial_count = plan->TrialCount(*samples);
   }
   const auto choice = settings.Find("searcher");
   const Json options = internal::WithType(choice ? choice->json() : "auto");

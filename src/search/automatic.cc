@@ -31,7 +31,7 @@ class Automatic : public SearchStrategy {
   }
 
   void OnSettled(const History& history, TrialId trial) override {
-    if (!cmaes_ || !history.study().further.empty()) return;
+    if (!cmaes_ || !history.study().further_objectives.empty()) return;
     if (history.settled_count() == handover_)
       cmaes_->StartFrom(history.Gather());
     if (history.settled_count() > handover_) cmaes_->OnSettled(history, trial);
@@ -48,7 +48,7 @@ class Automatic : public SearchStrategy {
       if (now.domain.axes().size() > kMostAxesForGp) return tpe_;
       return gp_;
     }
-    if (!now.history.study().further.empty()) return nsga2_;
+    if (!now.history.study().further_objectives.empty()) return nsga2_;
     if (cmaes_) return *cmaes_;
     return tpe_;
   }

@@ -63,7 +63,7 @@ std::unique_ptr<Searcher> ReadSearcher(const Field& options,
                  " learns from results, so the experiment needs a `metric` and "
                  "a `mode`");
   }
-  if (type == "cmaes" && !setting.study.further.empty()) {
+  if (type == "cmaes" && !setting.study.further_objectives.empty()) {
     options.Fail(
         "cmaes takes one objective; auto, gp, tpe and nsga2 take several");
   }

@@ -87,8 +87,9 @@ void History::Create(const Fact& fact) {
   auto encoded = fact.config ? encoding_->Encode(*fact.config) : std::nullopt;
   if (!encoded) return;
   if (encoded->exact) tried_.insert(Fingerprint(encoded->point));
-  records_[fact.trial] = {std::move(encoded->point),
-                          std::vector<Curve>(1 + study_.further.size())};
+  records_[fact.trial] = {
+      std::move(encoded->point),
+      std::vector<Curve>(1 + study_.further_objectives.size())};
   pending_.insert(fact.trial);
 }
 
@@ -148,7 +149,7 @@ std::vector<const Point*> History::Pending() const {
 }
 
 Evidence History::Gather(const std::vector<TrialId>& settled) const {
-  const size_t objectives = 1 + study_.further.size();
+  const size_t objectives = 1 + study_.further_objectives.size();
   Evidence evidence;
   std::vector<size_t> ran;
   std::vector<std::vector<Training>> runs(objectives);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/error.h"
 
@@ -113,6 +114,30 @@ std::optional<TrialCreated> Plan::Create(TrialId trial,
   throw Error(fmt::format(
       "every config for trial {} broke the constraints; the last was {}", trial,
       Quote(config)));
+}
+
+std::vector<Json> ReadPoints(const Field& settings, const Space& space) {
+  std::vector<Json> points;
+  if (const auto given = settings.Find("points_to_evaluate")) {
+    for (const Field& point : given->Items()) {
+      if (!point.json().is_object()) point.Expected("an object of parameters");
+      CheckPoint(space, point);
+      points.push_back(point.json());
+    }
+  }
+  return points;
+}
+
+std::optional<int64_t> ReadNumSamples(const Field& given, size_t points) {
+  const int64_t samples = given.Integer();
+  if (samples == -1) return std::nullopt;
+  if (samples < 1)
+    given.Expected("a whole number of 1 or more, or -1 for no limit");
+  if (std::cmp_less(samples, points)) {
+    given.Expected(fmt::format(
+        "at least {}, as points_to_evaluate count towards it", points));
+  }
+  return samples;
 }
 
 }  // namespace tune::internal

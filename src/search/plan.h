@@ -45,6 +45,13 @@ class Plan {
   uint64_t seed_;
 };
 
+// `points_to_evaluate` of `settings`. Throws InputError.
+std::vector<Json> ReadPoints(const Field& settings, const Space& space);
+
+// `num_samples`, within which so many points count; nothing for no limit.
+// Throws InputError.
+std::optional<int64_t> ReadNumSamples(const Field& given, size_t points);
+
 }  // namespace tune::internal
 
 #endif  // TUNE_SEARCH_PLAN_H_

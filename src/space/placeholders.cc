@@ -65,7 +65,8 @@ std::optional<Json> Lookup(const std::string& name,
                            const Substitutions& values) {
   if (name == "tune.trial_dir") return values.trial_dir;
   if (name == "tune.trial_id") return values.trial_id;
-  if (name == "tune.trial_number") return fmt::format("{:05}", values.trial_id);
+  if (name == "tune.trial_id_padded")
+    return fmt::format("{:05}", values.trial_id);
   if (name == "tune.seed") return values.seed;
   if (name == "tune.checkpoint" && values.checkpoint) return *values.checkpoint;
   if (const Json* value = FindPath(*values.config, name)) return *value;
@@ -120,7 +121,7 @@ void AppendParameters(const Json& object, const std::string& prefix, bool hydra,
 
 Words PlaceholderPaths(std::string_view text, bool may_be_list) {
   if (may_be_list && (text == kArgs || text == kOverrides)) return {};
-  const Words own = {"tune.trial_dir", "tune.trial_id", "tune.trial_number",
+  const Words own = {"tune.trial_dir", "tune.trial_id", "tune.trial_id_padded",
                      "tune.seed", "tune.checkpoint"};
   Words paths;
   for (const Piece& piece : Split(text)) {

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "model/pareto.h"
+#include "model/result.h"
 #include "os/process.h"
 #include "space/placeholders.h"
 #include "spec/spec.h"
@@ -81,7 +82,7 @@ void ReadPatterns(const Field& patterns, Spec& spec) {
   if (names.empty()) patterns.Expected("at least one name and its pattern");
   for (const auto& [metric, mode] : ObjectivesOf(spec.rules.study)) {
     if (!spec.trainable.stdout_metrics.contains(metric) &&
-        !metric.starts_with("time_")) {
+        !FieldOf(Result(), metric)) {
       patterns.Fail(fmt::format("there is no pattern for the metric {}{}",
                                 Quote(metric), DidYouMean(metric, names)));
     }

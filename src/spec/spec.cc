@@ -187,32 +187,18 @@ Space ReadSpace(const Field& root, const Experiment& experiment,
 }
 
 void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
-  std::vector<Json> points;
-  if (const auto given = root.Find("points_to_evaluate")) {
-    for (const Field& point : given->Items()) {
-      if (!point.json().is_object()) point.Expected("an object of parameters");
-      CheckPoint(*spec.space, point);
-      points.push_back(point.json());
-    }
-  }
-  int64_t samples = std::max<int64_t>(1, std::ssize(points));
+  std::vector<Json> points = ReadPoints(root, *spec.space);
+  std::optional<int64_t> samples = std::max<int64_t>(1, std::ssize(points));
   if (const auto given = root.Find("num_samples")) {
-    samples = given->Integer();
-    if (samples < 1 && samples != -1)
-      given->Expected("a whole number of 1 or more, or -1 for no limit");
-    if (samples != -1 && samples < std::ssize(points)) {
-      given->Expected(
-          fmt::format("at least {}, as points_to_evaluate count towards it",
-                      points.size()));
-    }
-    if (samples == -1 && choice.needs_fixed_population)
+    samples = ReadNumSamples(*given, points.size());
+    if (!samples && choice.needs_fixed_population)
       given->Expected("the size of the population");
     if (samples != 1 && choice.replays)
       given->Expected("1, as a replay is one trial");
   }
   spec.plan = std::make_shared<const Plan>(spec.space, std::move(points),
                                            spec.rules.study.seed);
-  if (samples != -1) spec.rules.trial_count = spec.plan->TrialCount(samples);
+  if (samples) spec.rules.trial_count = spec.plan->TrialCount(*samples);
 }
 
 std::unique_ptr<Searcher> ChooseSearcher(const Experiment& experiment,

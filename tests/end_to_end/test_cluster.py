@@ -236,7 +236,8 @@ def test_a_trainable_computes_its_request(lab):
         "trainable": {"plugin": PLUGIN, "name": "Rollouts"},
         "config": {"workers": {"grid_search": [1, 2]}},
     }
-    assert "computes its own request" in lab.run(**settings, resources={"cpu": 1}, expect=2).stderr
+    for request in ({"resources": {"cpu": 1}}, {"scaling": {"num_workers": 2}}):
+        assert "computes its own request" in lab.run(**settings, **request, expect=2).stderr
     lab.run(**settings)
     assert [r["bundles"] for r in lab.results()] == [
         [{"cpu": 1}] + n * [{"cpu": 0.5}] for n in (1, 2)

@@ -243,7 +243,7 @@ def test_pbt_clones_every_shard_of_a_group(lab):
 
 @pytest.mark.parametrize(("count", "batch"), [(3, 1), (10, 1), (13, 4), (100, 7)])
 def test_shards_are_disjoint_complete_equally_long_and_alike_in_both_languages(lab, count, batch):
-    (lab.path / "lines.txt").write_text("".join(f"line {n}\r\n\n" for n in range(count)))
+    (lab.path / "lines.txt").write_text("".join(f"line\r{n}\r\n\n" for n in range(count)))
     trainable = lab.script(f"""
         for epoch in range(2):
             tunectl.report({{"indices": tunectl.shard({count}, {batch}, epoch),
@@ -263,7 +263,7 @@ def test_shards_are_disjoint_complete_equally_long_and_alike_in_both_languages(l
         batches = [one for rank in ranks for one in rank["indices"]]
         assert all(batches)
         assert sorted(sum(batches, [])) == list(range(count))
-        assert ranks[0]["lines"] == [[f"line {n}" for n in one] for one in ranks[0]["indices"]]
+        assert ranks[0]["lines"] == [[f"line\r{n}" for n in one] for one in ranks[0]["indices"]]
     assert count < 10 or epochs[0] != epochs[1]
     lab.run("--storage", "other", trainable={"plugin": PLUGIN, "name": "Shards"}, **settings)
     assert [result["ranks"] for result in lab.read("results", dir="other/exp")] == epochs

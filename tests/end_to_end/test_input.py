@@ -37,6 +37,12 @@ def test_files_are_accepted_as_people_type_them(lab, encoding):
         ('"env": {"A": "{rl}"}, "config": {"lr": 1}', '`config` has no "rl"'),
         ('"scheduler": "ahsa"', 'did you mean "asha"'),
         ('"scheduler": "asha"', "needs a `metric`"),
+        ('"metric": "time_since_restore", "mode": "min"', "does not set back"),
+        (
+            '"metric": "a", "mode": "min", '
+            '"scheduler": {"type": "asha", "time_attr": "iterations_since_restore"}',
+            "does not set back",
+        ),
         ('"stop": {"loss": "low"}', 'stop/loss: got "low"'),
         ('"resources": {"cpu": -1}', "resources/cpu"),
         ('"files": {"data": "none.csv"}', "does not exist"),

@@ -104,7 +104,7 @@ def test_lineage_is_shown_in_each_format(lab):
         "0.75",
     ]
     (row,) = csv.DictReader(io.StringIO(lab.tunectl("lineage", lab.dir, "--format", "csv").stdout))
-    assert (row["donor"], row["donor_config/rate"], row["config/rate"]) == ("1", "0.5", "0.75")
+    assert (row["donor_id"], row["donor_config/rate"], row["config/rate"]) == ("1", "0.5", "0.75")
     assert lab.read("lineage", "--trial", 1) == []
     assert "no trial 9" in lab.tunectl("lineage", lab.dir, "--trial", 9, expect=2).stderr
 

@@ -83,6 +83,8 @@ def test_an_unchanged_program_is_read_from_both_streams_and_cut_off_at_the_bound
         hang()
     """)
     trainable["stdout_metrics"] = {"loss": r"val_loss=([-+.\w]+)", "acc": r"acc=(\d+)"}
+    refusal = lab.run(trainable=trainable, metric="time_to_solve", mode="min", expect=2).stderr
+    assert "no pattern for the metric" in refusal
     lab.run(trainable=trainable, metric="loss", mode="min", stop={"loss": {"below": 0.3}})
     assert [(r["acc"], r["loss"]) for r in lab.results()] == [(n, 1 / n) for n in (1, 2, 3, 4)]
     assert lab.statuses() == ["TERMINATED"]

@@ -122,13 +122,13 @@ class Diary : public Callback {
   void OnTrialEnd(const Trial& trial) override {
     text += std::to_string(trial.iterations);
   }
-  void OnStep(const Progress& progress) override { step = progress.step; }
+  void OnProgress(const Progress& progress) override { turns = progress.turns; }
   void OnExperimentEnd(const Progress& progress) override {
     text += " ended " + std::to_string(progress.terminated);
   }
 
   std::string text;
-  int64_t step = 0;
+  int64_t turns = 0;
 };
 
 class Thrower : public Callback {
@@ -142,7 +142,7 @@ TEST_F(RunTest, CallbacksHearAllInOrderWhateverAnotherThrows) {
   experiment_.callbacks = {std::make_shared<Thrower>(), diary};
   GoToTheEnd();
   EXPECT_EQ(diary->text, "e x=1rrrrc4 x=3rrrrc4 x=2rrrrc4 ended 3");
-  EXPECT_GT(diary->step, 0);
+  EXPECT_GT(diary->turns, 0);
 }
 
 TEST_F(RunTest, ACallbackThatBlocksHoldsNoTrialBack) {

@@ -94,6 +94,18 @@ TEST_F(TrainerTest, WorkersServeRunAfterRunAndAreGoneAfterShutdown) {
   EXPECT_TRUE(absl::IsFailedPrecondition(trainer.Run("Steps").status()));
 }
 
+TEST_F(TrainerTest, AnUploadOutlivesTheFolder) {
+  experiment_.settings["upload"] = (dir_.path() / "store").string();
+  ASSERT_TRUE(Started().Run("Steps").ok());
+  ASSERT_EQ(trainer_->Shutdown(), absl::OkStatus());
+  std::filesystem::remove_all(dir_.path() / "results");
+  ASSERT_EQ(Started().Shutdown(), absl::OkStatus());
+  const auto trials =
+      Analysis::Open(dir_.path() / "results" / "t").value().Trials().value();
+  ASSERT_EQ(trials.size(), 3);  // Each Start is one too.
+  EXPECT_EQ(StepIn(trials[1].checkpoint.value()), 4);
+}
+
 TEST_F(TrainerTest, MisuseIsAnError) {
   Trainer unstarted(experiment_);
   EXPECT_TRUE(absl::IsFailedPrecondition(unstarted.Run("Steps").status()));

@@ -127,7 +127,8 @@ TEST_F(Resizing, TheNewSizeOutlivesTheHead) {
 TEST_F(Resizing, APolicySeesTheClusterAndAnEqualGroupRestartsNothing) {
   std::vector<Json> views;
   UsePolicy(GivenResizing(4, 2, 3), [&](const ResourceQuery& query) {
-    views.push_back({query.cluster, query.base["bundles"], query.trials.size(),
+    views.push_back({query.cluster, query.initial["bundles"],
+                     query.trials.size(),
                      query.trials.at(1).objective.value_or(9)});
     return query.result.trial == 0 ? std::optional(Json{{"CPU", 1.0}})
                                    : std::nullopt;

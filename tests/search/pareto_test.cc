@@ -32,7 +32,8 @@ TEST(ParetoTest, ObjectivesAreReadFromStringsOrLists) {
   const Result result{.objective = 1, .metrics_json = R"({"a": 1, "b": 2})"};
   EXPECT_EQ(LossOf(result, study, 0), 1);
   EXPECT_EQ(LossOf(result, study, 1), -2);
-  EXPECT_TRUE(read(R"({"metric": "a", "mode": "max"})").further.empty());
+  EXPECT_TRUE(
+      read(R"({"metric": "a", "mode": "max"})").further_objectives.empty());
   EXPECT_THAT(
       RefusalOf([&] { read(R"({"metric": ["a", "b"], "mode": "min"})"); }),
       HasSubstr("one mode for each metric"));

@@ -111,7 +111,7 @@ void TradeOff(Step& step) {
 
 TEST_F(SimulatedSearch, AshaStopsOnlyDominatedTrials) {
   Experiment& experiment = Given(1, 8, 4, TradeOff);
-  experiment.rules.study.further = {{"cost", Mode::kMin}};
+  experiment.rules.study.further_objectives = {{"cost", Mode::kMin}};
   experiment.scheduler = {{"type", "asha"}, {"reduction_factor", 2}};
   Run();
   EXPECT_THAT(Iterations(), ElementsAre(4, 4, 4, 4, 1, 1, 1, 1));
@@ -125,7 +125,7 @@ TEST_F(SimulatedSearch, AshaPromotesFromTheFront) {
     step.metrics = {{"score", odd ? 20 - step.trial : step.trial},
                     {"cost", odd ? 20 : step.trial}};
   });
-  experiment.rules.study.further = {{"cost", Mode::kMin}};
+  experiment.rules.study.further_objectives = {{"cost", Mode::kMin}};
   experiment.scheduler = {
       {"type", "asha"}, {"reduction_factor", 2}, {"promote", true}};
   Run();

@@ -14,6 +14,7 @@ import json
 import math
 import mmap
 import os
+import re
 import socket
 import sys
 import threading
@@ -210,7 +211,8 @@ def shard(data: int | str, batch_size: int, epoch: int) -> list[list[Any]]:
     equally many batches, which for that may differ from `batch_size`. None is empty.
     """
     if isinstance(data, str):
-        lines = [line for line in file(data).read_text(encoding="utf-8").split("\n") if line]
+        text = file(data).read_bytes().decode("utf-8")
+        lines = [line for line in re.split(r"\r?(?:\n|\Z)", text) if line]
         return [[lines[index] for index in batch] for batch in shard(len(lines), batch_size, epoch)]
     world = world_size()
     if batch_size < 1 or data < world:

@@ -25,13 +25,13 @@ std::string DescribeMutation(const Exploit& exploit) {
 
 void PrintExploits(const std::string& format,
                    const std::vector<Exploit>& exploits) {
-  Words columns = {"trial", "iteration", "donor", "donor_iteration"};
+  Words columns = {"trial_id", "iteration", "donor_id", "donor_iteration"};
   if (format != "table") {
     PrintRows(format, columns, [&](const auto& take) {
       for (const Exploit& exploit : exploits) {
-        take({{"trial", exploit.trial},
+        take({{"trial_id", exploit.trial},
               {"iteration", exploit.iteration},
-              {"donor", exploit.donor},
+              {"donor_id", exploit.donor},
               {"donor_iteration", exploit.donor_iteration},
               {"donor_config", *exploit.donor_config},
               {"config", *exploit.config}});

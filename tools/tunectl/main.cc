@@ -123,8 +123,7 @@ class CommandLine {
             "Without TRIAL, it returns once trials have saved and the run has "
             "ended.\nGive it on the host of the run's head.");
     AddDir(stop);
-    stop.add_option("TRIAL", arguments_.trial, "The trial's number")
-        ->type_name("");
+    stop.add_option("TRIAL", arguments_.trial, "The trial's id")->type_name("");
   }
 
   void AddDir(CLI::App& command) {
@@ -182,7 +181,7 @@ class CommandLine {
         ->excludes("--format");
     AddReader("logs", LogsCommand, "Print what a trial has printed",
               "Its standard output, and then its standard error.")
-        .add_option("TRIAL", arguments_.trial, "The trial's number")
+        .add_option("TRIAL", arguments_.trial, "The trial's id")
         ->required()
         ->type_name("");
   }

@@ -85,8 +85,8 @@ void PrintStatus(Json status) {
   for (Json& wait : status["waiting"]) {
     std::string reason = wait["reason"];
     std::ranges::replace(reason, '\n', ' ');
-    rows.push_back(
-        {"waiting", fmt::format("trial {}: {}", Dump(wait["trial"]), reason)});
+    rows.push_back({"waiting", fmt::format("trial {}: {}",
+                                           Dump(wait["trial_id"]), reason)});
   }
   PrintLines(AlignColumns(rows));
 }
@@ -177,7 +177,8 @@ int BestCommand(const Arguments& arguments) {
                                                     : Ranking::Scope::kLast};
   if (!arguments.mode.empty())
     ranking.mode = arguments.mode == "max" ? Mode::kMax : Mode::kMin;
-  if (ranking.metric.empty() && !reader.ReadStudy().further.empty()) {
+  if (ranking.metric.empty() &&
+      !reader.ReadStudy().further_objectives.empty()) {
     if (ranking.mode)
       throw InputError(
           "the experiment has several objectives, so --mode needs --metric");

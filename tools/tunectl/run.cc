@@ -72,14 +72,10 @@ int RunCommand(const Arguments& arguments) {
                       .quiet = arguments.quiet};
   if (!arguments.cluster.empty())
     options.cluster = Cluster::Read(arguments.cluster);
-  std::vector<JobOrder> orders;
-  orders.reserve(arguments.files.size());
-  for (const std::string& file : arguments.files)
-    orders.push_back(LoadExperiment(file, arguments));
-  for (size_t i = 0; i < orders.size(); ++i) {
-    if (RecoverFromStore(orders[i], arguments.quiet))
-      orders[i] = LoadExperiment(arguments.files[i], arguments);
-  }
+  std::vector<JobOrder> orders = CheckAndRecover(
+      arguments.files.size(),
+      [&](size_t i) { return LoadExperiment(arguments.files[i], arguments); },
+      arguments.quiet);
   int status = 0;
   for (const RunReport& report : RunHead(std::move(orders), options))
     status = std::max(status, Conclude(report, arguments));
