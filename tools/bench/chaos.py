@@ -146,8 +146,7 @@ class Chaos:
         kills = self.random.random() < 0.5
         n = self.random.randrange(3)
         if target == "trial":
-            wait_until(self.trial_processes)
-            self.strike(self.random.choice(self.trial_processes() or [self.workers[1].pid]), kills)
+            self.strike(self.random.choice(wait_until(self.trial_processes)), kills)
         elif target == "link" and kills:
             self.links[n].reset()
         elif target == "link":
@@ -156,7 +155,7 @@ class Chaos:
         else:
             victim = self.head if target == "head" else self.workers[n]
             kills = kills and not (spares and (target == "head" or n == 0))
-            require(victim.poll() is None, f"the {target} ended by itself")
+            require(victim.poll() is None, f"the {target} ended by itself: {victim.returncode}")
             self.strike(victim.pid, kills)
             if kills:
                 victim.wait()

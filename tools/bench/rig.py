@@ -10,11 +10,12 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 # A figure's name, and its value as text.
 Figure = tuple[str, str]
+T = TypeVar("T")
 
 
 def free_port() -> int:
@@ -23,12 +24,14 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def wait_until(condition: Callable[[], object], pause: float = 0.05) -> None:
+def wait_until(condition: Callable[[], T], pause: float = 0.05) -> T:
+    """Returns the first true value of `condition`."""
     deadline = time.monotonic() + 600
-    while not condition():
+    while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError("waited for ten minutes")
         time.sleep(pause)
+    return value
 
 
 def memory_mb(pid: int, field: str = "VmHWM") -> float:
