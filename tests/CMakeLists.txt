@@ -29,7 +29,7 @@ tune_test(placement tune_placement)
 
 tune_test(fuzz tune_spec tune_worker)
 if(TUNE_SANITIZERS MATCHES fuzzer)
-  tune_program(fuzz_parsers fuzz/parsers.cc)
+  tune_program(fuzz_parsers fuzz/mutator.cc fuzz/parsers.cc)
   target_link_libraries(fuzz_parsers PRIVATE tune_spec tune_worker -fsanitize=fuzzer)
 endif()
 
