@@ -95,7 +95,8 @@ TEST_F(HubTest, ATreeGoesThereAndBackUnchanged) {
   const Path tree = dir_.path() / "tree";
   MakeDirs(tree / "empty folder");
   AppendToFile(tree / "empty", "");
-  AppendToFile(tree / "large", std::string(20000000, 'x'));
+  constexpr size_t kManyChunks = 20000000;
+  AppendToFile(tree / "large", std::string(kManyChunks, 'x'));
   wire::Parcel parcel;
   parcel.set_session("s");
   PutParcel(cluster_, parcel, ListTree(tree), {});
