@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -53,8 +54,9 @@ class Channel {
 
   explicit Channel(Handlers handlers) : handlers_(std::move(handlers)) {}
 
-  // A message is not sent before the next Flush.
-  void Queue(wire::Message message);
+  // A message is not sent before the next Flush. `on_acknowledged` is called as
+  // the handlers are, and the other side is asked not to delay it.
+  void Queue(wire::Message message, std::function<void()> on_acknowledged = {});
   void Flush();
   // Queue takes messages regardless; senders hold back while this is false.
   bool HasRoom() const { return bytes_ < kCapacity; }
@@ -93,6 +95,7 @@ class Channel {
   bool reading_ = false;
   bool closed_ = false;
   std::deque<wire::Message> kept_;
+  std::map<uint64_t, std::function<void()>> awaited_;  // By message's number.
   // Counts of this side's messages, in rising order.
   uint64_t forgotten_ = 0;
   uint64_t sent_ = 0;

@@ -155,6 +155,9 @@ void Attempt::Pump() {
       (verdict_ ||
        (start_.has_seat() && step_.connection && process_->process.ended())))
     EndStep();
+  if (stage_ == Stage::kAwaitingCommit &&
+      (verdict_ || step_.leave || process_->process.ended()))
+    EndStep();
   while (TakeInput()) {
   }
   if (process_ != nullptr) {
@@ -208,10 +211,11 @@ void Attempt::Halt(bool save) {
   // Rank 0 needs a silent rank to reach its next report.
   if (save && is_silent() && process_ != nullptr) return;
   if (save && can_save_ && process_ != nullptr) {
-    if (!std::exchange(halting_, true) && stage_ != Stage::kStoring)
-      AllowGrace();
-    step_.leave |= !start_.has_seat() &&
-                   (stage_ == Stage::kSaving || stage_ == Stage::kStoring);
+    const bool has_saved =
+        stage_ == Stage::kStoring || stage_ == Stage::kAwaitingCommit;
+    if (!std::exchange(halting_, true) && !has_saved) AllowGrace();
+    step_.leave |=
+        !start_.has_seat() && (stage_ == Stage::kSaving || has_saved);
     return;
   }
   if (stage_ == Stage::kAwaitingAnswer) {

@@ -208,8 +208,16 @@ void Attempt::Store() {
     site_.send(std::move(message), true);
     start_.set_next_checkpoint(index + 1);
     counter_.OnSaved(SteadyTime());
-    EndStep();
+    // A trial that trains on relies on the checkpoint; one that leaves need
+    // not wait for it.
+    stage_ = Stage::kAwaitingCommit;
   });
+}
+
+void Attempt::OnSaveCommitted() {
+  if (stage_ != Stage::kAwaitingCommit) return;
+  EndStep();
+  Pump();
 }
 
 void Attempt::EndStep() {

@@ -50,6 +50,11 @@ Worker::~Worker() {
   for (const auto& [key, attempt] : attempts_) attempt->Kill();
 }
 
+Worker::Key Worker::KeyOf(const wire::Message& message) {
+  const wire::AttemptKey& named = message.attempt();
+  return {named.experiment(), named.trial(), named.number(), named.rank()};
+}
+
 void Worker::Post(std::function<void()> task) {
   loop_.Post([alive = std::weak_ptr(alive_), task = std::move(task)] {
     if (!alive.expired()) task();
@@ -93,7 +98,16 @@ void Worker::Send(wire::Message message, bool urgent) {
   constexpr double kLinger = 0.005;
   // The head must not take the killing of its trials for their failure.
   if (farewell_ && !message.has_output()) return;
-  uplink_.channel().Queue(std::move(message));
+  std::function<void()> on_committed;
+  if (message.has_saved()) {
+    on_committed = [this, key = KeyOf(message)] {
+      Post([this, key] {
+        if (const auto found = attempts_.find(key); found != attempts_.end())
+          found->second->OnSaveCommitted();
+      });
+    };
+  }
+  uplink_.channel().Queue(std::move(message), std::move(on_committed));
   must_flush_ |= urgent;
   if (!must_flush_ && !linger_)
     linger_ = loop_.After(kLinger, [this] { must_flush_ = true; });
@@ -181,9 +195,7 @@ void Worker::StartAttempt(const Key& key, wire::Message& message) {
 
 void Worker::OnMessage(wire::Message& message) {
   if (farewell_) return;
-  const wire::AttemptKey& named = message.attempt();
-  const Key key(named.experiment(), named.trial(), named.number(),
-                named.rank());
+  const Key key = KeyOf(message);
   if (message.has_experiment()) {
     experiments_[message.experiment().id()] =
         std::make_shared<const wire::Experiment>(message.experiment());

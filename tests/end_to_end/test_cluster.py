@@ -103,6 +103,23 @@ def test_a_checkpoint_resumes_elsewhere_after_its_node_and_folder_are_gone(lab):
     assert nodes_by_step(lab) == "aaaabbbbbb"
 
 
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_checkpoint_is_in_the_record_when_its_report_returns(lab, remote):
+    trainable = lab.script("""
+        import sqlite3
+        record = sqlite3.connect(LAB / "results" / "exp" / "experiment.db")
+        for step in range(1, 31):
+            tunectl.report({}, save=lambda folder: (folder / "weights").touch())
+            assert record.execute("SELECT count(*) FROM checkpoints").fetchall() == [(step,)]
+        record.close()
+    """)
+    flags = lab.cluster() if remote else []
+    if remote:
+        lab.worker("a")
+    lab.run(*flags, trainable=trainable, checkpoint={"every": 1})
+    assert lab.checkpoints(0) == list(range(30))
+
+
 def test_a_worker_that_starts_again_is_known_at_once(lab):
     head, worker = held_on_a(lab, timeout=1000)
     worker.kill()
