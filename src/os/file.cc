@@ -75,8 +75,9 @@ void WriteFile(const Path& path, std::string_view bytes) {
 
 void ReplaceFile(const Path& path, std::string_view bytes) {
   // Threads that replace the same file must not share a draft.
-  const Path draft = path.parent_path() / ("." + path.filename().string() +
-                                           "." + std::to_string(gettid()));
+  const Path draft = path.parent_path() /
+                     ("." + path.filename().string() + "." +
+                      std::to_string(gettid()) + std::string(kDraftSuffix));
   try {
     WriteAll(OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
     if (rename(draft.c_str(), path.c_str()) != 0)

@@ -65,7 +65,9 @@ std::optional<std::string> TryReadFile(const Path& path);
 void AppendToFile(const Path& path, std::string_view bytes);
 void WriteFile(const Path& path, std::string_view bytes);
 
-// Readers see the old content or the new. Not synced.
+// Readers see the old content or the new. Not synced. Meanwhile the folder
+// holds a draft, whose name ends so.
+inline constexpr std::string_view kDraftSuffix = ".tunectl-draft";
 void ReplaceFile(const Path& path, std::string_view bytes);
 
 // Writes a file or a folder's entries through to the disk.

@@ -32,7 +32,8 @@ bool IsTrialsOwn(const std::string& name) {
   return name != "params.json" && name != "result.json" &&
          name != "progress.csv" && name != "error.txt" &&
          !name.starts_with("stdout.log") && !name.starts_with("stderr.log") &&
-         !name.ends_with(kEventsSuffix) && !CheckpointIndex(name);
+         !name.ends_with(kEventsSuffix) && !name.ends_with(kDraftSuffix) &&
+         !CheckpointIndex(name);
 }
 
 }  // namespace tune::internal
