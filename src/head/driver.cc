@@ -179,6 +179,7 @@ void Driver::StartFollowers() {
         });
       });
   ConsoleSetting console = ConsoleSettingFor(order_.spec);
+  console.at_start = run_.progress();
   console.panel = static_cast<int>(run_.id());
   console.quiet = setting_.quiet;
   follow(

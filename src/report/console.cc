@@ -108,7 +108,6 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
 }
 
 void Console::OnBatchEnd(const Progress& progress) {
-  if (!first_) first_ = progress;
   for (const TrialId id : std::exchange(changed_, {}))
     Remember(*reader_.FindTrial(id));
   // A wait is worth a line only if nothing else is happening.
@@ -214,9 +213,9 @@ std::string Console::BestLine() const {
 
 std::optional<double> Console::SecondsLeft(const Progress& progress) {
   std::optional<double> left;
-  if (const int64_t ended = EndedOf(progress) - EndedOf(*first_);
+  if (const int64_t ended = EndedOf(progress) - EndedOf(setting_.at_start);
       progress.planned && ended > 0) {
-    left = (progress.elapsed_s - first_->elapsed_s) /
+    left = (progress.elapsed_s - setting_.at_start.elapsed_s) /
            static_cast<double>(ended) *
            static_cast<double>(*progress.planned - EndedOf(progress));
   }

@@ -20,6 +20,7 @@ struct ConsoleSetting {
   std::optional<std::vector<Column>>
       metrics;  // Nothing: the first that are reported.
   std::vector<Column> params;
+  Progress at_start;  // The time left is judged by the pace since.
   int panel = 0;
   bool quiet = false;  // Only notices and errors.
 };
@@ -65,7 +66,6 @@ class Console : public Watcher {
   std::string lines_;
   std::string waiting_;
   double tell_of_wait_at_ = 0;
-  std::optional<Progress> first_;
   double shown_at_ = 0;
 };
 
