@@ -11,7 +11,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3 zsh
   dpkg-dev file git libxgboost-dev rsync python3-pip python3-setuptools python3-wheel
-  python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist
+  python3-jsonschema python3-numpy python3-pytest python3-pytest-timeout python3-pytest-xdist
 )
 
 # Programs from conda-forge live here, one environment each.
