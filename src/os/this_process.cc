@@ -27,6 +27,8 @@ void YieldToOtherThreads() {
 void KeepFreedMemoryAtHand() {
   mallopt(M_MMAP_THRESHOLD, 2 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // Each arena keeps that much, and by default there are eight for each core.
+  mallopt(M_ARENA_MAX, 3);
 }
 
 }  // namespace tune::internal
