@@ -13,12 +13,23 @@ BASE = {"trainable": {"command": ["true"]}, "metric": "m", "mode": "min"}
 COMPANIONS = {"order": {"score": "m"}, "strategy": {"bundles": [{"cpu": 1}]}}
 
 
+def required_by_type(schema):
+    """For a choice among objects with a `type`: the keys that each type needs."""
+    return {
+        variant["properties"]["type"]["const"]: variant["required"]
+        for variant in schema.get("anyOf", [])
+        if "const" in variant.get("properties", {}).get("type", {})
+    }
+
+
 def cases(schema, place, path, seen=()):
     """Yields a path, settings with a "?" at that place, and the words allowed there."""
     if "$ref" in schema and schema["$ref"] not in seen:
         target = SCHEMA["$defs"][schema["$ref"].split("/")[-1]]
         yield from cases(target, place, path, (*seen, schema["$ref"]))
     for variant in schema.get("anyOf", []):
+        if "enum" in variant:
+            variant = {"enum": [*variant["enum"], *required_by_type(schema)]}
         yield from cases(variant, place, path, seen)
     if "enum" in schema:
         yield path, place("?"), set(schema["enum"])
@@ -64,6 +75,17 @@ def test_the_schema_allows_the_words_that_the_reader_does(lab, settings, allowed
     listed = re.search(r"(?:the keys here are|expected one of): ([$\w, ]+)", error)
     assert listed, error
     assert set(listed[1].strip().split(", ")) == allowed
+
+
+@pytest.mark.parametrize("key", ["scheduler", "callbacks"])
+def test_a_bare_type_meets_the_schema_only_if_the_reader_takes_it(lab, key):
+    choice = SCHEMA["$defs"][key] if key == "scheduler" else SCHEMA["properties"][key]["items"]
+    for name in required_by_type(choice):
+        value = name if key == "scheduler" else [name]
+        settings = {**BASE, "stop": {"training_iteration": 9}, key: value}
+        (lab.path / "exp.json").write_text(json.dumps(settings))
+        valid = jsonschema.Draft202012Validator(SCHEMA).is_valid(settings)
+        lab.tunectl("check", "exp.json", expect=0 if valid else 2)
 
 
 @pytest.mark.parametrize(
