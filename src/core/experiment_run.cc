@@ -182,6 +182,7 @@ void ExperimentRun::OnSaved(const TrialState& trial,
     End(trial.id, EndCause::kStopped);
   }
   DismissIfReleased(trial);
+  if (!open_.at(trial.id).dismissed) Send(trial, Durable{});
 }
 
 void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {

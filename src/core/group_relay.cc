@@ -79,6 +79,8 @@ void GroupRelay::OnCommand(const Command::What& what) {
     const bool halts = halting_ && OffersSave(report);
     AnswerAll(answer->save || (!answer->leave && (report.saves || halts)),
               answer->leave || halts);
+  } else if (std::holds_alternative<Durable>(what)) {
+    for (int rank = 0; rank < reporters_; ++rank) Send(rank, what);
   } else if (const auto* halt = std::get_if<Halt>(&what)) {
     halting_ = true;
     leaves_once_saved_ |= saving_.has_value();

@@ -12,8 +12,8 @@
 namespace tune::internal {
 
 // Makes the ranks of one attempt look like one process. Their reports meet at a
-// barrier, all get the same answer, a checkpoint counts once every shard is in,
-// and the attempt is over when the last rank is.
+// barrier, all get the same answer, none trains on from a save until every
+// shard is in, and the attempt is over when the last rank is.
 //
 // A step's result is rank 0's, with each rank's metrics under "ranks". What the
 // ranks return is under "rank_values" in a last result.

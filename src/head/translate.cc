@@ -155,6 +155,7 @@ wire::Message ToMessage(const Command& command) {
             message.mutable_answer()->set_leave(answer.leave);
             Fill(answer.ask_at, *message.mutable_answer()->mutable_ask_at());
           },
+          [&](Durable /*durable*/) { message.mutable_durable(); },
           [&](const Steer& steer) {
             Fill(steer.ask_at, *message.mutable_steer());
           },

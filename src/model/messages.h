@@ -41,6 +41,10 @@ struct Answer {
   AskAt ask_at;
 };
 
+// The checkpoint that the trial waits at is in the record, with all its shards.
+// A trial that has been told to leave does not wait for this.
+struct Durable {};
+
 // Changes where a running trial must wait.
 struct Steer {
   AskAt ask_at;
@@ -72,7 +76,7 @@ struct Shared {
 };
 
 struct Command {
-  using What = std::variant<Start, Answer, Steer, Halt, Go, Shared>;
+  using What = std::variant<Start, Answer, Durable, Steer, Halt, Go, Shared>;
   NodeId node{};
   AttemptId attempt;
   What what;

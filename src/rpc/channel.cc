@@ -42,12 +42,9 @@ void Channel::HandToPeer() {
   }
 }
 
-void Channel::Queue(wire::Message message,
-                    std::function<void()> on_acknowledged) {
+void Channel::Queue(wire::Message message) {
   bytes_ += WeightOf(message);
   const std::lock_guard lock(mutex_);
-  if (on_acknowledged)
-    awaited_[forgotten_ + kept_.size()] = std::move(on_acknowledged);
   kept_.push_back(std::move(message));
 }
 
@@ -130,7 +127,7 @@ wire::Frame Channel::NextFrame() {
   }
   told_ = acknowledged_;
   frame.set_acknowledged(told_);
-  frame.set_wants_acknowledgement(bytes_ > kCapacity / 4 || !awaited_.empty());
+  frame.set_wants_acknowledgement(bytes_ > kCapacity / 4);
   return frame;
 }
 
@@ -138,15 +135,12 @@ void Channel::Receive(wire::Frame& frame) {
   heard_ = true;
   std::vector<wire::Message> fresh;
   std::unique_lock lock(mutex_);
-  std::vector<std::function<void()>> due;
   bool made_room = false;
   for (; forgotten_ < std::min(frame.acknowledged(), flushed_); ++forgotten_) {
     const size_t weight = WeightOf(kept_.front());
     const size_t before = bytes_.fetch_sub(weight);
     made_room |= before >= kCapacity && before - weight < kCapacity;
     kept_.pop_front();
-    if (const auto awaited = awaited_.extract(forgotten_))
-      due.push_back(std::move(awaited.mapped()));
   }
   sent_ = std::max(sent_, forgotten_);
   uint64_t number = frame.offset();
@@ -163,7 +157,6 @@ void Channel::Receive(wire::Frame& frame) {
   lock.unlock();
   if (made_room) handlers_.room();
   if (!fresh.empty()) handlers_.deliver(std::move(fresh), count);
-  for (const auto& on_acknowledged : due) on_acknowledged();
 }
 
 }  // namespace tune::internal

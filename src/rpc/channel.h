@@ -7,7 +7,6 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <map>
 #include <mutex>
 #include <vector>
 
@@ -16,7 +15,7 @@
 namespace tune::internal {
 
 // Heads and workers speak to each other only if these are equal.
-inline constexpr int kWireProtocol = 1;
+inline constexpr int kWireProtocol = 2;
 
 // One side of a session: messages arrive once each and in order, over any
 // number of streams in turn. Each is kept until the other side acknowledges it.
@@ -54,9 +53,8 @@ class Channel {
 
   explicit Channel(Handlers handlers) : handlers_(std::move(handlers)) {}
 
-  // A message is not sent before the next Flush. `on_acknowledged` is called as
-  // the handlers are, and the other side is asked not to delay it.
-  void Queue(wire::Message message, std::function<void()> on_acknowledged = {});
+  // A message is not sent before the next Flush.
+  void Queue(wire::Message message);
   void Flush();
   // Queue takes messages regardless; senders hold back while this is false.
   bool HasRoom() const { return bytes_ < kCapacity; }
@@ -95,7 +93,6 @@ class Channel {
   bool reading_ = false;
   bool closed_ = false;
   std::deque<wire::Message> kept_;
-  std::map<uint64_t, std::function<void()>> awaited_;  // By message's number.
   // Counts of this side's messages, in rising order.
   uint64_t forgotten_ = 0;
   uint64_t sent_ = 0;

@@ -43,8 +43,7 @@ class Attempt {
   void OnGo(const wire::Go& go);
   void OnShared(const std::string& key, const std::string& json);
   void OnAnswer(const wire::Answer& answer);
-  // The head has recorded this attempt's newest checkpoint.
-  void OnSaveCommitted();
+  void OnDurable();
   void Steer(const wire::AskAt& ask_at) { *start_.mutable_ask_at() = ask_at; }
   // With `save`, a trial that can save gets the grace period to reach a report.
   void Halt(bool save);

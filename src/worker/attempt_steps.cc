@@ -214,8 +214,10 @@ void Attempt::Store() {
   });
 }
 
-void Attempt::OnSaveCommitted() {
+void Attempt::OnDurable() {
   if (stage_ != Stage::kAwaitingCommit) return;
+  // A rank that was halted during the save has had no deadline so far.
+  if (halting_) AllowGrace();
   EndStep();
   Pump();
 }

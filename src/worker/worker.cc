@@ -50,11 +50,6 @@ Worker::~Worker() {
   for (const auto& [key, attempt] : attempts_) attempt->Kill();
 }
 
-Worker::Key Worker::KeyOf(const wire::Message& message) {
-  const wire::AttemptKey& named = message.attempt();
-  return {named.experiment(), named.trial(), named.number(), named.rank()};
-}
-
 void Worker::Post(std::function<void()> task) {
   loop_.Post([alive = std::weak_ptr(alive_), task = std::move(task)] {
     if (!alive.expired()) task();
@@ -98,16 +93,7 @@ void Worker::Send(wire::Message message, bool urgent) {
   constexpr double kLinger = 0.005;
   // The head must not take the killing of its trials for their failure.
   if (farewell_ && !message.has_output()) return;
-  std::function<void()> on_committed;
-  if (message.has_saved()) {
-    on_committed = [this, key = KeyOf(message)] {
-      Post([this, key] {
-        if (const auto found = attempts_.find(key); found != attempts_.end())
-          found->second->OnSaveCommitted();
-      });
-    };
-  }
-  uplink_.channel().Queue(std::move(message), std::move(on_committed));
+  uplink_.channel().Queue(std::move(message));
   must_flush_ |= urgent;
   if (!must_flush_ && !linger_)
     linger_ = loop_.After(kLinger, [this] { must_flush_ = true; });
@@ -195,7 +181,9 @@ void Worker::StartAttempt(const Key& key, wire::Message& message) {
 
 void Worker::OnMessage(wire::Message& message) {
   if (farewell_) return;
-  const Key key = KeyOf(message);
+  const wire::AttemptKey& named = message.attempt();
+  const Key key(named.experiment(), named.trial(), named.number(),
+                named.rank());
   if (message.has_experiment()) {
     experiments_[message.experiment().id()] =
         std::make_shared<const wire::Experiment>(message.experiment());
@@ -207,6 +195,7 @@ void Worker::OnMessage(wire::Message& message) {
   } else if (const auto found = attempts_.find(key); found != attempts_.end()) {
     Attempt& attempt = *found->second;
     if (message.has_answer()) attempt.OnAnswer(message.answer());
+    if (message.has_durable()) attempt.OnDurable();
     if (message.has_go()) attempt.OnGo(message.go());
     if (message.has_shared())
       attempt.OnShared(message.shared().name(), message.shared().text());

@@ -51,7 +51,6 @@ class Worker {
  private:
   using Key = std::tuple<int64_t, int64_t, int, int>;
 
-  static Key KeyOf(const wire::Message& message);
   // Runs `task` on the loop, unless this worker is gone by then.
   void Post(std::function<void()> task);
   void OnState(Uplink::State state, const std::string& reason);

@@ -60,6 +60,36 @@ def test_a_group_restarts_from_its_last_whole_checkpoint(lab, place, death):
     assert "rank 1" in (lab.trial_dir(0) / "error.txt").read_text()
 
 
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_rank_that_dies_just_after_its_report_takes_no_checkpoint_with_it(lab, remote):
+    # Rank 1 has little to save, and rank 0 only begins once that has reached the head.
+    trainable = lab.script("""
+        def save(folder):
+            if tunectl.rank() == 0:
+                while not any((LAB / "results" / "exp").glob("**/from_rank_1")):
+                    time.sleep(0.005)
+                (folder / "weights").write_bytes(bytes(20_000_000))
+            else:
+                (folder / "from_rank_1").touch()
+
+        if not tunectl.checkpoint():
+            tunectl.report({}, save=save)
+            hang() if tunectl.rank() == 0 else os.kill(os.getpid(), signal.SIGKILL)
+    """)
+    flags = lab.cluster() if remote else []
+    for name in "ab" if remote else "":
+        lab.worker(name)
+    lab.run(
+        *flags,
+        trainable=trainable,
+        scaling={"num_workers": 2},
+        checkpoint={"every": 1},
+        failure={"max_failures": 1},
+        wait_for_resources=True,
+    )
+    assert lab.sql("SELECT from_sequence FROM attempts") == [(0,), (1,)]
+
+
 def test_no_process_or_port_of_a_dead_group_outlives_it(lab):
     trainable = lab.script("""
         import socket

@@ -84,23 +84,6 @@ TEST(ChannelTest, MessagesArriveOnceAndInOrderAcrossBreaksAndThenMakeRoom) {
   EXPECT_EQ(arrived, expected);
 }
 
-TEST(ChannelTest, ASenderThatAsksHearsOfAnAcknowledgementAtOnce) {
-  Channel sender({[](auto&&...) {}});
-  Channel receiver({[](auto&&...) {}});
-  const Channel::Coupling coupling(sender, receiver);
-  int calls = 0;
-  sender.Queue({});
-  sender.Queue({}, [&] { ++calls; });
-  sender.Queue({});
-  sender.Flush();
-  receiver.Acknowledge(1);
-  EXPECT_EQ(calls, 0);
-  receiver.Acknowledge(2);
-  EXPECT_EQ(calls, 1);
-  receiver.Acknowledge(3);
-  EXPECT_EQ(calls, 1);
-}
-
 TEST(ChannelTest, ACoupledSenderHasRoomOnlyOnceItsMessagesAreAcknowledged) {
   std::vector<int> arrived;
   int wakings = 0;

@@ -83,7 +83,8 @@ class HubTest : public testing::Test, public Hub::Listener {
 TEST_F(HubTest, AnotherProtocolVersionIsRefusedWithBothVersions) {
   const auto [state, reason] = Join(99);
   EXPECT_EQ(state, Uplink::State::kRefused);
-  EXPECT_THAT(reason, HasSubstr("version 1 and this worker 99"));
+  EXPECT_THAT(reason, HasSubstr("version " + std::to_string(kWireProtocol) +
+                                " and this worker 99"));
 }
 
 TEST_F(HubTest, ASessionOfAnotherHeadIsNotResumed) {

@@ -110,7 +110,7 @@ TEST_F(Resizing, TrialsShareWhatMaxConcurrentTrialsLeaves) {
 TEST_F(Resizing, ABundleGrowsToOneNodeAndFallsBackWhenThatGoes) {
   GivenResizing(2, 1, 6).rules.checkpoint.every = 1;
   AddNode({{"cpu", 5}});
-  RunUntil([&] { return Entries<CheckpointSaved>().size() == 2; });
+  RunUntil([&] { return seen[0].size() == 3; });
   LoseNode(1);
   Run();
   EXPECT_THAT(seen[0], ElementsAre(1, 5, 5, 1, 2, 2, 2));

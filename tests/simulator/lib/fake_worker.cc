@@ -25,35 +25,41 @@ bool CanSave(SaveOffer offer) {
 }  // namespace
 
 void FakeWorker::Post(Command command, Job job) {
-  world_.At(
-      world_.Arrival(last_down_), [this, job, command = std::move(command)] {
-        const AttemptId id = command.attempt;
-        const auto found = attempts_.find(id);
-        if (dead_ || (found == attempts_.end() &&
-                      !std::holds_alternative<Start>(command.what)))
-          return;
-        std::visit(
-            Overloaded{[&](const Start& start) { Begin(id, start, job); },
-                       [&](const Answer& answer) {
-                         Require(std::exchange(found->second.waits, false),
-                                 "only a waiting trial is answered");
-                         Require(!answer.save || CanSave(found->second.offer),
-                                 "only a trial that can save is asked to");
-                         found->second.start.ask_at = answer.ask_at;
-                         Proceed(id, answer.save, answer.leave);
-                       },
-                       [&](const Steer& steer) {
-                         found->second.start.ask_at = steer.ask_at;
-                       },
-                       [&](const Halt& halt) {
-                         found->second.halting = true;
-                         if (!halt.save) Exit(id, Exit::kLeft);
-                       },
-                       [](const auto& /*for_ranks*/) {
-                         Require(false, "the simulator runs no groups");
-                       }},
-            command.what);
-      });
+  world_.At(world_.Arrival(last_down_), [this, job,
+                                         command = std::move(command)] {
+    const AttemptId id = command.attempt;
+    const auto found = attempts_.find(id);
+    if (dead_ || (found == attempts_.end() &&
+                  !std::holds_alternative<Start>(command.what)))
+      return;
+    std::visit(
+        Overloaded{
+            [&](const Start& start) { Begin(id, start, job); },
+            [&](const Answer& answer) {
+              Require(std::exchange(found->second.waits, false),
+                      "only a waiting trial is answered");
+              Require(!answer.save || CanSave(found->second.offer),
+                      "only a trial that can save is asked to");
+              found->second.start.ask_at = answer.ask_at;
+              Proceed(id, answer.save, answer.leave);
+            },
+            [&](Durable /*durable*/) {
+              Require(std::exchange(found->second.awaits_durable, false),
+                      "only a trial that has saved hears that it is durable");
+              Train(id);
+            },
+            [&](const Steer& steer) {
+              found->second.start.ask_at = steer.ask_at;
+            },
+            [&](const Halt& halt) {
+              found->second.halting = true;
+              if (!halt.save) Exit(id, Exit::kLeft);
+            },
+            [](const auto& /*for_ranks*/) {
+              Require(false, "the simulator runs no groups");
+            }},
+        command.what);
+  });
 }
 
 void FakeWorker::Begin(AttemptId id, const Start& start, Job job) {
@@ -166,14 +172,9 @@ void FakeWorker::Proceed(AttemptId id, bool save, bool leave) {
       (rules.every_s > 0 && world_.now() - attempt.saved_at >= rules.every_s);
   save |= CanSave(attempt.offer) &&
           (is_due || attempt.halting || attempt.offer == SaveOffer::kFolder);
-  const auto go_on = [this, id, leave = leave || attempt.halting] {
-    leave ? Exit(id, Exit::kLeft) : Train(id);
-  };
-  if (!save) {
-    go_on();
-    return;
-  }
-  After(kSaveSeconds, id, [this, id, &attempt, go_on] {
+  leave |= attempt.halting;
+  if (!save) return leave ? Exit(id, Exit::kLeft) : Train(id);
+  After(kSaveSeconds, id, [this, id, &attempt, leave] {
     if (world_.Happens(world_.faults().trial_crash)) {
       Exit(id, Exit::kFailed, "it crashed while saving");
       return;
@@ -182,7 +183,8 @@ void FakeWorker::Proceed(AttemptId id, bool save, bool leave) {
     world_.disk()[{id.experiment, checkpoint}] = attempt.weights;
     attempt.saved_at = world_.now();
     Send({id, Saved{{checkpoint, attempt.start.from, kCheckpointBytes, ""}}});
-    go_on();
+    attempt.awaits_durable = !leave;
+    if (leave) Exit(id, Exit::kLeft);
   });
 }
 

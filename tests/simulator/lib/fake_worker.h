@@ -63,6 +63,7 @@ class FakeWorker {
     double saved_at = 0;
     SaveOffer offer = SaveOffer::kNotNow;
     bool waits = false;
+    bool awaits_durable = false;
     bool halting = false;
   };
 
