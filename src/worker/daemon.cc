@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "launch/allocation.h"
 #include "os/clock.h"
@@ -23,6 +24,12 @@ namespace {
 // For files that no running trial uses.
 constexpr int64_t kInputBudget = int64_t{20} << 30;
 constexpr int64_t kCheckpointBudget = int64_t{1} << 30;
+
+// The terms on which a cluster manager has lent the node.
+struct Tenancy {
+  bool signals_trials = false;  // Along with the worker, when it ends the job.
+  std::optional<double> drain_at;  // By SteadyTime.
+};
 
 Path DefaultWorkDir(std::string name) {
   std::ranges::replace(name, '/', '_');
@@ -49,30 +56,10 @@ std::string IdentityIn(const Path& dir) {
       Json::array({Hostname(), dir.string(), ReadFile(dir / "identity")}));
 }
 
-}  // namespace
-
-void RunDaemon(DaemonOptions options) {
-  if (options.name.empty()) options.name = Hostname();
-  if (options.work_dir.empty()) options.work_dir = DefaultWorkDir(options.name);
-  // The user's folder may hold other things, which must not be swept away.
-  const Path dir =
-      std::filesystem::absolute(options.work_dir).lexically_normal() /
-      "tunectl-worker";
-  MakeDirs(dir);
-  const auto lock =
-      OwnerLock::TryTake(dir / "worker.lock",
-                         fmt::format("process {} on {}", getpid(), Hostname()));
-  if (!lock) {
-    throw InputError(
-        fmt::format("another worker ({}) uses {}; give this one its own --name "
-                    "or --work-dir",
-                    OwnerLock::Owner(dir / "worker.lock").value_or("unknown"),
-                    options.work_dir.string()));
-  }
-  const Fd keeper_lock = AwaitLock(dir / "keepers.lock", [] {
-    LogLine("waiting for the last worker's trials to end");
-  });
-  const SignalCounter signals;
+// With a `tenancy`, it serves one run only.
+void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
+           const SignalCounter& signals,
+           const std::optional<Tenancy>& tenancy) {
   const Toolkit toolkit(options.offer.gpus);
   Cache inputs(dir / "inputs", kInputBudget);
   Cache checkpoints(dir / "checkpoints", kCheckpointBudget);
@@ -81,7 +68,6 @@ void RunDaemon(DaemonOptions options) {
                       Describe(options.offer.resources),
                       options.cluster.address));
 
-  const std::optional<Tenancy>& tenancy = options.tenancy;
   const auto must_drain = [&] {
     return signals.count() > 0 ||
            (tenancy && tenancy->drain_at && SteadyTime() >= *tenancy->drain_at);
@@ -119,8 +105,36 @@ void RunDaemon(DaemonOptions options) {
   if (!must_drain()) throw Error("this worker's disk is full");
 }
 
+}  // namespace
+
+void RunDaemon(DaemonOptions options) {
+  if (options.name.empty()) options.name = Hostname();
+  if (options.work_dir.empty()) options.work_dir = DefaultWorkDir(options.name);
+  // The user's folder may hold other things, which must not be swept away.
+  const Path dir =
+      std::filesystem::absolute(options.work_dir).lexically_normal() /
+      "tunectl-worker";
+  MakeDirs(dir);
+  const auto lock =
+      OwnerLock::TryTake(dir / "worker.lock",
+                         fmt::format("process {} on {}", getpid(), Hostname()));
+  if (!lock) {
+    throw InputError(
+        fmt::format("another worker ({}) uses {}; give this one its own --name "
+                    "or --work-dir",
+                    OwnerLock::Owner(dir / "worker.lock").value_or("unknown"),
+                    options.work_dir.string()));
+  }
+  const Fd keeper_lock = AwaitLock(dir / "keepers.lock", [] {
+    LogLine("waiting for the last worker's trials to end");
+  });
+  const SignalCounter signals;
+  Serve(options, dir, keeper_lock, signals, std::nullopt);
+}
+
 void RunLaunchedDaemon(const Cluster& cluster, std::string name,
                        std::map<std::string, double> declared) {
+  if (name.empty()) name = Hostname();
   Environment variables = CurrentEnvironment();
   Tenancy tenancy{.signals_trials = variables.contains("SLURMD_NODENAME")};
   if (tenancy.signals_trials) {
@@ -131,14 +145,16 @@ void RunLaunchedDaemon(const Cluster& cluster, std::string name,
       tenancy.drain_at =
           SteadyTime() + *left_s - std::min(kLongestDrain, *left_s / 4);
   }
+  // Outlives `tidy`, as the head cancels the job of a worker that has left.
+  const SignalCounter signals;
   const Path dir = std::filesystem::temp_directory_path() /
                    ("tunectl-node-" + RandomToken());
   MakeDirs(dir);
   const std::unique_ptr<const Path, void (*)(const Path*)> tidy(
       &dir, [](const Path* folder) { RemoveTree(*folder); });
   permissions(dir, std::filesystem::perms::owner_all);
-  RunDaemon(
-      {cluster, NodeOffer::Detect(declared), std::move(name), dir, tenancy});
+  Serve({cluster, NodeOffer::Detect(declared), std::move(name), dir}, dir,
+        AwaitLock(dir / "keepers.lock", [] {}), signals, tenancy);
 }
 
 }  // namespace tune::internal

@@ -2,7 +2,6 @@
 #define TUNE_WORKER_DAEMON_H_
 
 #include <map>
-#include <optional>
 #include <string>
 
 #include "rpc/cluster.h"
@@ -10,19 +9,11 @@
 
 namespace tune::internal {
 
-// The terms on which a cluster manager has lent the node.
-struct Tenancy {
-  bool signals_trials = false;  // Along with the worker, when it ends the job.
-  std::optional<double> drain_at;  // By SteadyTime.
-};
-
 struct DaemonOptions {
   Cluster cluster;
   NodeOffer offer;
   std::string name;  // Default: the host's.
   Path work_dir;     // Default: a folder for the name in the user's cache.
-  // Set for a worker that a launcher has started, which serves one run.
-  std::optional<Tenancy> tenancy;
 };
 
 // Serves one head after another, logging to standard error. A first SIGTERM or

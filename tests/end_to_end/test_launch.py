@@ -1,9 +1,10 @@
 """What `cluster` does before any manager is asked. test_slurm.py and test_kubernetes.py go on."""
 
 import json
+import signal
 
 import pytest
-from harness import TUNECTL, counter
+from harness import TUNECTL, counter, wait_for
 
 SLURM = {"type": "slurm", "address": "127.0.0.1"}
 
@@ -44,3 +45,16 @@ def test_a_launched_worker_without_a_head_gives_its_node_back(lab):
         json.loads(lab.marked("cluster.json"))["address"] in worker.wait(expect=1).splitlines()[-1]
     )
     assert not list(lab.path.glob("tmp/tunectl-node*"))
+
+
+def test_a_launched_worker_tidies_its_node_however_often_it_is_cancelled(lab):
+    lab.cluster()
+    (lab.path / "tmp").mkdir()
+    lab.env["TMPDIR"] = str(lab.path / "tmp")
+    worker = lab.spawn(TUNECTL, "worker", "--launched", "--cluster", "cluster.json")
+    worker.until(lambda: "waiting for the head" in worker.output())
+    (folder,) = lab.path.glob("tmp/tunectl-node*")
+    for number in range(10_000):
+        (folder / str(number)).touch()
+    wait_for(lambda: worker.signal(signal.SIGTERM) or worker.process.poll() is not None)
+    assert not folder.exists()

@@ -73,6 +73,7 @@ def test_pbt_runs_on_three_nodes_and_outlives_a_cancelled_job(lab, slurm):
         cluster=cluster(**json.loads("{" + examples_in("launchers.md")[0] + "}")["cluster"]),
     )
     head.until(lambda: all(lab.has(f"on n{i}") for i in (1, 2, 3)))
+    head.until(lambda: len(nodes(lab)) == 3)
     assert [total["cpu"] for total in nodes(lab).values()] == [2, 2, 2]
     victim = lab.marked("on n2")
     slurm("scancel", victim)
@@ -140,7 +141,9 @@ def test_a_worker_drains_before_its_time_limit_and_is_replaced(lab, slurm):
     head.until(lambda: "it has drained" in head.output())
     lab.mark("go")
     head.wait()
-    assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", first)
+    wait_for(lambda: not slurm.jobs())
+    # The head cancels the job of a worker that has left, which may not have ended yet.
+    assert {"JobState=COMPLETED", "JobState=CANCELLED"} & {*slurm("scontrol", "show", "job", first)}
     assert lab.trials()[0]["attempts"] == 2
     assert lab.sql("SELECT count(*) FROM results WHERE abandoned_by") == [(0,)]
 
@@ -155,6 +158,7 @@ def test_inside_an_allocation_each_node_gets_a_worker(lab, slurm):
     )
     head.until(lambda: all(lab.has(f"on n{i}") for i in (1, 2, 3)))
     assert len(slurm.jobs()) == 1
+    head.until(lambda: len(nodes(lab)) == 3)
     assert [total["cpu"] for total in nodes(lab).values()] == [2, 2, 2]
     lab.mark("go")
     head.wait()
