@@ -203,7 +203,14 @@ void GroupRelay::OnShard(int rank, const Checkpoint& shard) {
   if (!shard.digest.empty())
     *saving_ = {shard.id, saving_->position, shard.bytes, shard.digest};
   if (rank == 0) saving_->position = shard.position;
-  if (std::ranges::any_of(ranks_, &Rank::owes_shard)) return;
+  if (std::ranges::any_of(ranks_, &Rank::owes_shard)) {
+    if (!told_to_leave_ && !first_shard_at_) first_shard_at_ = now_;
+    return;
+  }
+  first_shard_at_.reset();
+  if (saving_->digest.empty())
+    return Abort(
+        {Exit::kFailed, "the shards of its checkpoint were not joined"});
   events_.emplace_back(Saved{*std::exchange(saving_, std::nullopt)});
   if (!leaves_once_saved_) return PassBarrier();
   Release();
@@ -236,6 +243,16 @@ void GroupRelay::SetTime(double now) {
     halt_at_.reset();
     HaltRanks(0, size(), false);
   }
+  if (first_shard_at_ && !released_ &&
+      now - *first_shard_at_ >= rules_.group->timeout_s) {
+    first_shard_at_.reset();
+    return Abort(
+        {Exit::kFailed,
+         fmt::format("{} had not saved step {} when the others had waited for "
+                     "group.timeout_s, {} s",
+                     Name([](const Rank& rank) { return rank.owes_shard; }),
+                     last_.iteration, rules_.group->timeout_s)});
+  }
   if (!barrier_since_ || released_ || saving_ ||
       now - *barrier_since_ < rules_.group->timeout_s)
     return;
@@ -257,11 +274,17 @@ void GroupRelay::OnNodeLost(NodeId node) {
 
 void GroupRelay::OnExit(int rank, const Exited& exited) {
   ranks_[rank].exited = exited;
-  const bool was_ended = exited.exit == Exit::kLeft && leaves_once_saved_ &&
-                         !ranks_[rank].owes_shard;
+  // The others' last save does not need a rank that has done its part.
+  const bool was_ended = leaves_once_saved_ && !ranks_[rank].owes_shard &&
+                         (exited.exit == Exit::kLeft ||
+                          (exited.exit == Exit::kLost && rank < reporters_));
   const bool outlived_rank0 =
       exited.exit == Exit::kLeft && rank >= reporters_ && ranks_[0].exited;
-  if (exited.exit == Exit::kCompleted) {
+  if (exited.exit == Exit::kCompleted && ranks_[rank].owes_shard) {
+    Abort(
+        {Exit::kFailed, fmt::format("rank {} ended before it had saved step {}",
+                                    rank, last_.iteration)});
+  } else if (exited.exit == Exit::kCompleted) {
     if (rank == 0 && reporters_ < size() && !cause_)
       halt_at_ = now_ + rules_.failure.grace_s;
     PassBarrier();

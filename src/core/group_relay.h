@@ -79,6 +79,7 @@ class GroupRelay {
   bool released_ = false;
   std::optional<Exited> cause_;  // The first thing that went wrong.
   std::optional<double> barrier_since_;
+  std::optional<double> first_shard_at_;  // While its rank waits for the rest.
   std::optional<double> halt_at_;
 };
 

@@ -10,8 +10,9 @@ namespace {
 class SavingGroup : public testing::Test {
  protected:
   SavingGroup() {
-    const Reported report{.result = {.sequence = 1, .metrics_json = "{}"},
-                          .offer = SaveOffer::kOnRequest};
+    const Reported report{
+        .result = {.sequence = 1, .iteration = 1, .metrics_json = "{}"},
+        .offer = SaveOffer::kOnRequest};
     for (const int rank : {0, 1}) relay_.OnEvent(rank, report);
     relay_.TakeEvent();
     relay_.OnCommand(Answer{.save = true});
@@ -34,6 +35,14 @@ class SavingGroup : public testing::Test {
     return event && std::holds_alternative<What>(*event);
   }
 
+  // The failure that ends the attempt once its ranks have been halted.
+  std::string Failure() {
+    for (const int rank : RanksSent<Halt>())
+      relay_.OnEvent(rank, Exited{Exit::kLeft});
+    return std::get<Exited>(relay_.TakeEvent().value()).error;
+  }
+
+  const Saved whole_{{.digest = "of all shards"}};
   const Rules rules_{.group = GroupRules()};
   std::vector<Command> sent_;
   GroupRelay relay_{rules_,
@@ -46,7 +55,7 @@ class SavingGroup : public testing::Test {
 TEST_F(SavingGroup, NoRankGoesOnUntilTheCoreHasTheWholeCheckpoint) {
   relay_.OnEvent(1, Saved{});
   EXPECT_FALSE(CoreHears<Saved>());
-  relay_.OnEvent(0, Saved{});
+  relay_.OnEvent(0, whole_);
   EXPECT_TRUE(CoreHears<Saved>());
   EXPECT_TRUE(sent_.empty());
   relay_.OnCommand(Durable{});
@@ -56,15 +65,44 @@ TEST_F(SavingGroup, NoRankGoesOnUntilTheCoreHasTheWholeCheckpoint) {
 TEST_F(SavingGroup, ARankThatWaitsForAShardIsEndedWhenItsPeerDies) {
   relay_.OnEvent(1, Saved{});
   relay_.OnEvent(0, Exited{Exit::kFailed, "killed"});
-  EXPECT_THAT(RanksSent<Halt>(), testing::ElementsAre(1));
-  relay_.OnEvent(1, Exited{Exit::kLeft});
-  EXPECT_TRUE(CoreHears<Exited>());
+  EXPECT_EQ(Failure(), "rank 0: killed");
+}
+
+TEST_F(SavingGroup, ARankThatEndsWellButOwesItsShardIsNamed) {
+  relay_.OnEvent(0, Saved{});
+  relay_.OnEvent(1, Exited{Exit::kCompleted});
+  EXPECT_EQ(Failure(), "rank 1 ended before it had saved step 1");
+}
+
+TEST_F(SavingGroup, TheTimeOutCountsFromTheFirstShard) {
+  const double timeout_s = GroupRules().timeout_s;
+  relay_.SetTime(5 * timeout_s);
+  relay_.OnEvent(1, Saved{});
+  relay_.SetTime(6 * timeout_s - 1);
+  EXPECT_TRUE(sent_.empty());
+  relay_.SetTime(6 * timeout_s);
+  EXPECT_THAT(Failure(), testing::StartsWith("rank 0 had not saved step 1"));
+}
+
+TEST_F(SavingGroup, ShardsThatWereNeverJoinedAreNoCheckpoint) {
+  for (const int rank : {0, 1}) relay_.OnEvent(rank, Saved{});
+  EXPECT_THAT(Failure(), testing::HasSubstr("not joined"));
+}
+
+TEST_F(SavingGroup, ALastSaveOutlivesTheNodeOfARankThatHasDoneItsPart) {
+  relay_.OnCommand(Halt{.save = true});
+  relay_.OnEvent(1, Saved{});
+  sent_.clear();
+  relay_.OnEvent(1, Exited{Exit::kLost});
+  EXPECT_TRUE(sent_.empty());
+  relay_.OnEvent(0, whole_);
+  EXPECT_TRUE(CoreHears<Saved>());
 }
 
 TEST_F(SavingGroup, AShardCountsThoughItsRankHasDiedSince) {
   relay_.OnEvent(1, Saved{});
   relay_.OnEvent(1, Exited{Exit::kFailed, "killed"});
-  relay_.OnEvent(0, Saved{});
+  relay_.OnEvent(0, whole_);
   EXPECT_TRUE(CoreHears<Saved>());
 }
 
@@ -72,7 +110,7 @@ TEST_F(SavingGroup, AHaltDuringTheSaveEndsTheRanksOnceItIsWhole) {
   relay_.OnEvent(1, Saved{});
   relay_.OnCommand(Halt{.save = true});
   sent_.clear();
-  relay_.OnEvent(0, Saved{});
+  relay_.OnEvent(0, whole_);
   EXPECT_THAT(RanksSent<Halt>(), testing::ElementsAre(0, 1));
   for (const Command& command : sent_)
     EXPECT_FALSE(std::get<Halt>(command.what).save);
