@@ -16,15 +16,20 @@ class FailureInjector : public Callback {
 
   void OnExperimentStart(const Path& dir) override {
     dir_ = dir;
-    due_ = SteadyTime() + every_s_;
+    seen_at_ = SteadyTime();
   }
 
   void OnProgress(const Progress& progress) override {
-    if (progress.running.empty() || SteadyTime() < due_) return;
+    const double now = SteadyTime();
+    const double passed_s = now - std::exchange(seen_at_, now);
+    // Were a retry's back-off counted, each attempt would die as it starts.
+    if (progress.running.empty()) return;
+    spared_s_ += passed_s;
+    if (spared_s_ < every_s_) return;
     try {
       AskHead(dir_, progress.running[random_.Below(progress.running.size())],
               how_);
-      due_ = SteadyTime() + every_s_;
+      spared_s_ = 0;
     } catch (const Error&) {
       // The trial, or the run, has ended since.
     }
@@ -35,7 +40,8 @@ class FailureInjector : public Callback {
   wire::StopRequest::How how_;
   Random random_;
   Path dir_;
-  double due_ = 0;
+  double seen_at_ = 0;
+  double spared_s_ = 0;  // With a trial running, since the last kill.
 };
 
 // Rewrites a file for as long as the head's loop turns.

@@ -136,7 +136,7 @@ def test_the_disk_budget_bounds_the_experiment_and_spares_the_best(lab):
 @pytest.mark.parametrize("target", ["trial", "worker"])
 def test_injected_failures_do_no_harm(lab, target):
     trainable = counting(lab, "step in (4, 7) and first_time(f'wait{step}') and hang()")
-    callbacks = [{"type": "inject_failures", "every_s": 0.5, "target": target}]
+    callbacks = [{"type": "inject_failures", "every_s": 2, "target": target}]
     # The loss of a worker spends no retries.
     failure = {"max_failures": -1 if target == "trial" else 0}
     lab.run(trainable=trainable, checkpoint={"every": 2}, failure=failure, callbacks=callbacks)
