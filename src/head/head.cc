@@ -181,6 +181,7 @@ class Head : private Hub::Listener {
     const bool changed = std::ranges::any_of(drivers_, [](Driver& driver) {
       return !driver.run().journal().outbox().entries.empty();
     });
+    std::vector<Driver*> with_news;
     for (Driver& driver : drivers_) {
       Published& published = published_[driver.run().id()];
       if (published.final) continue;
@@ -195,10 +196,12 @@ class Head : private Hub::Listener {
       Dispatch(driver,
                driver.Commit(publishes ? std::optional(LiveStatus(driver))
                                        : std::nullopt));
-      if (ticks || ended) driver.Notify(ProgressOf(driver));
+      if (ticks || ended) with_news.push_back(&driver);
     }
     for (const Task& task : std::exchange(after_commit_, {})) task();
+    // Workers hear first, so that what the user reads is under way.
     hub_->Flush();
+    for (Driver* driver : with_news) driver->Notify(ProgressOf(*driver));
   }
 
   void Dispatch(const Driver& driver, const std::vector<Command>& commands) {

@@ -187,6 +187,10 @@ class Lab:
         """Empty until the experiment exists."""
         return self.read("status") if (self.dir / "experiment.db").exists() else {}
 
+    def draining(self):
+        """For each node, whether it drains. The status may lag behind what trials have done."""
+        return [node["draining"] for node in self.status().get("nodes", [])]
+
     def sql(self, query):
         with closing(sqlite3.connect(f"file:{self.dir}/experiment.db?mode=ro", uri=True)) as db:
             return db.execute(query).fetchall()

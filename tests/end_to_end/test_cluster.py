@@ -159,7 +159,7 @@ def test_a_long_freeze_moves_the_trial_and_its_late_output_is_refused(lab):
 def test_sigterm_drains_a_worker(lab):
     head, worker = held_on_a(lab, checkpoint={}, failure={"grace_s": 1000})
     worker.signal(signal.SIGTERM)
-    head.until(lambda: lab.status()["nodes"][0]["draining"])
+    head.until(lambda: lab.draining() == [True])
     lab.mark("go")
     worker.wait()
     lab.worker("b")
@@ -319,7 +319,7 @@ def test_another_clusters_worker_is_refused_and_the_key_stays_secret(lab):
     assert stat.S_IMODE((lab.path / "cluster.json").stat().st_mode) == 0o600
     head = lab.start(*flags, **counter(steps=1))
     assert "another cluster" in lab.worker("intruder", cluster="other.json").wait(1)
-    assert lab.status()["nodes"] == []
+    assert head.until(lab.status)["nodes"] == []
     worker = lab.worker("a")
     head.wait()
     key = json.loads(lab.marked("cluster.json"))["private_key"].splitlines()[1].encode()

@@ -62,15 +62,13 @@ def test_a_group_restarts_from_its_last_whole_checkpoint(lab, place, death):
 
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_rank_that_dies_just_after_its_report_takes_no_checkpoint_with_it(lab, remote):
-    # Rank 1 has little to save, and rank 0 only begins once that has reached the head.
+    # Rank 1 saves nothing, and rank 0 only begins once that shard has reached the head.
     trainable = lab.script("""
         def save(folder):
             if tunectl.rank() == 0:
-                while not any((LAB / "results" / "exp").glob("**/from_rank_1")):
+                while not (LAB / "results/exp/.work/shards-0/1-0/1").exists():
                     time.sleep(0.005)
                 (folder / "weights").write_bytes(bytes(20_000_000))
-            else:
-                (folder / "from_rank_1").touch()
 
         if not tunectl.checkpoint():
             tunectl.report({}, save=save)
@@ -344,8 +342,9 @@ def test_a_group_across_nodes_survives_the_loss_of_one_without_a_retry(lab, numb
         wait_for_resources=True,
     )
     head.until(lambda: lab.has("held0") and lab.has("held1"))
+    head.until(lambda: lab.draining() == [False, False])
     workers[1].signal(number)
-    head.until(lambda: [node["draining"] for node in lab.status()["nodes"]] != [False, False])
+    head.until(lambda: lab.draining() != [False, False])
     lab.mark("go")
     lab.worker("c")
     head.wait()

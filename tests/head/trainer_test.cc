@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include "os/private_dir.h"
 
@@ -67,6 +68,11 @@ class TrainerTest : public testing::Test {
     int step = 0;
     std::ifstream(checkpoint.value() / "step") >> step;
     return step;
+  }
+
+  bool HasSaved(int step) {
+    const auto latest = trainer_->LatestCheckpoint();
+    return latest.ok() && StepIn(latest) == step;
   }
 
   internal::PrivateDir dir_;
@@ -158,6 +164,8 @@ TEST_F(TrainerTest, AnUnfinishedRunGoesOnWhenALaterTrainerAsksForIt) {
   ASSERT_EQ(Started().Begin("Steps", Fault("hang")), absl::OkStatus());
   trainer_->Next();
   trainer_->Next();
+  // A step's result comes before its checkpoint.
+  while (!HasSaved(2)) std::this_thread::yield();
   EXPECT_EQ(trainer_->Shutdown(), absl::OkStatus());
   const std::vector<Metrics> values =
       Started().Run("Steps", Fault("hang")).value();
