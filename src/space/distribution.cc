@@ -97,6 +97,8 @@ void Distribution::ReadRange(const Field& arguments) {
   if (quantised_) {
     items[2].NumberAbove(0);
     step_ = read(items[2]);
+    if (integer_ && step_ >= kLargestExact)
+      items[2].Expected("a step below 2^53");
     ReadLattice(arguments, written_high_);
   } else if (integer_) {
     step_ = 1;

@@ -116,6 +116,7 @@ TEST(DistributionTest, BadRangesAreRefused) {
            {R"({"quniform": [0, 1, 0]})", "a number above 0"},
            {R"({"qrandint": [1, 2, 5]})", "holds a multiple of the step"},
            {R"({"quniform": [0, 1, 1e-30]})", "within 2^53 steps"},
+           {R"({"qrandint": [0, 9, 9223372036854775807]})", "below 2^53"},
            {R"({"randn": [0, -1]})", "a number above 0"},
            {R"({"choice": []})", "at least one value"}}) {
     EXPECT_THAT(RefusalOfSpace(R"({"x": )" + text + "}"),
