@@ -4,6 +4,8 @@
 
 #include <array>
 #include <mutex>
+#include <string>
+#include <utility>
 
 #include "json/json.h"
 #include "storage/checkpoints.h"
@@ -29,6 +31,20 @@ void JoinShard(const Path& shard, int rank, const Path& whole) {
   }
 }
 
+// Whether a later attempt or checkpoint is being gathered in `of_trial`, whose
+// folders are named ATTEMPT-INDEX.
+bool IsSuperseded(const Shard& shard, const Path& of_trial) {
+  MakeDirs(of_trial);
+  for (const auto& entry : std::filesystem::directory_iterator(of_trial)) {
+    const std::string name = entry.path().filename();
+    const std::pair<int, int64_t> gathering(
+        std::stoi(name), std::stoll(name.substr(name.find('-') + 1)));
+    if (gathering > std::pair(shard.attempt, shard.checkpoint.index))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 TreeSum AddShard(const Path& folder, const Path& experiment,
@@ -49,6 +65,7 @@ TreeSum AddShard(const Path& folder, const Path& experiment,
     const Json sum = Parse(*text);
     return {sum[0], sum[1]};
   }
+  if (IsSuperseded(shard, of_trial)) return {};
   if (!exists(dir)) RemoveTree(of_trial);
   MakeDirs(dir);
   const auto part = [&](int rank) { return dir / std::to_string(rank); };

@@ -17,7 +17,8 @@ struct Shard {
 // Takes one rank's synced folder. The last to come joins them all and publishes
 // the checkpoint, and only that one gets a digest. Of files with the same name,
 // the lowest rank's keeps it; another that differs moves to rank_N/.
-// Thread-safe, and may be repeated.
+// A shard that comes after one of a later attempt or checkpoint is left where
+// it is. Thread-safe, and may be repeated.
 TreeSum AddShard(const Path& folder, const Path& experiment,
                  const Shard& shard);
 
