@@ -20,7 +20,7 @@ install(FILES
   cmake/tools_dir.cc
   DESTINATION ${package_dir})
 
-install(FILES tools/python/tunectl.py docs/experiment.schema.json
+install(FILES python/tunectl.py docs/experiment.schema.json
   DESTINATION ${CMAKE_INSTALL_DATADIR}/tunectl)
 install(FILES tools/completion/tunectl.bash RENAME tunectl
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

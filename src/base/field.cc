@@ -17,7 +17,7 @@ void Field::RequireObject() const {
   if (!value_->is_object()) Expected("an object");
 }
 
-void Field::AllowKeys(const Words& known) const {
+void Field::AllowKeys(const Strings& known) const {
   for (const auto& [name, member] : Members()) {
     if (std::ranges::find(known, name) != known.end()) continue;
     member.Fail(fmt::format("unknown key{}; the keys here are: {}",
@@ -137,7 +137,7 @@ std::string Field::Name() const {
   return text;
 }
 
-std::string Field::OneOf(const Words& choices) const {
+std::string Field::OneOf(const Strings& choices) const {
   const std::string given = FormatValue(*value_);
   for (const std::string& choice : choices) {
     if (Lower(choice) == Lower(given)) return choice;

@@ -26,7 +26,7 @@ class Field {
   const std::string& key() const { return key_; }
 
   // Refuses anything but an object whose keys are among `known`.
-  void AllowKeys(const Words& known) const;
+  void AllowKeys(const Strings& known) const;
   // A member that is null counts as absent.
   std::optional<Field> Find(std::string_view name) const;
   Field Get(std::string_view name) const;
@@ -47,7 +47,7 @@ class Field {
   // A Text that is not empty.
   std::string Name() const;
   // The one of `choices` that is named, in any letter case.
-  std::string OneOf(const Words& choices) const;
+  std::string OneOf(const Strings& choices) const;
 
   [[noreturn]] void Fail(const std::string& problem) const;
   [[noreturn]] void Expected(const std::string& what) const;

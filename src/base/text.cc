@@ -50,12 +50,12 @@ std::string Lower(std::string_view text) {
   return lower;
 }
 
-std::string Join(const Words& words, std::string_view separator) {
+std::string Join(const Strings& words, std::string_view separator) {
   return fmt::format("{}", fmt::join(words, separator));
 }
 
 std::optional<std::string> Nearest(std::string_view word,
-                                   const Words& candidates) {
+                                   const Strings& candidates) {
   constexpr size_t kLongestWord = 200;
   if (word.size() > kLongestWord) return std::nullopt;
   std::optional<std::string> nearest;
@@ -71,7 +71,7 @@ std::optional<std::string> Nearest(std::string_view word,
   return nearest;
 }
 
-std::string DidYouMean(std::string_view word, const Words& candidates) {
+std::string DidYouMean(std::string_view word, const Strings& candidates) {
   auto nearest = Nearest(word, candidates);
   if (!nearest && word.size() >= 4) {
     const auto longer = std::ranges::find_if(candidates, [&](const auto& name) {
@@ -99,7 +99,7 @@ std::string FormatValue(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_number_float()) return FormatNumber(value.get<double>());
   if (!value.is_array()) return Dump(value);
-  Words items;
+  Strings items;
   for (const Json& item : value) {
     items.push_back(item.is_string() ? Dump(item) : FormatValue(item));
   }

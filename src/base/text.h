@@ -12,17 +12,17 @@
 
 namespace tune::internal {
 
-using Words = std::vector<std::string>;
+using Strings = std::vector<std::string>;
 
 std::string Lower(std::string_view text);
-std::string Join(const Words& words, std::string_view separator = ", ");
+std::string Join(const Strings& words, std::string_view separator = ", ");
 
 // The candidate that `word` is most likely a misspelling of, if any.
 std::optional<std::string> Nearest(std::string_view word,
-                                   const Words& candidates);
+                                   const Strings& candidates);
 
 // ` (did you mean "x"?)`, or nothing.
-std::string DidYouMean(std::string_view word, const Words& candidates);
+std::string DidYouMean(std::string_view word, const Strings& candidates);
 
 // All of `text` as an integer or a real, "nan" and "inf" included.
 std::optional<Json> ParseNumber(std::string_view text);

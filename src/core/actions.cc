@@ -8,9 +8,9 @@ namespace tune::internal {
 namespace {
 
 // `waiting` is set only if it is the action's trial.
-std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
+std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
                                std::optional<Waiting> waiting) {
-  const TrialState& trial = book[action.trial];
+  const TrialState& trial = trials[action.trial];
   // The first result at which the trial could save, if it has anything to save.
   std::optional<int64_t> save_at;
   if (trial.at_work()) save_at = trial.told_sequence + (waiting ? 0 : 1);
@@ -35,18 +35,18 @@ std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
       }
       return Decided{action, save_at};
     case Action::Kind::kClone: {
-      CheckExists(book, action.donor);
+      CheckExists(trials, action.donor);
       if (!action.config.is_object())
         throw Error("the scheduler cloned a trial without a config");
       if (action.donor == action.trial) return Decided{action, save_at};
-      const auto source = book.NewestRestorePoint(action.donor).checkpoint;
+      const auto source = trials.NewestRestorePoint(action.donor).checkpoint;
       return source ? std::optional(Decided{action, std::nullopt, source})
                     : std::nullopt;
     }
     case Action::Kind::kResize: {
       const bool starts_over = action.allow_restart && waiting &&
                                !waiting->can_save() &&
-                               !book.NewestRestorePoint(trial.id).checkpoint;
+                               !trials.NewestRestorePoint(trial.id).checkpoint;
       return Decided{action, starts_over ? std::nullopt : save_at};
     }
   }
@@ -55,8 +55,8 @@ std::optional<Decided> Resolve(const Action& action, const TrialBook& book,
 
 }  // namespace
 
-void CheckExists(const TrialBook& book, TrialId trial) {
-  if (trial < 0 || trial >= book.size()) {
+void CheckExists(const TrialTable& trials, TrialId trial) {
+  if (trial < 0 || trial >= trials.size()) {
     throw Error(fmt::format(
         "the scheduler named trial {}, which does not exist", trial));
   }
@@ -64,11 +64,11 @@ void CheckExists(const TrialBook& book, TrialId trial) {
 
 bool CarryOut(const Action& action, std::optional<Waiting> waiting,
               Journal& journal) {
-  const TrialBook& book = journal.book();
-  CheckExists(book, action.trial);
-  if (book[action.trial].end) return false;
+  const TrialTable& trials = journal.trials();
+  CheckExists(trials, action.trial);
+  if (trials[action.trial].end) return false;
   const bool waits = waiting && waiting->trial == action.trial;
-  const auto decided = Resolve(action, book, waits ? waiting : std::nullopt);
+  const auto decided = Resolve(action, trials, waits ? waiting : std::nullopt);
   if (!decided) return false;
   journal.Record(*decided);
   if (action.kind == Action::Kind::kStop && !decided->after_saving) {

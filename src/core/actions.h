@@ -19,7 +19,7 @@ struct Waiting {
 };
 
 // Throws Error unless a trial that the scheduler named exists.
-void CheckExists(const TrialBook& book, TrialId trial);
+void CheckExists(const TrialTable& trials, TrialId trial);
 
 // Records the action and returns true, unless it would change nothing. Throws
 // Error if it names no trial.

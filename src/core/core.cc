@@ -82,7 +82,7 @@ void Core::Advance() {
   std::erase_if(waiters_, [&](const auto& entry) {
     const ExperimentRun& owner = run(entry.first.first);
     return owner.is_ending() ||
-           owner.book()[entry.first.second].status() != TrialStatus::kPending;
+           owner.trials()[entry.first.second].status() != TrialStatus::kPending;
   });
   // Of equal shares, the one that has had fewer trials goes first.
   const auto claim = [&](const ExperimentRun* run) {
@@ -101,16 +101,17 @@ void Core::Advance() {
 bool Core::TakeTurn(ExperimentRun& run) {
   if (!run.MayStart()) return false;
   // Where all trials ask for the same, none could overtake another.
-  const bool differ = run.requests().BasesDiffer() || run.book().any_resized();
+  const bool differ =
+      run.requests().BasesDiffer() || run.trials().any_resized();
   const int64_t lookahead = differ ? run.rules().max_pending_trials : 1;
   int64_t tried = 0;
-  for (const auto& [ticket, trial] : run.book().queue()) {
+  for (const auto& [ticket, trial] : run.trials().queue()) {
     if (run.IsBackingOff(trial)) continue;
     if (TryToStart(run, trial)) return true;
     if (++tried >= lookahead) return TryTheStarved(run);
   }
   // An experiment with nothing under way queues a trial, to claim its share.
-  const bool idle = run.active() == 0 && run.book().queue().empty();
+  const bool idle = run.active() == 0 && run.trials().queue().empty();
   return (idle || HasRoomForMore(run)) && run.OfferSlot();
 }
 
@@ -131,9 +132,9 @@ bool Core::HasRoomForMore(const ExperimentRun& run) {
   };
   if (fits(run.rules().resources.least())) return true;
   // A computed request is known only once its trial exists: go by the last.
-  const TrialBook& book = run.book();
-  return book.size() > 0 && book[book.size() - 1].request &&
-         fits(*book[book.size() - 1].request);
+  const TrialTable& trials = run.trials();
+  return trials.size() > 0 && trials[trials.size() - 1].request &&
+         fits(*trials[trials.size() - 1].request);
 }
 
 bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
@@ -211,7 +212,7 @@ bool Core::Competes(const PlacementGroup& group,
 
 std::vector<WaitingTrial> Core::ExplainWaits(const ExperimentRun& run) const {
   std::vector<WaitingTrial> waits;
-  for (const auto& [ticket, trial] : run.book().queue()) {
+  for (const auto& [ticket, trial] : run.trials().queue()) {
     if (std::ssize(waits) >= run.rules().max_pending_trials) break;
     const auto waiter = waiters_.find({run.id(), trial});
     std::string reason = "other trials are ahead of it";

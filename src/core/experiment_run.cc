@@ -35,9 +35,9 @@ ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
 void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   now_ = now;
   origin_ = now - elapsed_s;
-  for (TrialId id = 0; id < book().size(); ++id) {
-    if (book()[id].attempt_open) {
-      journal_.Record(AttemptEnded{id, book()[id].attempts, Exit::kLost, ""});
+  for (TrialId id = 0; id < trials().size(); ++id) {
+    if (trials()[id].attempt_open) {
+      journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, ""});
     }
   }
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
@@ -53,7 +53,7 @@ void ExperimentRun::SetTime(double now) {
 
 void ExperimentRun::OnEvent(const Event& event) {
   if (!open_.contains(event.attempt.trial)) return;
-  const TrialState& trial = book()[event.attempt.trial];
+  const TrialState& trial = trials()[event.attempt.trial];
   if (event.attempt.number != trial.attempts) return;
   if (!rules_.group) return Handle(trial, event.what);
   open_.at(trial.id).relay->OnEvent(event.attempt.rank, event.what);
@@ -64,7 +64,7 @@ void ExperimentRun::HearGroup(TrialId id) {
   while (open_.contains(id)) {
     const auto what = open_.at(id).relay->TakeEvent();
     if (!what) return;
-    Handle(book()[id], *what);
+    Handle(trials()[id], *what);
   }
 }
 
@@ -113,7 +113,8 @@ void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
   if (verdict == Stopper::Verdict::kStopExperiment)
     journal_.Record(ExperimentStopped{});
   // Halted before its answer, the trial that meets the goal saves right there.
-  if (auto ending = EndingByRules(rules_, book(), Elapsed())) WindDown(*ending);
+  if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
+    WindDown(*ending);
   if (verdict != Stopper::Verdict::kStopTrial) {
     const auto actions = journal_.AskScheduler(OccasionFor(&trial.last));
     if (waiting.offer == SaveOffer::kNever &&
@@ -133,7 +134,7 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
   Answer answer;
   if (trial.at_work() && trial.intent &&
       trial.intent->sequence <= trial.sequence) {
-    const Intent intent = *trial.intent;
+    const DeferredActions intent = *trial.intent;
     if (waiting.can_save()) {
       answer.save = true;
       answer.leave = intent.leaves();
@@ -213,7 +214,7 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
     journal_.DropCheckpoint(*restored);
     journal_.Record(Notice{fmt::format(
         "trial {}: {}; it goes back to iteration {}", trial.id, exited.error,
-        book().NewestRestorePoint(trial.id).position.iteration)});
+        trials().NewestRestorePoint(trial.id).position.iteration)});
   }
 }
 
@@ -247,7 +248,7 @@ void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
   const std::string& metric = rules_.study.metric;
   if (!metric.empty() && !trial.scored) {
     const std::set<std::string>& seen = open_.at(trial.id).names;
-    const Words names(seen.begin(), seen.end());
+    const Strings names(seen.begin(), seen.end());
     End(trial.id, EndCause::kFailed,
         fmt::format("{} {}{}; it reported {}", kNeverReported, Quote(metric),
                     DidYouMean(metric, names),
@@ -262,7 +263,7 @@ void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
 
 void ExperimentRun::End(TrialId id, EndCause cause, const std::string& error) {
   journal_.Record(TrialEnded{id, cause, error});
-  DismissIfReleased(book()[id]);
+  DismissIfReleased(trials()[id]);
 }
 
 void ExperimentRun::DismissIfReleased(const TrialState& trial) {
@@ -278,9 +279,9 @@ void ExperimentRun::Act(const std::vector<Action>& actions,
     if (!CarryOut(action, waiting, journal_)) continue;
     // The waiting trial learns from its answer.
     if (waiting && waiting->trial == action.trial) continue;
-    const TrialState& trial = book()[action.trial];
+    const TrialState& trial = trials()[action.trial];
     DismissIfReleased(trial);
-    if (trial.at_work()) Send(trial, Steer{AskAtFor(trial)});
+    if (trial.at_work()) Send(trial, SetAskAt{AskAtFor(trial)});
   }
 }
 
@@ -301,7 +302,7 @@ void ExperimentRun::OnNodeLost(NodeId node) {
       homeless.push_back(id);
     } else if (std::ranges::count(attempt.reservation, node, &Grant::node) >
                0) {
-      Send(book()[id], Halt{.save = true});
+      Send(trials()[id], Halt{.save = true});
     }
   }
   for (const TrialId id : homeless) {
@@ -309,7 +310,7 @@ void ExperimentRun::OnNodeLost(NodeId node) {
       open_.at(id).relay->OnNodeLost(node);
       HearGroup(id);
     } else {
-      OnExit(book()[id], {Exit::kLost, ""});
+      OnExit(trials()[id], {Exit::kLost, ""});
     }
   }
 }
@@ -318,13 +319,14 @@ void ExperimentRun::OnNodeDraining(NodeId node) {
   for (const auto& [id, attempt] : open_) {
     if (attempt.relay &&
         std::ranges::count(attempt.relay->grants(), node, &Grant::node) > 0) {
-      Send(book()[id], Halt{.save = true});
+      Send(trials()[id], Halt{.save = true});
     }
   }
 }
 
 bool ExperimentRun::StopTrial(TrialId id) {
-  if (ended_ || id < 0 || id >= book().size() || book()[id].end) return false;
+  if (ended_ || id < 0 || id >= trials().size() || trials()[id].end)
+    return false;
   End(id, EndCause::kStopped);
   return true;
 }
@@ -335,7 +337,7 @@ void ExperimentRun::WindDown(Ending ending) {
   // Those who asked to fail fast do not want to wait for checkpoints.
   const Halt halt{.save = ending_->cause != EndCause::kAborted};
   for (const auto& [id, attempt] : open_) {
-    if (!attempt.dismissed) Send(book()[id], halt);
+    if (!attempt.dismissed) Send(trials()[id], halt);
   }
 }
 
@@ -351,8 +353,8 @@ bool ExperimentRun::IsBackingOff(TrialId id) const {
 void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
                                  Reservation reservation,
                                  const std::string& node) {
-  const TrialState& trial = book()[id];
-  const RestorePoint point = book().NewestRestorePoint(id);
+  const TrialState& trial = trials()[id];
+  const RestorePoint point = trials().NewestRestorePoint(id);
   journal_.Record(AttemptStarted{id, trial.attempts + 1, node, point.config,
                                  point.position});
   Start start{.config = point.config,
@@ -364,7 +366,7 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
               .ask_at = AskAtFor(trial),
               .group = reservation};
   if (point.checkpoint)
-    start.restore = *book().checkpoints().Find(*point.checkpoint);
+    start.restore = *trials().checkpoints().Find(*point.checkpoint);
   requests_.Hold(id, std::move(group));
   open_[id] = {.reservation = std::move(reservation),
                .restored = point.checkpoint,
@@ -389,16 +391,17 @@ void ExperimentRun::FailTrial(TrialId id, const std::string& error) {
 bool ExperimentRun::OfferSlot() {
   if (proposal_asked_at_) return false;
   const auto tally = [&] {
-    return std::pair(book().queue().size(),
-                     book().Count(TrialStatus::kTerminated));
+    return std::pair(trials().queue().size(),
+                     trials().Count(TrialStatus::kTerminated));
   };
   const auto before = tally();
   Act(journal_.AskScheduler(OccasionFor(nullptr)), std::nullopt);
   if (tally() != before) return true;
-  if (MoreTrials() && std::ssize(book().queue()) < rules_.max_pending_trials) {
+  if (MoreTrials() &&
+      std::ssize(trials().queue()) < rules_.max_pending_trials) {
     proposal_asked_at_ = now_;
-    journal_.outbox().proposal_wanted = book().size();
-  } else if (open_.empty() && book().queue().empty()) {
+    journal_.outbox().proposal_wanted = trials().size();
+  } else if (open_.empty() && trials().queue().empty()) {
     Finish({Outcome::kFinished, requests_.exhausted() ? "space exhausted" : "",
             EndCause::kLeftPaused});
   }
@@ -413,14 +416,15 @@ bool ExperimentRun::ExpectsTrialSoon() const {
 
 void ExperimentRun::Settle() {
   if (ended_) return;
-  if (auto ending = EndingByRules(rules_, book(), Elapsed())) WindDown(*ending);
+  if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
+    WindDown(*ending);
   journal_.ApplyRetention(rules_.checkpoint);
   if (ending_ && open_.empty()) Finish(*ending_);
 }
 
 void ExperimentRun::Finish(const Ending& ending) {
-  for (TrialId id = 0; ending.cause && id < book().size(); ++id) {
-    if (!book()[id].end) End(id, *ending.cause);
+  for (TrialId id = 0; ending.cause && id < trials().size(); ++id) {
+    if (!trials()[id].end) End(id, *ending.cause);
   }
   journal_.ApplyRetention(rules_.checkpoint);
   ended_ = RunEnded{ending.outcome, ending.reason};
@@ -453,14 +457,14 @@ AskAt ExperimentRun::AskAtFor(const TrialState& trial) const {
 
 bool ExperimentRun::MoreTrials() const {
   return !requests_.exhausted() &&
-         book().size() < rules_.trial_count.value_or(book().size() + 1);
+         trials().size() < rules_.trial_count.value_or(trials().size() + 1);
 }
 
 Occasion ExperimentRun::OccasionFor(const Result* result) const {
   return {.result = result,
           .more_trials = MoreTrials(),
           .others_waiting =
-              MoreTrials() || book().queue().size() > retry_at_.size(),
+              MoreTrials() || trials().queue().size() > retry_at_.size(),
           .allocations = &requests_};
 }
 
@@ -469,7 +473,7 @@ std::optional<std::pair<NodeId, AttemptId>> ExperimentRun::Locate(
   const auto attempt = open_.find(id);
   if (attempt == open_.end()) return std::nullopt;
   const OpenAttempt& open = attempt->second;
-  const int number = book()[id].attempts;
+  const int number = trials()[id].attempts;
   const int rank =
       open.relay ? number % static_cast<int>(open.relay->grants().size()) : 0;
   return std::pair(
@@ -481,16 +485,16 @@ Progress ExperimentRun::progress() const {
   Progress progress;
   progress.elapsed_s = Elapsed();
   if (rules_.trial_count)
-    progress.planned = std::max(*rules_.trial_count, book().size());
-  if (requests_.exhausted()) progress.planned = book().size();
-  progress.pending = book().Count(TrialStatus::kPending);
+    progress.planned = std::max(*rules_.trial_count, trials().size());
+  if (requests_.exhausted()) progress.planned = trials().size();
+  progress.pending = trials().Count(TrialStatus::kPending);
   for (const auto& [id, attempt] : open_) {
-    if (!book()[id].end) progress.running.push_back(id);
+    if (!trials()[id].end) progress.running.push_back(id);
   }
-  progress.paused = book().Count(TrialStatus::kPaused);
-  progress.terminated = book().Count(TrialStatus::kTerminated);
-  progress.failed = book().Count(TrialStatus::kError);
-  progress.results = book().results();
+  progress.paused = trials().Count(TrialStatus::kPaused);
+  progress.terminated = trials().Count(TrialStatus::kTerminated);
+  progress.failed = trials().Count(TrialStatus::kError);
+  progress.results = trials().results();
   return progress;
 }
 

@@ -28,7 +28,7 @@ class ExperimentRun {
   ExperimentRun& operator=(const ExperimentRun&) = delete;
 
   Journal& journal() { return journal_; }
-  const TrialBook& book() const { return journal_.book(); }
+  const TrialTable& trials() const { return journal_.trials(); }
   const Rules& rules() const { return rules_; }
   const Requests& requests() const { return requests_; }
   ExperimentId id() const { return id_; }

@@ -15,7 +15,8 @@ bool OffersSave(const Reported& report) {
 }
 
 // Adds a list of JSON texts to an object's text, without parsing either.
-std::string WithList(std::string object, const char* key, const Words& items) {
+std::string WithList(std::string object, const char* key,
+                     const Strings& items) {
   object.pop_back();
   return fmt::format(R"({}{}"{}":[{}]}})", object, object.size() > 1 ? "," : "",
                      key, Join(items, ","));
@@ -63,7 +64,7 @@ std::optional<Event::What> GroupRelay::TakeEvent() {
 // Such as "ranks 0, 2"; empty if it holds for no reporting rank.
 template <typename Predicate>
 std::string GroupRelay::Name(Predicate holds) const {
-  Words numbers;
+  Strings numbers;
   for (int rank = 0; rank < reporters_; ++rank) {
     if (holds(ranks_[rank])) numbers.push_back(std::to_string(rank));
   }
@@ -167,7 +168,7 @@ void GroupRelay::PassBarrier() {
     return Abort({Exit::kFailed, error});
   if (!Name([](const Rank& rank) { return !rank.report; }).empty()) return;
   Reported step = *ranks_[0].report;
-  Words metrics;
+  Strings metrics;
   for (int rank = 0; rank < reporters_; ++rank) {
     // A folder that is handed over cannot be asked for later.
     step.saves |= ranks_[rank].report->offer == SaveOffer::kFolder;
@@ -314,7 +315,7 @@ void GroupRelay::Conclude() {
 Exited GroupRelay::Failure() const {
   constexpr size_t kMostErrors = 4;
   Exited failure{Exit::kFailed, "", cause_->error.empty()};
-  Words errors;
+  Strings errors;
   if (!cause_->error.empty()) errors.push_back(cause_->error);
   // Deaths first, as the likelier cause.
   for (const bool thrown : {false, true}) {
@@ -341,7 +342,7 @@ void GroupRelay::EmitReturnedValues() {
                    last.result.timestamp, 0,
                    last_.time_total_s,    true};
   }
-  Words values;
+  Strings values;
   for (const Rank& rank : ranks_)
     values.push_back(rank.returned ? rank.returned->value_json : "null");
   last.result.metrics_json =

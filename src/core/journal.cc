@@ -8,11 +8,11 @@ namespace tune::internal {
 
 void Journal::Replay(const Entry& entry) {
   told_.clear();
-  book_.Apply(entry, told_);
+  trials_.Apply(entry, told_);
   for (Fact& fact : told_) {
-    Blame("the scheduler", [&] { plugins_.scheduler->Observe(fact); });
+    CallUserCode("the scheduler", [&] { plugins_.scheduler->Observe(fact); });
     for (const auto& stopper : plugins_.stoppers) {
-      Blame("a stopper", [&] { stopper->Observe(fact); });
+      CallUserCode("a stopper", [&] { stopper->Observe(fact); });
     }
     if (plugins_.searcher_observes)
       outbox_.searcher_facts.push_back(std::move(fact));
@@ -26,23 +26,24 @@ void Journal::Record(Entry entry) {
 }
 
 std::vector<Action> Journal::AskScheduler(const Occasion& occasion) const {
-  return Blame("the scheduler",
-               [&] { return plugins_.scheduler->Decide(occasion); });
+  return CallUserCode("the scheduler",
+                      [&] { return plugins_.scheduler->Decide(occasion); });
 }
 
 Stopper::Verdict Journal::AskStoppers(const Result& result) const {
   Stopper::Verdict verdict = Stopper::Verdict::kContinue;
   for (const auto& stopper : plugins_.stoppers) {
-    verdict = std::max(
-        verdict, Blame("a stopper", [&] { return stopper->Decide(result); }));
+    verdict = std::max(verdict, CallUserCode("a stopper", [&] {
+                         return stopper->Decide(result);
+                       }));
   }
   return verdict;
 }
 
 std::optional<Horizon> Journal::HorizonOf(TrialId trial) const {
   if (!plugins_.stoppers.empty()) return std::nullopt;
-  return Blame("the scheduler",
-               [&] { return plugins_.scheduler->HorizonOf(trial); });
+  return CallUserCode("the scheduler",
+                      [&] { return plugins_.scheduler->HorizonOf(trial); });
 }
 
 void Journal::DropCheckpoint(CheckpointId id) {
@@ -51,11 +52,11 @@ void Journal::DropCheckpoint(CheckpointId id) {
 }
 
 void Journal::ApplyRetention(const CheckpointRules& rules) {
-  CheckpointBook& checkpoints = book_.checkpoints();
+  CheckpointTable& checkpoints = trials_.checkpoints();
   for (const CheckpointId id : checkpoints.TakeSurplus(rules))
     DropCheckpoint(id);
   for (const CheckpointId id :
-       checkpoints.OverBudget(rules, book_.BestEnded())) {
+       checkpoints.OverBudget(rules, trials_.BestEnded())) {
     DropCheckpoint(id);
   }
 }

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "core/trial_book.h"
+#include "core/trial_table.h"
 #include "model/messages.h"
 #include "model/rules.h"
 #include "tune/scheduler.h"
@@ -38,7 +38,7 @@ struct Outbox {
 class Journal {
  public:
   Journal(const Study& study, Plugins plugins)
-      : book_(study), plugins_(std::move(plugins)) {}
+      : trials_(study), plugins_(std::move(plugins)) {}
 
   void Record(Entry entry);
   // For an entry that is in the record already.
@@ -49,7 +49,7 @@ class Journal {
   // Nothing if the trial must wait at every result.
   std::optional<Horizon> HorizonOf(TrialId trial) const;
 
-  const TrialBook& book() const { return book_; }
+  const TrialTable& trials() const { return trials_; }
   Outbox& outbox() { return outbox_; }
 
   // Drops the checkpoints that the rules no longer keep.
@@ -57,7 +57,7 @@ class Journal {
   void DropCheckpoint(CheckpointId id);
 
  private:
-  TrialBook book_;
+  TrialTable trials_;
   Plugins plugins_;
   Outbox outbox_;
   std::vector<Fact> told_;

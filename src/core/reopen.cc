@@ -9,8 +9,9 @@
 namespace tune::internal {
 namespace {
 
-bool SavedAtItsEnd(const TrialBook& book, const TrialState& trial) {
-  return book.NewestRestorePoint(trial.id).position.sequence >= trial.sequence;
+bool SavedAtItsEnd(const TrialTable& trials, const TrialState& trial) {
+  return trials.NewestRestorePoint(trial.id).position.sequence >=
+         trial.sequence;
 }
 
 bool StillAtBound(const Rules& rules, const TrialState& trial) {
@@ -42,9 +43,10 @@ std::string ListTrials(const std::vector<TrialId>& trials) {
 
 }  // namespace
 
-std::optional<Ending> EndingByRules(const Rules& rules, const TrialBook& book,
+std::optional<Ending> EndingByRules(const Rules& rules,
+                                    const TrialTable& trials,
                                     double elapsed_s) {
-  const int64_t failed = book.Count(TrialStatus::kError);
+  const int64_t failed = trials.Count(TrialStatus::kError);
   if (rules.failure.fail_fast && failed > 0) {
     return Ending{Outcome::kFinished, "a trial failed, and fail_fast is set",
                   EndCause::kAborted};
@@ -57,10 +59,10 @@ std::optional<Ending> EndingByRules(const Rules& rules, const TrialBook& book,
         EndCause::kAborted};
   }
   std::string reason;
-  if (rules.goal && book.top_score() >= rules.study.Score(*rules.goal)) {
+  if (rules.goal && trials.top_score() >= rules.study.Score(*rules.goal)) {
     reason = fmt::format("{} reached the goal of {}", rules.study.metric,
                          *rules.goal);
-  } else if (book.stopped()) {
+  } else if (trials.stopped()) {
     reason = "a stopper ended the experiment";
   } else if (rules.time_budget_s && elapsed_s >= *rules.time_budget_s) {
     reason = "the time budget is spent";
@@ -72,24 +74,24 @@ std::optional<Ending> EndingByRules(const Rules& rules, const TrialBook& book,
 
 void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
                   Journal& journal) {
-  const TrialBook& book = journal.book();
-  const auto ending = EndingByRules(rules, book, elapsed_s);
+  const TrialTable& trials = journal.trials();
+  const auto ending = EndingByRules(rules, trials, elapsed_s);
   if (retry_failed && !(ending && ending->cause == EndCause::kCutShort)) {
-    for (TrialId id = 0; id < book.size(); ++id) {
-      if (book[id].end == EndCause::kFailed) Retry(book[id], journal);
+    for (TrialId id = 0; id < trials.size(); ++id) {
+      if (trials[id].end == EndCause::kFailed) Retry(trials[id], journal);
     }
   }
-  if (EndingByRules(rules, book, elapsed_s)) return;
+  if (EndingByRules(rules, trials, elapsed_s)) return;
 
   const bool more_trials =
-      book.size() < rules.trial_count.value_or(book.size() + 1);
+      trials.size() < rules.trial_count.value_or(trials.size() + 1);
   std::vector<TrialId> continued;
   std::vector<TrialId> unsaved;
-  for (TrialId id = 0; id < book.size(); ++id) {
-    const TrialState& trial = book[id];
+  for (TrialId id = 0; id < trials.size(); ++id) {
+    const TrialState& trial = trials[id];
     if (trial.end == EndCause::kCutShort ||
         (trial.end == EndCause::kBound && !StillAtBound(rules, trial))) {
-      (SavedAtItsEnd(book, trial) ? continued : unsaved).push_back(id);
+      (SavedAtItsEnd(trials, trial) ? continued : unsaved).push_back(id);
     } else if (trial.end == EndCause::kAborted ||
                (trial.end == EndCause::kLeftPaused && more_trials)) {
       journal.Record(TrialReopened{id});

@@ -21,8 +21,8 @@ struct Ending {
 };
 
 // The rule that ends the experiment now, if one does.
-std::optional<Ending> EndingByRules(const Rules& rules, const TrialBook& book,
-                                    double elapsed_s);
+std::optional<Ending> EndingByRules(const Rules& rules,
+                                    const TrialTable& trials, double elapsed_s);
 
 // Reopens the trials that were ended by a limit which no longer holds, and
 // lists those that cannot go on because they did not save there.

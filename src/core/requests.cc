@@ -11,30 +11,30 @@
 namespace tune::internal {
 
 PlacementGroup Requests::BaseOf(TrialId id) const {
-  const TrialBook& book = journal_.book();
-  if (book[id].request) return *book[id].request;
-  return rules_.resources.For(*book.NewestRestorePoint(id).config);
+  const TrialTable& trials = journal_.trials();
+  if (trials[id].request) return *trials[id].request;
+  return rules_.resources.For(*trials.NewestRestorePoint(id).config);
 }
 
 PlacementGroup Requests::NextOf(TrialId id) const {
-  const std::optional<PlacementGroup>& resized = journal_.book()[id].resized;
+  const std::optional<PlacementGroup>& resized = journal_.trials()[id].resized;
   return resized && CouldHold(*resized) ? *resized : BaseOf(id);
 }
 
 PlacementGroup Requests::GroupOf(TrialId id) const {
-  const TrialState& trial = journal_.book()[id];
+  const TrialState& trial = journal_.trials()[id];
   if (trial.intent && trial.intent->group) return *trial.intent->group;
   return trial.at_work() ? held_.at(id) : NextOf(id);
 }
 
-int64_t Requests::Unborn() const {
+int64_t Requests::UncreatedTrials() const {
   if (exhausted_) return 0;
   constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
-  const TrialBook& book = journal_.book();
+  const TrialTable& trials = journal_.trials();
   const int64_t under_way =
-      book.Count(TrialStatus::kPending) + book.Count(TrialStatus::kRunning);
+      trials.Count(TrialStatus::kPending) + trials.Count(TrialStatus::kRunning);
   return std::max<int64_t>(
-      0, std::min(rules_.trial_count.value_or(kNoLimit) - book.size(),
+      0, std::min(rules_.trial_count.value_or(kNoLimit) - trials.size(),
                   rules_.max_concurrent_trials.value_or(kNoLimit) - under_way));
 }
 
@@ -43,8 +43,8 @@ bool Requests::BasesDiffer() const {
 }
 
 bool Requests::Admit(const Action& resize) {
-  CheckExists(journal_.book(), resize.trial);
-  const PlacementGroup group = Blame("the scheduler", [&] {
+  CheckExists(journal_.trials(), resize.trial);
+  const PlacementGroup group = CallUserCode("the scheduler", [&] {
     return ReadPlacementGroup(Field(resize.resources, "resources"));
   });
   const PlacementGroup current = GroupOf(resize.trial);

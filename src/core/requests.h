@@ -23,7 +23,7 @@ class Requests : public Allocations {
   }
   PlacementGroup BaseOf(TrialId id) const override;
   PlacementGroup GroupOf(TrialId id) const override;
-  int64_t Unborn() const override;
+  int64_t UncreatedTrials() const override;
 
   // For its next attempt. A trial that has grown falls back on its base once
   // the nodes could no longer hold it. Throws InputError.

@@ -2,32 +2,32 @@
 
 #include <fmt/format.h>
 
+#include "files/checkpoints.h"
+#include "files/layout.h"
+#include "follow/callback_listener.h"
+#include "follow/console.h"
+#include "follow/history_files.h"
 #include "os/machine.h"
 #include "os/this_process.h"
 #include "record/format.h"
-#include "report/callback_watcher.h"
-#include "report/console.h"
-#include "report/views.h"
 #include "rpc/cluster.h"
-#include "storage/checkpoints.h"
-#include "storage/layout.h"
 
 namespace tune::internal {
 
-Driver::Driver(JobOrder order, const Json& fingerprints,
+Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
                const DriverSetting& setting)
-    : order_(std::move(order)),
+    : experiment_(std::move(checked)),
       setting_(setting),
-      dir_(order_.spec.dir),
-      proposer_(order_,
-                [this](Proposer::Answer answer) {
-                  setting_.post(
-                      [this, answer = std::move(answer)] { OnAnswer(answer); });
-                }),
+      dir_(experiment_.spec.dir),
+      search_(experiment_,
+              [this](SearchRunner::Answer answer) {
+                setting_.post(
+                    [this, answer = std::move(answer)] { OnAnswer(answer); });
+              }),
       run_(setting.core.Add(
-          order_.spec.rules,
-          {std::move(order_.spec.scheduler), std::move(order_.spec.stoppers),
-           proposer_.observes()})) {
+          experiment_.spec.rules,
+          {std::move(experiment_.spec.scheduler),
+           std::move(experiment_.spec.stoppers), search_.observes()})) {
   if (exists(RecordPath(dir_))) {
     Resume(fingerprints);
   } else {
@@ -36,21 +36,22 @@ Driver::Driver(JobOrder order, const Json& fingerprints,
   writer_ = std::make_unique<RecordWriter>(dir_);
   first_id_ = writer_->last_id();
   TellTrialsOfLoggers();
-  ReplaceFile(dir_ / "experiment.json", Dump(order_.spec.stored, 2) + '\n');
-  for (const Bound& bound : order_.spec.rules.stop) {
+  ReplaceFile(dir_ / "experiment.json",
+              Dump(experiment_.spec.stored, 2) + '\n');
+  for (const Bound& bound : experiment_.spec.rules.stop) {
     if (!IsResultField(bound.key)) unseen_stop_keys_.insert(bound.key);
   }
 }
 
 Driver::~Driver() {
-  if (order_.operated_by != nullptr) order_.operated_by->LetGo();
+  if (experiment_.trial_source != nullptr) experiment_.trial_source->LetGo();
 }
 
 void Driver::Create(const Json& fingerprints) {
   uuid_ = RandomToken();
   MakeDirs(dir_ / "trials");
   RecordWriter::Create(
-      dir_, {.entries = {RunStarted{order_.spec.stored, fingerprints}},
+      dir_, {.entries = {RunStarted{experiment_.spec.stored, fingerprints}},
              .notes = {{"uuid", uuid_}}});
   if (!setting_.quiet) Tell("starting in " + dir_.string());
 }
@@ -59,7 +60,7 @@ void Driver::Resume(const Json& fingerprints) {
   RecordReader reader(dir_);
   reader.CheckIntegrity();
   // Another head may have had the folder since it was checked.
-  RefuseChanges(reader.Note("settings"), order_.spec);
+  RefuseChanges(reader.Note("settings"), experiment_.spec);
   Journal& journal = run_.journal();
   std::vector<Fact>& facts = journal.outbox().searcher_facts;
   reader.ReadEntries(0, reader.LastId(), RecordReader::Entries::kAll,
@@ -67,7 +68,7 @@ void Driver::Resume(const Json& fingerprints) {
                        constexpr size_t kBatch = 4096;
                        journal.Replay(entry);
                        if (facts.size() >= kBatch)
-                         proposer_.Observe(std::exchange(facts, {}));
+                         search_.Observe(std::exchange(facts, {}));
                      });
   uuid_ = reader.Note("uuid");
   if (Json live = reader.Note("live"); live.is_object())
@@ -76,21 +77,21 @@ void Driver::Resume(const Json& fingerprints) {
       views.is_object() && views["valid_for"] == ViewsNote()["valid_for"]) {
     views_cursor_ = views["cursor"];
   }
-  for (TrialId trial = 0; trial < run_.book().size(); ++trial) {
+  for (TrialId trial = 0; trial < run_.trials().size(); ++trial) {
     SweepCheckpoints(dir_, trial, [&](CheckpointId id) {
-      return run_.book().checkpoints().Find(id) != nullptr;
+      return run_.trials().checkpoints().Find(id) != nullptr;
     });
   }
-  journal.Record(RunStarted{order_.spec.stored, fingerprints});
+  journal.Record(RunStarted{experiment_.spec.stored, fingerprints});
   Announce(reader, fingerprints);
 }
 
 void Driver::Announce(RecordReader& reader, const Json& fingerprints) {
   if (!setting_.quiet)
     Tell(fmt::format("resuming {}, which has {}", dir_.string(),
-                     Count(run_.book().size(), "trial")));
+                     Count(run_.trials().size(), "trial")));
   for (const std::string& change : DescribeChanges(
-           reader.Note("settings"), Parse(Dump(order_.spec.stored)))) {
+           reader.Note("settings"), Parse(Dump(experiment_.spec.stored)))) {
     Tell("changed since the last run: " + change);
   }
   const Json before = reader.Note("inputs");
@@ -104,11 +105,11 @@ void Driver::Announce(RecordReader& reader, const Json& fingerprints) {
 
 // The experiment's own `env` wins.
 void Driver::TellTrialsOfLoggers() {
-  for (const ServiceLogger& logger : order_.loggers.services) {
+  for (const ServiceLogger& logger : experiment_.loggers.services) {
     if (!logger.trial_environment) continue;
     for (const auto& [name, text] : logger.trial_environment(uuid_)) {
-      if (order_.spec.env.contains(name)) continue;
-      wire::NamedText& variable = *order_.deployment.add_env();
+      if (experiment_.spec.env.contains(name)) continue;
+      wire::NamedText& variable = *experiment_.deployment.add_env();
       variable.set_name(name);
       variable.set_text(text);
     }
@@ -124,17 +125,17 @@ Json Driver::ViewsNote() const {
   return {{"cursor",
            followers_.empty() ? views_cursor_ : followers_.front()->cursor()},
           {"valid_for",
-           Json::array({BootId(), order_.loggers.views.size(),
-                        order_.spec.stored.value("loggers", Json())})}};
+           Json::array({BootId(), experiment_.loggers.views.size(),
+                        experiment_.spec.stored.value("loggers", Json())})}};
 }
 
 void Driver::Begin(double now) {
   run_.Begin(now, elapsed_before_s_, setting_.retry_failed);
   StartFollowers();
   snapshotter_.emplace(dir_);
-  if (!order_.deployment.upload().empty()) StartUploader();
-  if (order_.operated_by == nullptr) return;
-  order_.operated_by->TakeOver(
+  if (!experiment_.deployment.upload().empty()) StartUploader();
+  if (experiment_.trial_source == nullptr) return;
+  experiment_.trial_source->TakeOver(
       run_, [this](std::function<void(ExperimentRun&)> task) {
         setting_.post([this, task = std::move(task)] { task(run_); });
       });
@@ -142,11 +143,11 @@ void Driver::Begin(double now) {
 
 void Driver::StartUploader() {
   uploader_.emplace(
-      Upload::Deserialize(order_.deployment.upload()), dir_, uuid_,
+      Upload::Deserialize(experiment_.deployment.upload()), dir_, uuid_,
       Uploader::Handlers{.warn =
                              [this](const std::string& line) {
-                               setting_.screen.Say(order_.spec.name + ": " +
-                                                   line);
+                               setting_.screen.Say(experiment_.spec.name +
+                                                   ": " + line);
                              },
                          .fail =
                              [this](const std::string& error) {
@@ -157,20 +158,21 @@ void Driver::StartUploader() {
 }
 
 void Driver::StartFollowers() {
-  const auto follow = [&](int64_t after, Follower::MakeWatcher make,
+  const auto follow = [&](int64_t after, Follower::MakeListener make,
                           Follower::OnError on_error) {
     followers_.push_back(std::make_unique<Follower>(
         dir_, after, std::move(make), std::move(on_error)));
   };
   const auto warn = [this](const std::string& error) {
     setting_.screen.Say(fmt::format("{}: {}; the run goes on without it",
-                                    order_.spec.name, error));
+                                    experiment_.spec.name, error));
   };
   follow(
       views_cursor_,
       [this](RecordReader& reader) {
         YieldToOtherThreads();
-        return std::make_unique<Views>(reader, order_.loggers.views, first_id_);
+        return std::make_unique<HistoryFiles>(reader, experiment_.loggers.views,
+                                              first_id_);
       },
       [this](const std::string& error) {
         views_error_ = error;
@@ -178,10 +180,16 @@ void Driver::StartFollowers() {
           run_.WindDown({Outcome::kFailed, error});
         });
       });
-  ConsoleSetting console = ConsoleSettingFor(order_.spec);
-  console.at_start = run_.progress();
-  console.panel = static_cast<int>(run_.id());
-  console.quiet = setting_.quiet;
+  const Spec& spec = experiment_.spec;
+  const ConsoleSetting console{
+      .name = spec.name,
+      .study = spec.rules.study,
+      .time_budget_s = spec.rules.time_budget_s,
+      .metrics = spec.progress.metrics,
+      .params = spec.progress.params.value_or(VariedParameters(*spec.space)),
+      .at_start = run_.progress(),
+      .panel = static_cast<int>(run_.id()),
+      .quiet = setting_.quiet};
   follow(
       first_id_,
       [this, console](RecordReader& reader) {
@@ -189,32 +197,35 @@ void Driver::StartFollowers() {
         return std::make_unique<Console>(reader, setting_.screen, console);
       },
       warn);
-  for (const auto& callback : order_.callbacks) {
+  for (const auto& callback : experiment_.callbacks) {
     follow(
         first_id_,
-        [callback](RecordReader& reader) { return WatchFor(callback, reader); },
+        [callback](RecordReader& reader) {
+          return ListenerFor(callback, reader);
+        },
         warn);
   }
-  for (const ServiceLogger& logger : order_.loggers.services) {
+  for (const ServiceLogger& logger : experiment_.loggers.services) {
     if (!logger.connect) continue;
     feeds_.push_back(std::make_unique<ServiceFeed>(
         dir_, logger, [this](const std::string& text) {
-          setting_.screen.Say(order_.spec.name + ": " + text);
+          setting_.screen.Say(experiment_.spec.name + ": " + text);
         }));
   }
 }
 
 bool Driver::Propose() {
   Outbox& outbox = run_.journal().outbox();
-  proposer_.Observe(std::exchange(outbox.searcher_facts, {}));
+  search_.Observe(std::exchange(outbox.searcher_facts, {}));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
-  auto answer = wanted && order_.operated_by == nullptr ? proposer_.Ask(*wanted)
-                                                        : std::nullopt;
+  auto answer = wanted && experiment_.trial_source == nullptr
+                    ? search_.Ask(*wanted)
+                    : std::nullopt;
   if (answer) OnAnswer(std::move(*answer));
   return answer.has_value();
 }
 
-void Driver::OnAnswer(Proposer::Answer answer) {
+void Driver::OnAnswer(SearchRunner::Answer answer) {
   if (!answer.error.empty()) run_.WindDown({Outcome::kFailed, answer.error});
   run_.OnProposal(std::move(answer.created));
 }
@@ -243,7 +254,7 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
   Outbox& outbox = run_.journal().outbox();
   Batch batch{.entries = std::exchange(outbox.entries, {})};
   for (const TrialId trial : std::exchange(outbox.changed_trials, {}))
-    batch.trials.push_back(run_.book()[trial].Summary());
+    batch.trials.push_back(run_.trials()[trial].Summary());
   if (live) batch.notes = {{"live", std::move(*live)}, {"views", ViewsNote()}};
   for (const auto& feed : feeds_) {
     if (live) batch.notes.insert(feed->Note());
@@ -252,7 +263,8 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
   if (uploader_) uploader_->Notify(writer_->last_id());
   for (const CheckpointId id : std::exchange(outbox.deletions, {})) {
     // One that the core refused is in no record, and its number comes again.
-    const bool was_recorded = id.index < run_.book()[id.trial].next_checkpoint;
+    const bool was_recorded =
+        id.index < run_.trials()[id.trial].next_checkpoint;
     if (was_recorded && uploader_ && uploader_->TakesOver(id)) continue;
     remover_.Post(
         [retired = RetireCheckpoint(dir_, id)] { RemoveTree(retired); });

@@ -8,16 +8,16 @@
 #include <vector>
 
 #include "core/core.h"
-#include "head/job_order.h"
-#include "head/proposer.h"
-#include "head/uploader.h"
+#include "follow/follower.h"
+#include "head/search_runner.h"
+#include "log/screen.h"
+#include "loggers/service_feed.h"
 #include "os/job_thread.h"
 #include "os/signals.h"
 #include "record/snapshot.h"
 #include "record/writer.h"
-#include "report/follower.h"
-#include "report/screen.h"
-#include "report/service_feed.h"
+#include "spec/checked_experiment.h"
+#include "upload/uploader.h"
 
 namespace tune::internal {
 
@@ -36,14 +36,14 @@ struct DriverSetting {
 class Driver {
  public:
   // Creates the record or replays it. The folder must be this head's.
-  Driver(JobOrder order, const Json& fingerprints,
+  Driver(CheckedExperiment checked, const Json& fingerprints,
          const DriverSetting& setting);
 
   ~Driver();
 
   ExperimentRun& run() { return run_; }
-  const GroupLayout& layout() const { return order_.layout; }
-  const wire::Experiment& deployment() const { return order_.deployment; }
+  const GroupLayout& layout() const { return experiment_.layout; }
+  const wire::Experiment& deployment() const { return experiment_.deployment; }
   const std::string& uuid() const { return uuid_; }
 
   void Begin(double now);
@@ -66,14 +66,14 @@ class Driver {
   void StartFollowers();
   void StartUploader();
   void TellTrialsOfLoggers();
-  void OnAnswer(Proposer::Answer answer);
+  void OnAnswer(SearchRunner::Answer answer);
   void WatchStopKeys();
   Json ViewsNote() const;
 
-  JobOrder order_;
+  CheckedExperiment experiment_;
   const DriverSetting setting_;
   const Path dir_;
-  Proposer proposer_;
+  SearchRunner search_;
   ExperimentRun& run_;
   std::string uuid_;
   double elapsed_before_s_ = 0;

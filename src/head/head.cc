@@ -9,19 +9,20 @@
 #include <deque>
 #include <future>
 
+#include "files/folder_lock.h"
 #include "head/driver.h"
-#include "head/fleet.h"
-#include "head/folder.h"
-#include "head/inputs.h"
+#include "head/launch_plan.h"
 #include "head/nodes.h"
-#include "head/shelf.h"
-#include "head/translate.h"
+#include "launch/autoscaler.h"
 #include "os/clock.h"
 #include "os/job_thread.h"
 #include "os/machine.h"
 #include "os/mailbox.h"
 #include "os/signals.h"
 #include "os/this_process.h"
+#include "rpc/file_server.h"
+#include "rpc/translate.h"
+#include "spec/inputs.h"
 #include "worker/embedded.h"
 
 namespace tune::internal {
@@ -47,41 +48,43 @@ void RefuseMisfit(const Spec& spec, const NodeOffer& offer) {
       spec.name, machine.ExplainMisfit(spec.rules.resources.least())));
 }
 
-class Head : private Hub::Listener {
+class Head : private HeadServer::Listener {
  public:
   explicit Head(const HeadOptions& options, int experiments)
       : options_(options),
         screen_(experiments),
         core_(options.cluster ? kTimeToGather : 0) {}
 
-  ~Head() override { Disband(); }
+  ~Head() override { ShutDown(); }
 
-  void Open(std::vector<JobOrder> orders, const NodeOffer& offer) {
+  void Open(std::vector<CheckedExperiment> experiments,
+            const NodeOffer& offer) {
     const Path socket = socket_dir_.path() / "head";
-    hub_.emplace(socket, options_.cluster, static_cast<Hub::Listener&>(*this));
-    nodes_.emplace(core_, *hub_,
+    server_.emplace(socket, options_.cluster,
+                    static_cast<HeadServer::Listener&>(*this));
+    nodes_.emplace(core_, *server_,
                    [this](const std::string& line) { TellAll(line); });
     core_.AwaitNodes(options_.cluster.has_value());
     std::map<int64_t, int> keeper_locks;
     std::vector<Json> fingerprints;
     Owner owner = Owner::ThisProcess(socket);
-    owner.runs_others = orders.size() > 1;
-    for (JobOrder& order : orders) {
-      order.deployment.set_id(std::ssize(folders_));
-      AddScripts(order.deployment);
-      fingerprints.push_back(Fingerprints(order.deployment));
-      keeper_locks[order.deployment.id()] =
-          folders_.emplace_back(order.spec.dir, owner, screen_).keeper_lock();
-      for (const auto& [name, bytes] : order.blobs)
-        AddBlob(name, bytes, order.deployment);
-      shelf_.Add(order.spec.dir, options_.cluster
-                                     ? StockInputs(order.deployment)
-                                     : std::map<std::string, Tree>());
+    owner.runs_others = experiments.size() > 1;
+    for (CheckedExperiment& checked : experiments) {
+      checked.deployment.set_id(std::ssize(folders_));
+      AddScripts(checked.deployment);
+      fingerprints.push_back(Fingerprints(checked.deployment));
+      keeper_locks[checked.deployment.id()] =
+          folders_.emplace_back(checked.spec.dir, owner, screen_).keeper_lock();
+      for (const auto& [name, bytes] : checked.blobs)
+        AddBlob(name, bytes, checked.deployment);
+      file_server_.Add(checked.spec.dir,
+                       options_.cluster ? SnapshotInputs(checked.deployment)
+                                        : std::map<std::string, Tree>());
     }
     signals_.emplace();
     if (!options_.cluster || !OffersOnlyMemory(offer)) {
       embedded_.emplace(
-          *hub_, offer, keeper_locks, [this](const std::string& error) {
+          *server_, offer, keeper_locks, [this](const std::string& error) {
             Post([error] {
               throw Error("this machine's worker failed: " + error);
             });
@@ -90,18 +93,28 @@ class Head : private Hub::Listener {
     const DriverSetting setting{core_, screen_,
                                 [this](Task task) { Post(std::move(task)); },
                                 options_.retry_failed, options_.quiet};
-    for (size_t i = 0; i < orders.size(); ++i)
-      drivers_.emplace_back(std::move(orders[i]), fingerprints[i], setting);
+    for (size_t i = 0; i < experiments.size(); ++i)
+      drivers_.emplace_back(std::move(experiments[i]), fingerprints[i],
+                            setting);
   }
 
   void Launch(const LaunchRules& rules, const NodeOffer& offer) {
-    Fleet::Setting setting{
-        core_,   *nodes_,
-        screen_, [this](const std::string& line) { TellAll(line); },
-        {},      offer.resources};
+    Autoscaler::Setting setting{
+        .core = core_,
+        .is_embedded = [this](NodeId id) { return nodes_->Find(id)->embedded; },
+        .lose = [this](NodeId id,
+                       const std::string& why) { nodes_->Lose(id, why); },
+        .warn = [this](const std::string& line) { screen_.Say(line); },
+        .tell = [this](const std::string& line) { TellAll(line); },
+        .own_resources = offer.resources};
     for (Driver& driver : drivers_) setting.runs.push_back(&driver.run());
-    fleet_.emplace(rules, *options_.cluster, drivers_.front(),
-                   std::move(setting));
+    // The first experiment lends the jobs its identity, and a folder for logs.
+    const Driver& first = drivers_.front();
+    autoscaler_.emplace(
+        LaunchSetting{rules, "tunectl-" + first.uuid().substr(0, 12),
+                      options_.cluster->Serialize(),
+                      Path(first.deployment().dir()) / "workers"},
+        std::move(setting));
   }
 
   std::vector<RunReport> Run() {
@@ -120,7 +133,7 @@ class Head : private Hub::Listener {
       if (ticks) Tick(now - std::exchange(last_tick, now));
       Settle(ticks);
     }
-    Disband();
+    ShutDown();
     std::vector<RunReport> reports;
     reports.reserve(drivers_.size());
     for (Driver& driver : drivers_) reports.push_back(Close(driver));
@@ -140,14 +153,14 @@ class Head : private Hub::Listener {
   void Post(Task task) { mailbox_.Post(std::move(task)); }
 
   // Ends all trials and sessions.
-  void Disband() {
+  void ShutDown() {
     mailbox_.Close();
     mailbox_.TakeReady();
     after_commit_.clear();
     embedded_.reset();
     log_writer_.reset();
-    hub_.reset();
-    fleet_.reset();
+    server_.reset();
+    autoscaler_.reset();
   }
 
   void TellAll(const std::string& line) {
@@ -172,7 +185,7 @@ class Head : private Hub::Listener {
 
   void Settle(bool ticks) {
     ++turns_;
-    if (fleet_) fleet_->Update(SteadyTime());
+    if (autoscaler_) autoscaler_->Update(SteadyTime());
     for (bool again = true; again;) {
       core_.Advance();
       again = false;
@@ -200,7 +213,7 @@ class Head : private Hub::Listener {
     }
     for (const Task& task : std::exchange(after_commit_, {})) task();
     // Workers hear first, so that what the user reads is under way.
-    hub_->Flush();
+    server_->Flush();
     for (Driver* driver : with_news) driver->Notify(ProgressOf(*driver));
   }
 
@@ -211,11 +224,11 @@ class Head : private Hub::Listener {
       if (node->experiments.insert(driver.deployment().id()).second) {
         wire::Message introduction;
         *introduction.mutable_experiment() = driver.deployment();
-        hub_->Queue(command.node, std::move(introduction));
+        server_->Queue(command.node, std::move(introduction));
       }
-      wire::Message message = ToMessage(command);
-      driver.layout().Complete(command, *nodes_, message);
-      hub_->Queue(command.node, std::move(message));
+      server_->Queue(command.node,
+                     ToMessage(command, driver.layout(),
+                               [this](NodeId id) { return nodes_->Find(id); }));
     }
   }
 
@@ -299,12 +312,12 @@ class Head : private Hub::Listener {
     Post([this, node, messages = std::move(messages), count]() mutable {
       for (wire::Message& message : messages) OnMessage(node, message);
       after_commit_.emplace_back(
-          [this, node, count] { hub_->Acknowledge(node, count); });
+          [this, node, count] { server_->Acknowledge(node, count); });
     });
   }
 
   void WriteOutput(const wire::Message& message) try {
-    shelf_.Write(message.attempt(), message.output());
+    file_server_.Write(message.attempt(), message.output());
   } catch (const std::exception& error) {
     Post([this, id = message.attempt().experiment(),
           reason = std::string(error.what())] {
@@ -351,7 +364,7 @@ class Head : private Hub::Listener {
     const TrialId trial = request.trial();
     if (!request.has_trial()) {
       run.WindDown({Outcome::kInterrupted, "`tunectl stop` asked for it"});
-    } else if (trial < 0 || trial >= run.book().size()) {
+    } else if (trial < 0 || trial >= run.trials().size()) {
       return fmt::format("there is no trial {}", trial);
     } else if (request.how() == wire::StopRequest::GRACEFULLY) {
       if (!run.StopTrial(trial))
@@ -363,18 +376,20 @@ class Head : private Hub::Listener {
     } else {
       wire::Message message = MessageFor(place->second);
       message.mutable_kill();
-      hub_->Queue(place->first, std::move(message));
+      server_->Queue(place->first, std::move(message));
     }
     return "";
   }
 
-  Tree Find(const wire::Parcel& parcel) override { return shelf_.Find(parcel); }
-  Path Landing(const wire::Parcel& parcel) override {
-    return shelf_.Landing(parcel);
+  Tree Find(const wire::TreeRequest& request) override {
+    return file_server_.Find(request);
   }
-  TreeSum Accept(const wire::Parcel& parcel, const Path& landing,
+  Path StagingPath(const wire::TreeRequest& request) override {
+    return file_server_.StagingPath(request);
+  }
+  TreeSum Accept(const wire::TreeRequest& request, const Path& staging,
                  const TreeSum& sum) override {
-    return shelf_.Accept(parcel, landing, sum);
+    return file_server_.Accept(request, staging, sum);
   }
 
   const HeadOptions& options_;
@@ -383,16 +398,16 @@ class Head : private Hub::Listener {
   PrivateDir socket_dir_;
   Mailbox<Task> mailbox_;
   Core core_;
-  Shelf shelf_;
-  std::deque<Folder> folders_;
+  FileServer file_server_;
+  std::deque<FolderLock> folders_;
   std::deque<Driver> drivers_;
-  std::optional<Hub> hub_;
+  std::optional<HeadServer> server_;
   std::optional<Nodes> nodes_;
   std::atomic<NodeId> embedded_node_ = NodeId{-1};
   std::atomic<int> batches_with_log_writer_ = 0;
   std::unique_ptr<JobThread> log_writer_ = std::make_unique<JobThread>();
   std::optional<EmbeddedWorker> embedded_;
-  std::optional<Fleet> fleet_;
+  std::optional<Autoscaler> autoscaler_;
   std::vector<Task> after_commit_;
   std::map<ExperimentId, Published> published_;
   int64_t turns_ = 0;
@@ -401,24 +416,24 @@ class Head : private Hub::Listener {
 
 }  // namespace
 
-std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
+std::vector<RunReport> RunHead(std::vector<CheckedExperiment> experiments,
                                HeadOptions options) {
-  const auto launch = PrepareLaunch(orders, options);
+  const auto launch = PrepareLaunch(experiments, options);
   const NodeOffer offer = NodeOffer::Detect(options.resources);
   RequireTool("tune-keeper");
   AllowManyOpenFiles();
   std::set<Path> dirs;
-  for (const JobOrder& order : orders) {
-    if (!dirs.insert(order.spec.dir).second) {
+  for (const CheckedExperiment& checked : experiments) {
+    if (!dirs.insert(checked.spec.dir).second) {
       throw InputError(fmt::format(
           "two of the experiments would share {}: give each its own `name`",
-          order.spec.dir.string()));
+          checked.spec.dir.string()));
     }
-    RefuseIfOwned(order.spec.dir);
-    if (!options.cluster) RefuseMisfit(order.spec, offer);
+    RefuseIfOwned(checked.spec.dir);
+    if (!options.cluster) RefuseMisfit(checked.spec, offer);
   }
-  Head head(options, static_cast<int>(orders.size()));
-  head.Open(std::move(orders), offer);
+  Head head(options, static_cast<int>(experiments.size()));
+  head.Open(std::move(experiments), offer);
   if (launch) head.Launch(*launch, offer);
   return head.Run();
 }

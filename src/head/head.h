@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "head/job_order.h"
 #include "rpc/cluster.h"
+#include "spec/checked_experiment.h"
 #include "tune/tune.h"
 
 namespace tune::internal {
@@ -34,7 +34,7 @@ absl::Status StatusOf(const RunReport& report);
 // Runs experiments side by side until each has ended, handling SIGINT and
 // SIGTERM meanwhile. Throws InputError before it has changed anything, and
 // Error if the run cannot go on; the experiments stay resumable.
-std::vector<RunReport> RunHead(std::vector<JobOrder> orders,
+std::vector<RunReport> RunHead(std::vector<CheckedExperiment> experiments,
                                HeadOptions options);
 
 }  // namespace tune::internal

@@ -22,8 +22,8 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
     return entry.second.identity == hello.identity();
   });
   if (earlier != nodes_.end()) Lose(earlier->first, "it has started again");
-  Node node{hello.name(), hello.identity(), hello.hostname(), ip,
-            hello.embedded()};
+  Node node{
+      {hello.hostname(), ip, hello.embedded()}, hello.name(), hello.identity()};
   const auto is_taken = [&](const auto& entry) {
     return entry.second.name == node.name;
   };
@@ -44,7 +44,7 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
 void Nodes::Lose(NodeId id, const std::string& why) {
   const auto lost = nodes_.extract(id);
   if (lost.empty()) return;
-  hub_.Dismiss(id);
+  server_.Dismiss(id);
   core_.LoseNode(id);
   tell_(fmt::format("node {} is gone: {}", lost.mapped().name, why));
 }
@@ -53,7 +53,7 @@ void Nodes::CountSilence(double seconds, double timeout_s) {
   std::vector<NodeId> silent;
   for (auto& [id, node] : nodes_) {
     node.silent_s =
-        node.embedded || hub_.TakeHeard(id) ? 0 : node.silent_s + seconds;
+        node.embedded || server_.TakeHeard(id) ? 0 : node.silent_s + seconds;
     if (node.silent_s > timeout_s) silent.push_back(id);
   }
   for (const NodeId id : silent)

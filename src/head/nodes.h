@@ -5,8 +5,9 @@
 #include <set>
 #include <string>
 
+#include "backend/group_layout.h"
 #include "core/core.h"
-#include "rpc/hub.h"
+#include "rpc/head_server.h"
 
 namespace tune::internal {
 
@@ -14,19 +15,18 @@ namespace tune::internal {
 // head's thread.
 class Nodes {
  public:
-  struct Node {
+  struct Node : Host {
     std::string name;
     std::string identity;
-    std::string hostname;
-    std::string ip;
-    bool embedded = false;
+
     double silent_s = 0;
     std::set<int64_t> experiments = {};  // Those that it has been told of.
   };
 
   // `tell` gets a line for the user about each daemon that comes or goes.
-  Nodes(Core& core, Hub& hub, std::function<void(const std::string&)> tell)
-      : core_(core), hub_(hub), tell_(std::move(tell)) {}
+  Nodes(Core& core, HeadServer& server,
+        std::function<void(const std::string&)> tell)
+      : core_(core), server_(server), tell_(std::move(tell)) {}
 
   void Join(NodeId id, const wire::Hello& hello, const std::string& ip);
   // Its trials go back to the queue, and whatever it still sends is refused.
@@ -41,7 +41,7 @@ class Nodes {
 
  private:
   Core& core_;
-  Hub& hub_;
+  HeadServer& server_;
   std::function<void(const std::string&)> tell_;
   std::map<NodeId, Node> nodes_;
 };

@@ -1,126 +1,22 @@
 #include "head/recovery.h"
 
-#include <fmt/format.h>
-
-#include "head/folder.h"
-#include "head/stored_record.h"
-#include "record/format.h"
-#include "record/reader.h"
-#include "storage/checkpoints.h"
-#include "storage/layout.h"
+#include "upload/recovery.h"
 
 namespace tune::internal {
-namespace {
 
-// The record takes its place only once the receipts are there, and `trials`
-// after it, so a crash leaves a folder that the same command can go on with.
-void Install(Store& store, const Path& snapshot, int64_t serial,
-             const Path& dir) {
-  const Path trials = FreshPath(WorkDir(dir)) / "trials";
-  MakeDirs(trials);
-  const Receipts receipts(dir);
-  RemoveTree(receipts.dir());
-  for (const auto& [subject, key] : ReadManifest(snapshot)) {
-    receipts.Add(subject, key);
-    if (!subject.is_checkpoint())
-      store.Get(key, TrialDir(trials.parent_path(), subject.trial));
-  }
-  SetLastSerial(dir, serial);
-  for (const char* suffix : {"-wal", "-shm", "-journal"})
-    RemoveTree(RecordPath(dir).string() + suffix);
-  Sync(RecordPath(snapshot));
-  std::filesystem::rename(RecordPath(snapshot), RecordPath(dir));
-  std::filesystem::rename(trials, dir / "trials");
-  Sync(dir);
-}
-
-bool RecoverRecord(StoreSetting setting, const Path& dir, Screen& screen,
-                   bool quiet) {
-  // A mistyped address should not take long to show.
-  constexpr double kPatienceAtFirst = 5;
-  StoreSetting at_first = setting;
-  at_first.patience_s = std::min(setting.patience_s, kPatienceAtFirst);
-  const auto records = StoredRecord::Among(MakeStore(at_first)->Open());
-  if (records.empty()) return false;
-  const auto store = MakeStore(setting);
-  const Path snapshot = FreshPath(WorkDir(dir));
-  const auto record = FetchWhole(*store, records, snapshot);
-  if (!record) {
-    // The very first was cut short, so there is nothing to resume.
-    if (!HasManifest(snapshot)) return false;
-    throw Error("its copy of the record is damaged");
-  }
-  if (!quiet) {
-    screen.Say(fmt::format("fetching {} from {}", dir.string(),
-                           setting.upload.prefix));
-  }
-  Install(*store, snapshot, record->serial, dir);
-  return true;
-}
-
-Manifest OnlyInTheStore(const Path& dir) {
-  const Receipts receipts(dir);
-  Manifest missing;
-  RecordReader reader(dir);
-  for (const Subject& subject : receipts.List()) {
-    if (!subject.is_checkpoint() ||
-        exists(CheckpointDir(dir, {subject.trial, subject.number}))) {
-      continue;
-    }
-    for (const auto& [kept, score] : reader.ReadCheckpoints(subject.trial)) {
-      if (Subject::Of(kept.id, kept.digest) != subject) continue;
-      if (const auto key = receipts.Find(subject))
-        missing.emplace(subject, *key);
-    }
-  }
-  return missing;
-}
-
-void RecoverCheckpoints(const StoreSetting& setting, const Path& dir,
-                        Screen& screen) {
-  const auto store = MakeStore(setting);
-  for (const auto& [subject, key] : OnlyInTheStore(dir)) {
-    try {
-      RecallCheckpoint(*store, key, subject, dir);
-    } catch (const DamagedError& error) {
-      // A trial that needs it goes back to an earlier one.
-      screen.Say(error.what());
-    }
-  }
-}
-
-// True if the record came from the store.
-bool RecoverFromStore(const JobOrder& order, bool quiet) {
-  if (order.deployment.upload().empty()) return false;
-  const Upload upload = Upload::Deserialize(order.deployment.upload());
-  const Path& dir = order.spec.dir;
-  Screen screen;
-  const Folder folder(dir, Owner::ThisProcess(""), screen);
-  const StoreSetting setting{upload, WorkDir(dir), upload.timeout_s};
-  try {
-    const bool fetched =
-        !exists(RecordPath(dir)) && RecoverRecord(setting, dir, screen, quiet);
-    if (upload.sync_to_head && exists(RecordPath(dir)))
-      RecoverCheckpoints(setting, dir, screen);
-    return fetched;
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw Error(fmt::format("cannot read {}: {}", upload.prefix, error.what()));
-  }
-}
-
-}  // namespace
-
-std::vector<JobOrder> CheckAndRecover(
-    size_t count, const std::function<JobOrder(size_t)>& check, bool quiet) {
-  std::vector<JobOrder> orders;
-  orders.reserve(count);
-  for (size_t i = 0; i < count; ++i) orders.push_back(check(i));
+std::vector<CheckedExperiment> CheckAndRecover(
+    size_t count, const std::function<CheckedExperiment(size_t)>& check,
+    bool quiet) {
+  std::vector<CheckedExperiment> experiments;
+  experiments.reserve(count);
+  for (size_t i = 0; i < count; ++i) experiments.push_back(check(i));
   for (size_t i = 0; i < count; ++i) {
-    if (RecoverFromStore(orders[i], quiet)) orders[i] = check(i);
+    const std::string& upload = experiments[i].deployment.upload();
+    if (!upload.empty() && RecoverFromStore(Upload::Deserialize(upload),
+                                            experiments[i].spec.dir, quiet))
+      experiments[i] = check(i);
   }
-  return orders;
+  return experiments;
 }
 
 }  // namespace tune::internal

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "head/job_order.h"
+#include "spec/checked_experiment.h"
 
 namespace tune::internal {
 
@@ -12,8 +12,9 @@ namespace tune::internal {
 // have passed, fetches what each one's folder lacks and its store has: on an
 // empty disk, all of it. One whose record came from the store is checked again.
 // Throws Error if a store cannot say what it has.
-std::vector<JobOrder> CheckAndRecover(
-    size_t count, const std::function<JobOrder(size_t)>& check, bool quiet);
+std::vector<CheckedExperiment> CheckAndRecover(
+    size_t count, const std::function<CheckedExperiment(size_t)>& check,
+    bool quiet);
 
 }  // namespace tune::internal
 

@@ -94,7 +94,7 @@ class PodLauncher : public Launcher {
   }
 
  private:
-  std::string Kubectl(Words line, const std::string& input = "") const {
+  std::string Kubectl(Strings line, const std::string& input = "") const {
     line.insert(line.begin(), "kubectl");
     if (!setting_.rules.space.empty())
       line.push_back("--namespace=" + setting_.rules.space);

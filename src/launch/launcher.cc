@@ -79,19 +79,19 @@ int JobOfWorker(const std::string& name) {
              : std::atoi(name.c_str() + at + std::size("worker-") - 1);
 }
 
-Words WorkerLine(const LaunchRules& rules, int number,
-                 const std::string& cluster_file) {
+Strings WorkerLine(const LaunchRules& rules, int number,
+                   const std::string& cluster_file) {
   const bool is_slurm = rules.type == LaunchRules::Type::kSlurm;
   std::string program = rules.program;
   if (program.empty())
     program = is_slurm ? FindTool("tunectl").value_or("tunectl") : "tunectl";
-  Words line = {program,
-                "worker",
-                "--launched",
-                "--cluster",
-                cluster_file,
-                "--name",
-                fmt::format("worker-{}", number)};
+  Strings line = {program,
+                  "worker",
+                  "--launched",
+                  "--cluster",
+                  cluster_file,
+                  "--name",
+                  fmt::format("worker-{}", number)};
   Json offer = BundleToJson(rules.resources);
   if (is_slurm) {
     // Slurm tells the worker what it got, which may be more.

@@ -54,8 +54,8 @@ std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchSetting& setting);
 std::unique_ptr<Launcher> MakeStepLauncher(const LaunchSetting& setting);
 std::unique_ptr<Launcher> MakePodLauncher(const LaunchSetting& setting);
 
-Words WorkerLine(const LaunchRules& rules, int number,
-                 const std::string& cluster_file);
+Strings WorkerLine(const LaunchRules& rules, int number,
+                   const std::string& cluster_file);
 
 }  // namespace tune::internal
 

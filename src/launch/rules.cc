@@ -64,8 +64,8 @@ LaunchRules LaunchRules::Read(const Field& field, const PlacementGroup& trial) {
   const bool is_slurm =
       field.Get("type").OneOf({"slurm", "kubernetes"}) == "slurm";
   rules.type = is_slurm ? Type::kSlurm : Type::kKubernetes;
-  Words keys = is_slurm ? Words{"partition", "time", "options"}
-                        : Words{"image", "namespace", "pod_spec"};
+  Strings keys = is_slurm ? Strings{"partition", "time", "options"}
+                          : Strings{"image", "namespace", "pod_spec"};
   keys.insert(keys.begin(), {"type", "max_workers", "resources", "idle_s",
                              "address", "program"});
   field.AllowKeys(keys);

@@ -26,7 +26,7 @@ struct LaunchRules {
   // Slurm's.
   std::string partition;
   std::string time;
-  Words options;
+  Strings options;
 
   // Kubernetes's.
   std::string image;

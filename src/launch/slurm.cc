@@ -18,9 +18,9 @@ namespace {
 
 using Stage = JobState::Stage;
 
-Words LinesOf(const std::string& text) {
+Strings LinesOf(const std::string& text) {
   std::istringstream stream(text);
-  Words lines;
+  Strings lines;
   for (std::string line; std::getline(stream, line);) lines.push_back(line);
   return lines;
 }
@@ -44,7 +44,7 @@ class BatchLauncher : public Launcher {
 
   void Submit(int number) override {
     MakeDirs(setting_.log_dir);
-    Words line = SbatchOptions();
+    Strings line = SbatchOptions();
     line.emplace_back("/dev/stdin");
     for (std::string& word : WorkerLine(setting_.rules, number, "/dev/stdin"))
       line.push_back(std::move(word));
@@ -52,7 +52,7 @@ class BatchLauncher : public Launcher {
     // expands nothing in a quoted document, and no line of JSON can end one.
     const std::string script =
         "#!/bin/sh\nexec \"$@\" <<'END'\n" + setting_.credentials + "\nEND\n";
-    const Words answer =
+    const Strings answer =
         LinesOf(RunProgram({.arguments = line, .input = script}));
     if (answer.empty()) throw Error("sbatch named no job");
     ids_[number] = answer.back().substr(0, answer.back().find(';'));
@@ -90,25 +90,25 @@ class BatchLauncher : public Launcher {
   }
 
  private:
-  Words Own(Words line) const {
+  Strings Own(Strings line) const {
     line.push_back(fmt::format("--user={}", getuid()));
     line.push_back("--name=" + setting_.tag);
     return line;
   }
 
-  Words Queue(Words options) const {
+  Strings Queue(Strings options) const {
     options.insert(options.begin(),
                    {"squeue", "--noheader", "--all", "--format=%i %T %r"});
     return LinesOf(RunProgram({.arguments = Own(std::move(options))}));
   }
 
   // The user's options come after those that they may override.
-  Words SbatchOptions() const {
+  Strings SbatchOptions() const {
     const LaunchRules& rules = setting_.rules;
     std::string log_pattern;
     for (const char letter : setting_.log_dir.string())
       log_pattern.append(letter == '%' ? 2 : 1, letter);
-    Words line = {
+    Strings line = {
         "sbatch", "--output=" + log_pattern + "/%j.log",
         fmt::format("--cpus-per-task={}", rules.resources.at("cpu") / kWhole)};
     if (const int64_t gpus = AmountOf(rules.resources, "gpu"))
@@ -126,7 +126,7 @@ class BatchLauncher : public Launcher {
 
   std::string LastWords(const std::string& id) const {
     const Path log = setting_.log_dir / (id + ".log");
-    const Words lines = LinesOf(TryReadFile(log).value_or(""));
+    const Strings lines = LinesOf(TryReadFile(log).value_or(""));
     return lines.empty() ? "; it wrote nothing to " + log.string()
                          : ": " + lines.back();
   }
@@ -141,15 +141,15 @@ class StepLauncher : public Launcher {
 
   void Submit(int number) override {
     const std::string node = FreeNode();
-    Words line = {"srun",
-                  "--nodes=1",
-                  "--ntasks=1",
-                  "--nodelist=" + node,
-                  "--overlap",
-                  "--whole",
-                  "--cpu-bind=none",
-                  "--mpi=none",
-                  "--job-name=" + StepName(number)};
+    Strings line = {"srun",
+                    "--nodes=1",
+                    "--ntasks=1",
+                    "--nodelist=" + node,
+                    "--overlap",
+                    "--whole",
+                    "--cpu-bind=none",
+                    "--mpi=none",
+                    "--job-name=" + StepName(number)};
     for (std::string& word : WorkerLine(setting_.rules, number, "/dev/stdin"))
       line.push_back(std::move(word));
     constexpr double kWeek = 7 * 86400;
@@ -216,8 +216,8 @@ class StepLauncher : public Launcher {
   void CancelSteps(const std::string& name_prefix) const {
     constexpr int kMostPolls = 6;
     for (int polls = 1; polls <= kMostPolls; ++polls) {
-      Words line = {"scancel", "--quiet",
-                    polls == kMostPolls ? "--signal=KILL" : "--signal=TERM"};
+      Strings line = {"scancel", "--quiet",
+                      polls == kMostPolls ? "--signal=KILL" : "--signal=TERM"};
       const size_t without_steps = line.size();
       for (const std::string& step : LinesOf(RunProgram(
                {.arguments = {"squeue", "--noheader", "--steps",
@@ -233,7 +233,7 @@ class StepLauncher : public Launcher {
 
   const LaunchSetting setting_;
   const std::string job_ = std::getenv("SLURM_JOB_ID");
-  Words nodes_;
+  Strings nodes_;
   std::map<int, Step> steps_;
 };
 

@@ -25,7 +25,7 @@ class Allocations {
   virtual PlacementGroup GroupOf(TrialId trial) const = 0;
 
   // How many trials that are not yet created would start if there were room.
-  virtual int64_t Unborn() const = 0;
+  virtual int64_t UncreatedTrials() const = 0;
 };
 
 }  // namespace tune::internal

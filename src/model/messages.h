@@ -46,7 +46,7 @@ struct Answer {
 struct Durable {};
 
 // Changes where a running trial must wait.
-struct Steer {
+struct SetAskAt {
   AskAt ask_at;
 };
 
@@ -76,7 +76,7 @@ struct Shared {
 };
 
 struct Command {
-  using What = std::variant<Start, Answer, Durable, Steer, Halt, Go, Shared>;
+  using What = std::variant<Start, Answer, Durable, SetAskAt, Halt, Go, Shared>;
   NodeId node{};
   AttemptId attempt;
   What what;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/words.h"
+#include "model/types.h"
 #include "placement/group.h"
 #include "tune/fact.h"
 

@@ -11,8 +11,8 @@
 
 namespace tune::internal {
 
-SystemError::SystemError(std::string_view action, const Path& subject, int code)
-    : Error(fmt::format("cannot {} {}: {}", action, subject.string(),
+SystemError::SystemError(std::string_view action, const Path& item, int code)
+    : Error(fmt::format("cannot {} {}: {}", action, item.string(),
                         std::generic_category().message(code))),
       code_(code) {}
 

@@ -20,7 +20,7 @@ using Path = std::filesystem::path;
 class SystemError : public Error {
  public:
   // The message is "cannot ACTION SUBJECT: REASON".
-  SystemError(std::string_view action, const Path& subject, int code = errno);
+  SystemError(std::string_view action, const Path& item, int code = errno);
 
   int code() const { return code_; }
 

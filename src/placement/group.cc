@@ -11,9 +11,9 @@ namespace {
 
 using AmountReader = std::function<int64_t(const std::string&, const Field&)>;
 
-const Words& StrategyNames() {
-  static const Words kNames = {"pack", "spread", "strict_pack",
-                               "strict_spread"};
+const Strings& StrategyNames() {
+  static const Strings kNames = {"pack", "spread", "strict_pack",
+                                 "strict_spread"};
   return kNames;
 }
 
@@ -140,7 +140,7 @@ Json GroupToJson(const PlacementGroup& group) {
 }
 
 std::string Describe(const Bundle& bundle) {
-  Words parts;
+  Strings parts;
   for (const auto& [name, amount] : bundle) {
     const auto number = static_cast<double>(amount);
     parts.push_back(name == "memory"
@@ -151,7 +151,7 @@ std::string Describe(const Bundle& bundle) {
 }
 
 std::string Describe(const PlacementGroup& group) {
-  Words parts;
+  Strings parts;
   for (const Bundle& bundle : group.bundles) parts.push_back(Describe(bundle));
   std::string text = Join(parts, " + ");
   if (parts.size() > 1) {

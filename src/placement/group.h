@@ -67,11 +67,11 @@ class ResourceRequest {
   const PlacementGroup& least() const { return least_; }
 
   // The config paths that amounts name.
-  const Words& paths() const { return paths_; }
+  const Strings& paths() const { return paths_; }
 
  private:
   Json written_;
-  Words paths_;
+  Strings paths_;
   PlacementGroup least_;
 };
 

@@ -228,7 +228,7 @@ bool Ledger::FitsWhenIdle(const PlacementGroup& group) const {
 }
 
 std::string Ledger::ExplainMisfit(const PlacementGroup& group) const {
-  Words offers;
+  Strings offers;
   for (const auto& [id, node] : nodes_) {
     offers.push_back(node.draining
                          ? node.name + " is leaving"

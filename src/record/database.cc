@@ -19,7 +19,7 @@ Database::Database(Path path, Access access)
         handle_, sqlite3_close);
     Fail();
   }
-  SetPatience(30);
+  SetBusyTimeout(30);
 }
 
 Database::~Database() {
@@ -27,7 +27,7 @@ Database::~Database() {
   sqlite3_close(handle_);
 }
 
-void Database::SetPatience(double seconds) {
+void Database::SetBusyTimeout(double seconds) {
   sqlite3_busy_timeout(handle_, static_cast<int>(seconds * 1000));
 }
 

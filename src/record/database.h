@@ -95,7 +95,7 @@ class Database {
   };
 
   // How long to wait for another connection's lock.
-  void SetPatience(double seconds);
+  void SetBusyTimeout(double seconds);
 
  private:
   sqlite3_stmt* Prepare(const char* sql);

@@ -119,7 +119,7 @@ RecordWriter::RecordWriter(const Path& experiment)
 
 RecordWriter::~RecordWriter() {
   try {
-    database_.SetPatience(0.2);
+    database_.SetBusyTimeout(0.2);
     database_.Script("PRAGMA journal_mode = DELETE");
   } catch (const DatabaseError&) {
     // The record is as valid with its log beside it.

@@ -1,6 +1,6 @@
 #include "rpc/status.h"
 
-#include "storage/tree.h"
+#include "files/tree.h"
 
 namespace tune::internal {
 

@@ -170,32 +170,32 @@ TreeSum ReceiveTree(TreeWriter writer,
   return hasher.sum();
 }
 
-TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,
-                    const Path& root, const std::stop_token& stop) {
+TreeSum FetchTree(const Endpoint& head, const wire::TreeRequest& request,
+                  const Path& root, const std::stop_token& stop) {
   return UntilThrough(
       head, stop, [&](wire::Head::Stub& stub, grpc::ClientContext& context) {
         RemoveTree(root);
         const auto call = stub.Fetch(&context);
-        call->Write(parcel);
+        call->Write(request);
         wire::Chunk unread;
         return Conclude(*call, context, unread, [&] {
           return ReceiveTree(
               TreeWriter(root),
               [&](wire::Chunk& chunk) { return call->Read(&chunk); },
-              [&] { call->Write(wire::Parcel()); });
+              [&] { call->Write(wire::TreeRequest()); });
         });
       });
 }
 
-TreeSum PutParcel(const Endpoint& head, const wire::Parcel& parcel,
-                  const Tree& tree, const std::stop_token& stop) {
+TreeSum PutTree(const Endpoint& head, const wire::TreeRequest& request,
+                const Tree& tree, const std::stop_token& stop) {
   return UntilThrough(
       head, stop, [&](wire::Head::Stub& stub, grpc::ClientContext& context) {
         const auto call = stub.Put(&context);
         wire::Checkpoint answer;
         Conclude(*call, context, answer, [&] {
           wire::Chunk first;
-          *first.mutable_parcel() = parcel;
+          *first.mutable_request() = request;
           call->Write(first);
           return SendTree(
               tree,

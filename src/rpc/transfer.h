@@ -5,8 +5,8 @@
 #include <functional>
 #include <stop_token>
 
+#include "files/tree.h"
 #include "rpc/endpoint.h"
-#include "storage/tree.h"
 
 namespace tune::internal {
 
@@ -21,11 +21,11 @@ TreeSum ReceiveTree(TreeWriter writer,
                     const std::function<void()>& grant);
 
 // A worker's calls. Each starts again whenever the link breaks, until `stop`.
-TreeSum FetchParcel(const Endpoint& head, const wire::Parcel& parcel,
-                    const Path& root, const std::stop_token& stop);
-// Gives what Hub::Listener::Accept does.
-TreeSum PutParcel(const Endpoint& head, const wire::Parcel& parcel,
-                  const Tree& tree, const std::stop_token& stop);
+TreeSum FetchTree(const Endpoint& head, const wire::TreeRequest& request,
+                  const Path& root, const std::stop_token& stop);
+// Gives what HeadServer::Listener::Accept does.
+TreeSum PutTree(const Endpoint& head, const wire::TreeRequest& request,
+                const Tree& tree, const std::stop_token& stop);
 
 }  // namespace tune::internal
 

@@ -52,9 +52,9 @@ constexpr std::array kCatalog = {
 
 }  // namespace
 
-const Words& SchedulerNames() {
-  static const Words kNames = [] {
-    Words names;
+const Strings& SchedulerNames() {
+  static const Strings kNames = [] {
+    Strings names;
     for (const Listing& listing : kCatalog) names.emplace_back(listing.name);
     return names;
   }();

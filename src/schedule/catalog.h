@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/field.h"
-#include "model/words.h"
+#include "model/types.h"
 #include "space/space.h"
 #include "tune/scheduler.h"
 
@@ -48,7 +48,7 @@ struct SchedulerChoice {
   bool replays = false;
 };
 
-const Words& SchedulerNames();
+const Strings& SchedulerNames();
 
 // Reads an object with a `type`. Throws InputError.
 SchedulerChoice ReadScheduler(const Field& options,

@@ -89,11 +89,11 @@ PlacementGroup Distributor::Propose(TrialId id, const LiveObjectives& live,
   const PlacementGroup base = allocations.BaseOf(id);
   const Bundle unit = UnitFor(base);
   // Trials that are yet to be created have a claim too.
-  const auto unborn = static_cast<double>(allocations.Unborn());
+  const auto uncreated = static_cast<double>(allocations.UncreatedTrials());
   Balance free;
   Credit(free, allocations.Cluster(), 1);
   Credit(free, reserve_, -1);
-  Credit(free, TotalOf(base), -unborn);
+  Credit(free, TotalOf(base), -uncreated);
   Balance above_bases = free;
   std::optional<std::pair<double, TrialId>> top;  // By negated score.
   for (const auto& [other, objective] : live) {
@@ -114,7 +114,7 @@ PlacementGroup Distributor::Propose(TrialId id, const LiveObjectives& live,
   int64_t wanted = UnitsAbove(base, current) + free_units;
   if (free_units > 0 && !to_top_job_) {
     const double share = static_cast<double>(UnitsIn(above_bases, unit)) /
-                         (static_cast<double>(live.size()) + unborn);
+                         (static_cast<double>(live.size()) + uncreated);
     wanted = std::min(wanted, static_cast<int64_t>(std::ceil(share)));
   }
   wanted = std::clamp<int64_t>(wanted, 0, most_units_);

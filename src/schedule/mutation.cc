@@ -26,8 +26,8 @@ Json Scale(const Json& value, double factor,
 
 bool NamesARange(const Json& form) {
   if (form.size() != 1) return false;
-  static const Words kOthers = {"choice", "ordinal", "grid_search",
-                                "const",  "expr",    "$function"};
+  static const Strings kOthers = {"choice", "ordinal", "grid_search",
+                                  "const",  "expr",    "$function"};
   const std::string key = Lower(form.begin().key());
   return std::ranges::count(Distribution::Names(), key) +
              std::ranges::count(kOthers, key) >

@@ -70,7 +70,7 @@ Resizer ResizeByPolicy(ResourcePolicy policy) {
       trials[id] = {GroupToJson(allocations.GroupOf(id)), objective};
     const Json cluster = BundleToJson(allocations.Cluster());
     const Json initial = GroupToJson(allocations.BaseOf(result.trial));
-    return Blame("its resource policy", [&] {
+    return CallUserCode("its resource policy", [&] {
       return policy({result, cluster, initial, trials});
     });
   };
@@ -117,7 +117,7 @@ SchedulerChoice ReadBase(const Field& options,
     base.Expected("a scheduler of another type");
   const auto own = setting.schedulers.find(type);
   if (own == setting.schedulers.end()) return ReadScheduler(base, setting);
-  SchedulerChoice choice{Blame("the scheduler's factory", [&] {
+  SchedulerChoice choice{CallUserCode("the scheduler's factory", [&] {
     return own->second(form, setting.study);
   })};
   if (!choice.scheduler) base.Fail("its factory returned no scheduler");

@@ -41,9 +41,9 @@ std::unique_ptr<SearchStrategy> MakeStrategy(const std::string& type,
 
 }  // namespace
 
-const Words& SearcherNames() {
-  static const Words kNames = {"auto", "random", "sobol", "tpe",
-                               "gp",   "cmaes",  "nsga2"};
+const Strings& SearcherNames() {
+  static const Strings kNames = {"auto", "random", "sobol", "tpe",
+                                 "gp",   "cmaes",  "nsga2"};
   return kNames;
 }
 

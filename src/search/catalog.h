@@ -21,7 +21,7 @@ struct SearcherSetting {
   bool population = false;
 };
 
-const Words& SearcherNames();
+const Strings& SearcherNames();
 
 // Reads an object with a `type`. Null stands for random search, which a Plan
 // does by itself. Throws InputError.

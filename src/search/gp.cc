@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "search/promise.h"
+#include "search/expected_improvement.h"
 
 namespace tune::internal {
 namespace {
@@ -42,7 +42,7 @@ std::vector<size_t> Rivals(const Matrix& points,
 }
 
 // `values` are those of `trials`, of which there are at least kLeaders.
-std::optional<Point> MostPromising(const Promise& promise,
+std::optional<Point> MostPromising(const ExpectedImprovement& improvement,
                                    const std::vector<const Point*>& trials,
                                    const Vector& values, const Domain& domain,
                                    Random& random) {
@@ -53,7 +53,7 @@ std::optional<Point> MostPromising(const Promise& promise,
   Ascent ascent;
   for (size_t i = 0; i < kLeaders; ++i)
     ascent.leaders.push_back(trials[order[i]]);
-  const Acquisition overall = promise.Over(values[order[0]]);
+  const Acquisition overall = improvement.Over(values[order[0]]);
   std::optional<Point> choice = Climb(overall, domain, ascent, random);
   // A coarse space has no room for polishing, so it moves on by itself.
   if (!choice || std::ranges::none_of(domain.axes(), &Axis::is_fine) ||
@@ -66,7 +66,7 @@ std::optional<Point> MostPromising(const Promise& promise,
   const double radius = std::sqrt(static_cast<double>(points.cols())) / 4;
   for (const size_t rival : Rivals(points, order, radius)) {
     const Acquisition nearby =
-        promise.Over(values[rival], Ball{points.row(rival), radius / 2});
+        improvement.Over(values[rival], Ball{points.row(rival), radius / 2});
     auto point = Climb(nearby, domain,
                        {.leaders = {trials[rival]}, .global = false}, random);
     if (point && IsWorthATrial(nearby, *point)) return point;
@@ -109,9 +109,10 @@ std::optional<Point> Gp::Suggest(const Situation& now, Random& random) const {
     failures = failures_.Learn(AsRows(evidence.points, axes), outcomes,
                                Vector::Ones(1));
   }
-  const Promise promise(std::move(model.process), std::move(failures),
-                        now.history.Pending(), axes);
-  return MostPromising(promise, trials, model.values, now.domain, random);
+  const ExpectedImprovement improvement(std::move(model.process),
+                                        std::move(failures),
+                                        now.history.Pending(), axes);
+  return MostPromising(improvement, trials, model.values, now.domain, random);
 }
 
 }  // namespace tune::internal

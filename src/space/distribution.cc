@@ -44,8 +44,8 @@ double Tidy(double value) {
       .get<double>();
 }
 
-const Words& Distribution::Names() {
-  static const Words kNames = {
+const Strings& Distribution::Names() {
+  static const Strings kNames = {
       "uniform",     "loguniform", "randint",     "lograndint", "quniform",
       "qloguniform", "qrandint",   "qlograndint", "randn",      "exponential"};
   return kNames;

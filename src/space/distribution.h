@@ -15,7 +15,7 @@ double Tidy(double value);
 // A distribution over numbers, such as {"loguniform": [1e-4, 1e-1]}.
 class Distribution {
  public:
-  static const Words& Names();
+  static const Strings& Names();
 
   // `name` is one of Names().
   Distribution(const std::string& name, const Field& arguments);

@@ -24,7 +24,7 @@ class Formula {
   Json Value(const Json& config) const;
 
   const std::string& text() const { return text_; }
-  const Words& paths() const { return paths_; }
+  const Strings& paths() const { return paths_; }
 
   // Throws an InputError that names the formula and its key.
   [[noreturn]] void Fail(const std::string& problem) const;
@@ -37,7 +37,7 @@ class Formula {
 
   std::string text_;
   std::string key_;
-  Words paths_;
+  Strings paths_;
   bool compares_ = false;  // It has == or !=, which take strings too.
   std::shared_ptr<Machine> machine_;
 };

@@ -106,7 +106,7 @@ std::string HydraValue(const Json& value) {
 
 // Nested keys are joined by dots, as Hydra and most argument parsers expect.
 void AppendParameters(const Json& object, const std::string& prefix, bool hydra,
-                      Words& arguments) {
+                      Strings& arguments) {
   for (auto member = object.begin(); member != object.end(); ++member) {
     if (member->is_object() && !member->empty()) {
       AppendParameters(*member, prefix + member.key() + ".", hydra, arguments);
@@ -119,11 +119,11 @@ void AppendParameters(const Json& object, const std::string& prefix, bool hydra,
 
 }  // namespace
 
-Words PlaceholderPaths(std::string_view text, bool may_be_list) {
+Strings PlaceholderPaths(std::string_view text, bool may_be_list) {
   if (may_be_list && (text == kArgs || text == kOverrides)) return {};
-  const Words own = {"tune.trial_dir", "tune.trial_id", "tune.trial_id_padded",
-                     "tune.seed", "tune.checkpoint"};
-  Words paths;
+  const Strings own = {"tune.trial_dir", "tune.trial_id",
+                       "tune.trial_id_padded", "tune.seed", "tune.checkpoint"};
+  Strings paths;
   for (const Piece& piece : Split(text)) {
     const std::string& name = piece.name;
     if (name.empty() || std::ranges::find(own, name) != own.end()) continue;
@@ -163,8 +163,8 @@ std::optional<std::string> ExpandText(std::string_view text,
   return expanded;
 }
 
-Words ExpandCommand(const Words& command, const Substitutions& values) {
-  Words arguments;
+Strings ExpandCommand(const Strings& command, const Substitutions& values) {
+  Strings arguments;
   for (const std::string& text : command) {
     if (text == kArgs || text == kOverrides) {
       AppendParameters(*values.config, text == kArgs ? "--" : "",

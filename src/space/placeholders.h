@@ -22,14 +22,14 @@ struct Substitutions {
 
 // The config paths that `text` names. Throws InputError for a stray brace, an
 // unknown {tune.*}, or a list of arguments where `may_be_list` is false.
-Words PlaceholderPaths(std::string_view text, bool may_be_list);
+Strings PlaceholderPaths(std::string_view text, bool may_be_list);
 
 // Nothing if `text` names an inactive key, or is only a flag that is off.
 std::optional<std::string> ExpandText(std::string_view text,
                                       const Substitutions& values);
 
 // Expands each argument, {tune.args} and {tune.overrides} into several.
-Words ExpandCommand(const Words& command, const Substitutions& values);
+Strings ExpandCommand(const Strings& command, const Substitutions& values);
 
 }  // namespace tune::internal
 

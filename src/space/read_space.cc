@@ -10,9 +10,9 @@
 namespace tune::internal {
 namespace {
 
-const Words& AllNames() {
-  static const Words kNames = [] {
-    Words names = Distribution::Names();
+const Strings& AllNames() {
+  static const Strings kNames = [] {
+    Strings names = Distribution::Names();
     names.insert(names.end(),
                  {"choice", "ordinal", "grid_search", "const", "expr"});
     return names;
@@ -186,7 +186,7 @@ void CheckOperands(const Formula& formula, const Space& root,
   for (const std::string& path : formula.paths()) ones[path] = 1;
   for (const std::string& path : formula.paths()) {
     if (!MayHave(root, path)) {
-      Words known;
+      Strings known;
       for (const auto& node : nodes) known.push_back(node.first);
       formula.Fail(fmt::format("names {{{}}}, which `config` lacks{}", path,
                                DidYouMean(path, known)));

@@ -24,7 +24,7 @@ std::string Label(const Space& option) {
   if (IsFixed(option)) return Quote(Sample(option, 0));
   if (option.number) return option.number->Describe();
   if (option.formula) return Quote(option.formula->text());
-  Words fixed;
+  Strings fixed;
   for (size_t i = 0; i < option.keys.size(); ++i) {
     if (IsFixed(option.children[i])) {
       fixed.push_back(option.keys[i] + "=" + Label(option.children[i]));
@@ -46,7 +46,7 @@ void Describe(const Space& space, const std::string& path,
   } else if (space.kind == Kind::kConstant) {
     if (condition.empty()) out.push_back({path, Quote(space.constant), false});
   } else if (space.picks_one()) {
-    Words labels;
+    Strings labels;
     for (const Space& option : space.children) labels.push_back(Label(option));
     out.push_back({path,
                    (space.kind == Kind::kGrid ? "each of " : "one of ") +

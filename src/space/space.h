@@ -42,7 +42,7 @@ struct Space {
   std::optional<Distribution> number;
   SampleFunctions::mapped_type function;
   std::optional<Formula> formula;
-  Words keys;
+  Strings keys;
   std::vector<Space> children;
   std::vector<Formula> constraints;  // At the root only.
 

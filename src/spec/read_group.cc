@@ -64,7 +64,7 @@ void ReadGroup(const Field& root, const Experiment& experiment, Spec& spec) {
   }
   if (group) {
     group->AllowKeys({"backend", "reports", "timeout_s"});
-    Words names = {"gloo", "torch", "tensorflow", "horovod", "none"};
+    Strings names = {"gloo", "torch", "tensorflow", "horovod", "none"};
     for (const auto& [name, backend] : experiment.backends)
       names.insert(names.begin(), name);
     if (const auto backend = group->Find("backend"))

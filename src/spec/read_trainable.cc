@@ -28,7 +28,7 @@ std::string ReadTemplate(const Field& field, bool may_be_list,
   std::string text = field.json().is_number() || field.json().is_boolean()
                          ? FormatValue(field.json())
                          : field.Text();
-  Words paths;
+  Strings paths;
   try {
     paths = PlaceholderPaths(text, may_be_list);
   } catch (const InputError& error) {
@@ -67,7 +67,7 @@ void RequireProgram(const Field& field, const Spec& spec) {
 }
 
 void ReadPatterns(const Field& patterns, Spec& spec) {
-  Words names;
+  Strings names;
   for (const auto& [name, pattern] : patterns.Members()) {
     const RE2 compiled(pattern.Name(), RE2::Quiet);
     if (!compiled.ok())
@@ -118,7 +118,7 @@ void ReadEnv(const Field& env, Spec& spec) {
 void RequireParameter(const Field& field, const std::string& path,
                       const Space& space) {
   if (MayHave(space, path)) return;
-  Words known;
+  Strings known;
   for (const ParameterInfo& parameter : DescribeParameters(space))
     known.push_back(parameter.path);
   field.Fail(fmt::format("`config` has no {}{}; it has: {}", Quote(path),

@@ -9,7 +9,7 @@ namespace tune::internal {
 namespace {
 
 void AddChanges(const Json& before, const Json& now, const std::string& key,
-                Words& changes) {
+                Strings& changes) {
   if (before == now) return;
   if (!before.is_object() || !now.is_object()) {
     const auto show = [](const Json& value) {
@@ -43,18 +43,18 @@ void ExcuseRaisedLimit(Json& before, const Json& now) {
 
 }  // namespace
 
-Words DescribeChanges(const Json& before, const Json& now) {
-  Words changes;
+Strings DescribeChanges(const Json& before, const Json& now) {
+  Strings changes;
   AddChanges(before, now, "", changes);
   return changes;
 }
 
 void RefuseChanges(const Json& before, const Spec& now) {
   const Json stored = Parse(Dump(now.stored));
-  Words changes;
+  Strings changes;
   std::string first_key;
-  Words fixed = {"metric",   "mode",      "config",  "seed",
-                 "searcher", "scheduler", "stoppers"};
+  Strings fixed = {"metric",   "mode",      "config",  "seed",
+                   "searcher", "scheduler", "stoppers"};
   // They decide which cell a trial's number stands for.
   if (GridSize(*now.space) > 1) fixed.emplace_back("constraints");
   for (const std::string& key : fixed) {

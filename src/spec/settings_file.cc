@@ -16,9 +16,9 @@ namespace {
 constexpr size_t kLargestFile = 16 << 20;
 
 // Finds each key's line, and what the parser itself would let pass.
-class Surveyor : public Json::json_sax_t {
+class KeyLocator : public Json::json_sax_t {
  public:
-  Surveyor(const std::string& text, std::map<std::string, int>& lines)
+  KeyLocator(const std::string& text, std::map<std::string, int>& lines)
       : text_(text), stream_(text), lines_(lines) {}
 
   void Run() { Json::sax_parse(stream_, this); }
@@ -80,7 +80,7 @@ class Surveyor : public Json::json_sax_t {
   };
 
   std::string Key() const {
-    Words parts;
+    Strings parts;
     for (const Level& level : levels_)
       parts.push_back(level.is_list ? std::to_string(level.count - 1)
                                     : level.name);
@@ -179,16 +179,16 @@ SettingsFile::SettingsFile(Path path, const std::string& bytes)
         path_.string() +
         R"(: the file is empty; expected an object such as {"trainable": ...})");
   }
-  Surveyor surveyor(text, lines_);
+  KeyLocator locator(text, lines_);
   try {
     if (text.find('\0') != std::string::npos)
       throw InputError(
           "it holds NUL bytes; expected UTF-8, or UTF-16 with a byte-order "
           "mark");
-    surveyor.Run();
+    locator.Run();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}:{}: {}", path_.string(), surveyor.line(),
-                                 error.what()));
+    throw InputError(
+        fmt::format("{}:{}: {}", path_.string(), locator.line(), error.what()));
   }
   json_ = Parse(text);
   if (!json_.is_object()) {

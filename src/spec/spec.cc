@@ -14,39 +14,39 @@
 namespace tune::internal {
 namespace {
 
-const Words& TopKeys() {
-  static const Words kKeys = {"$schema",
-                              "name",
-                              "trainable",
-                              "metric",
-                              "mode",
-                              "num_samples",
-                              "seed",
-                              "config",
-                              "searcher",
-                              "scheduler",
-                              "stop",
-                              "resources",
-                              "checkpoint",
-                              "failure",
-                              "files",
-                              "storage",
-                              "upload",
-                              "cluster",
-                              "max_concurrent_trials",
-                              "max_pending_trials",
-                              "time_budget_s",
-                              "goal",
-                              "reuse_processes",
-                              "wait_for_resources",
-                              "env",
-                              "points_to_evaluate",
-                              "constraints",
-                              "progress",
-                              "loggers",
-                              "callbacks",
-                              "scaling",
-                              "group"};
+const Strings& TopKeys() {
+  static const Strings kKeys = {"$schema",
+                                "name",
+                                "trainable",
+                                "metric",
+                                "mode",
+                                "num_samples",
+                                "seed",
+                                "config",
+                                "searcher",
+                                "scheduler",
+                                "stop",
+                                "resources",
+                                "checkpoint",
+                                "failure",
+                                "files",
+                                "storage",
+                                "upload",
+                                "cluster",
+                                "max_concurrent_trials",
+                                "max_pending_trials",
+                                "time_budget_s",
+                                "goal",
+                                "reuse_processes",
+                                "wait_for_resources",
+                                "env",
+                                "points_to_evaluate",
+                                "constraints",
+                                "progress",
+                                "loggers",
+                                "callbacks",
+                                "scaling",
+                                "group"};
   return kKeys;
 }
 
@@ -107,7 +107,7 @@ void StoreObjectives(const Study& study, Json& stored) {
 // listed.
 template <typename Factories>
 Json ReadChoice(const Field& root, const std::string& key, const char* fallback,
-                Words names, const Factories& supplied) {
+                Strings names, const Factories& supplied) {
   const auto given = root.Find(key);
   Json choice = WithType(given ? given->json() : Json(fallback));
   for (const auto& [name, factory] : supplied) {
@@ -128,7 +128,7 @@ Json ReadChoice(const Field& root, const std::string& key, const char* fallback,
 template <typename F>
 auto MakeSupplied(const char* what, F make) {
   try {
-    auto made = Blame(what, make);
+    auto made = CallUserCode(what, make);
     if (made == nullptr) throw Error(std::string(what) + " gave nothing");
     return made;
   } catch (const Error& error) {

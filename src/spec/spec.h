@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/field.h"
+#include "follow/progress.h"
 #include "model/rules.h"
 #include "os/file.h"
 #include "search/plan.h"
@@ -29,19 +30,8 @@ struct TrainableSpec {
   Kind kind = Kind::kCommand;
   NamedPath plugin;
   std::string name;  // May be empty for a plugin.
-  Words command;
+  Strings command;
   std::map<std::string, std::string> stdout_metrics;
-};
-
-struct Column {
-  std::string key;
-  std::string label;
-};
-
-// The columns of the live table; nothing where it chooses them itself.
-struct ProgressSpec {
-  std::optional<std::vector<Column>> metrics;
-  std::optional<std::vector<Column>> params;
 };
 
 struct Spec {
@@ -91,7 +81,7 @@ void ReadGroup(const Field& root, const Experiment& experiment, Spec& spec);
 void RefuseChanges(const Json& before, const Spec& now);
 
 // A line for each setting that differs, such as `num_samples: 8 -> 16`.
-Words DescribeChanges(const Json& before, const Json& now);
+Strings DescribeChanges(const Json& before, const Json& now);
 
 }  // namespace tune::internal
 

@@ -29,15 +29,17 @@ wire::Output::File LogFile(bool is_stderr) {
 
 }  // namespace
 
-Attempt::Attempt(Site& site, std::shared_ptr<const wire::Experiment> experiment,
+Attempt::Attempt(AttemptContext& context,
+                 std::shared_ptr<const wire::Experiment> experiment,
                  wire::AttemptKey key, wire::Start start)
-    : site_(site),
+    : context_(context),
       experiment_(std::move(experiment)),
       key_(std::move(key)),
       start_(std::move(start)),
       counter_(*experiment_, start_.from()),
       can_save_(experiment_->known_to_save() || start_.has_restore()) {
-  if (experiment_->stdout_metrics_size() > 0) scraper_.emplace(*experiment_);
+  if (experiment_->stdout_metrics_size() > 0)
+    output_parser_.emplace(*experiment_);
 }
 
 Attempt::~Attempt() {
@@ -53,7 +55,7 @@ wire::Message Attempt::NewMessage() const {
 }
 
 void Attempt::Run(Job::Work work, Job::Done done) {
-  job_.emplace(site_.loop, std::move(work),
+  job_.emplace(context_.loop, std::move(work),
                [this, done = std::move(done)](const std::exception_ptr& error) {
                  job_.reset();
                  done(error);
@@ -63,14 +65,14 @@ void Attempt::Run(Job::Work work, Job::Done done) {
 
 void Attempt::Begin() {
   const auto prepare = [this, start = start_](const std::stop_token& stop) {
-    workplace_ = site_.depot.Prepare(*experiment_, key_, start, stop);
+    workspace_ = context_.transport.Prepare(*experiment_, key_, start, stop);
   };
   const auto go_on = [this](const std::exception_ptr& error) {
     if (error) FailWith(error);
     stage_ = Stage::kAwaitingProcess;
     if (!verdict_) OnPrepared();
   };
-  if (!site_.depot.shares_heads_disk() || start_.has_restore())
+  if (!context_.transport.shares_heads_disk() || start_.has_restore())
     return Run(prepare, go_on);
   std::exception_ptr error;
   try {
@@ -87,18 +89,19 @@ void Attempt::OnPrepared() try {
   const std::string params = Dump(Parse(start_.config_json()), 2) + '\n';
   // A first attempt has a new folder, and is spared the rename.
   (key_.number() == 1 ? WriteFile : ReplaceFile)(
-      workplace_->trial_dir / "params.json", params);
-  if (!site_.depot.shares_heads_disk())
-    site_.send(OutputMessage(key_, wire::Output::PARAMS, params), false);
-  if (!start_.has_seat()) {
-    launch_ =
-        PlanLaunch(site_.toolkit, *experiment_, key_, start_, {}, *workplace_);
+      workspace_->trial_dir / "params.json", params);
+  if (!context_.transport.shares_heads_disk())
+    context_.send(OutputMessage(key_, wire::Output::PARAMS, params), false);
+  if (!start_.has_rank_info()) {
+    launch_ = PlanLaunch(context_.runtime, *experiment_, key_, start_, {},
+                         *workspace_);
     return;
   }
   wire::Message message = NewMessage();
   message.mutable_ready()->set_port(port_.emplace().number());
-  message.mutable_ready()->set_interface(InterfaceOf(start_.seat().address()));
-  site_.send(std::move(message), true);
+  message.mutable_ready()->set_interface(
+      InterfaceOf(start_.rank_info().address()));
+  context_.send(std::move(message), true);
   stage_ = Stage::kAwaitingGroup;
 } catch (...) {
   FailWith(std::current_exception());
@@ -108,12 +111,12 @@ void Attempt::OnGo(const wire::Go& go) {
   if (stage_ != Stage::kAwaitingGroup) return;
   stage_ = Stage::kAwaitingProcess;
   try {
-    launch_ =
-        PlanLaunch(site_.toolkit, *experiment_, key_, start_, go, *workplace_);
-    if (start_.seat().serves_horovod_store())
-      port_->ServeHorovodStore(site_.loop, site_.toolkit,
-                               site_.toolkit.Complete(launch_.line),
-                               site_.depot.KeeperLock(*experiment_));
+    launch_ = PlanLaunch(context_.runtime, *experiment_, key_, start_, go,
+                         *workspace_);
+    if (start_.rank_info().serves_horovod_store())
+      port_->ServeHorovodStore(context_.loop, context_.runtime,
+                               context_.runtime.Complete(launch_.line),
+                               context_.transport.KeeperLock(*experiment_));
   } catch (...) {
     FailWith(std::current_exception());
   }
@@ -121,7 +124,8 @@ void Attempt::OnGo(const wire::Go& go) {
 }
 
 void Attempt::AcquireProcess() try {
-  process_ = site_.pool.Acquire(launch_, site_.depot.KeeperLock(*experiment_));
+  process_ = context_.pool.Acquire(launch_,
+                                   context_.transport.KeeperLock(*experiment_));
   if (process_ == nullptr) return;
   process_->changed = [this] { Pump(); };
   process_->output = [this](bool is_stderr, std::string_view text) {
@@ -130,7 +134,7 @@ void Attempt::AcquireProcess() try {
   process_->started = [this](pid_t pid) {
     wire::Message message = NewMessage();
     message.set_started(pid);
-    site_.send(std::move(message), false);
+    context_.send(std::move(message), false);
   };
   stage_ = Stage::kTraining;
   started_at_ = active_at_ = SteadyTime();
@@ -152,8 +156,8 @@ void Attempt::Pump() {
     Conclude();
   // A rank's answer may never come, or only once its slowest peer has reported.
   if (stage_ == Stage::kAwaitingAnswer &&
-      (verdict_ ||
-       (start_.has_seat() && step_.connection && process_->process.ended())))
+      (verdict_ || (start_.has_rank_info() && step_.connection &&
+                    process_->process.ended())))
     EndStep();
   if (stage_ == Stage::kAwaitingCommit &&
       (verdict_ || step_.leave || process_->process.ended()))
@@ -163,16 +167,16 @@ void Attempt::Pump() {
   if (process_ != nullptr) {
     constexpr size_t kLongestBacklog = 1000;
     process_->process.HoldOutput(
-        !site_.has_room() ||
-        (scraper_ && scraper_->backlog() > kLongestBacklog));
+        !context_.has_room() ||
+        (output_parser_ && output_parser_->backlog() > kLongestBacklog));
   }
   pumping_ = false;
 }
 
 void Attempt::OnOutput(bool is_stderr, std::string_view text) {
-  site_.send(OutputMessage(key_, LogFile(is_stderr), text), false);
+  context_.send(OutputMessage(key_, LogFile(is_stderr), text), false);
   if (is_stderr) stderr_tail_.Add(text);
-  if (scraper_ && !verdict_) scraper_->Add(is_stderr, text);
+  if (output_parser_ && !verdict_) output_parser_->Add(is_stderr, text);
   Pump();
 }
 
@@ -181,7 +185,7 @@ void Attempt::WatchLimits() {
   const double now = SteadyTime();
   // Waiting for the tuner is not the trial's doing.
   if ((stage_ != Stage::kTraining && stage_ != Stage::kSaving) ||
-      !site_.has_room())
+      !context_.has_room())
     active_at_ = now;
   const double total = experiment_->trial_timeout_s();
   const double stall = is_silent() ? 0 : experiment_->stall_timeout_s();
@@ -191,7 +195,7 @@ void Attempt::WatchLimits() {
   const double stall_left = stall > 0 ? stall - (now - active_at_) : INFINITY;
   if (const double left = std::min(total_left, stall_left); left > 0) {
     if (left < INFINITY)
-      limits_timer_ = site_.loop.After(left, [this] { WatchLimits(); });
+      limits_timer_ = context_.loop.After(left, [this] { WatchLimits(); });
     return;
   }
   Fail(total_left <= 0
@@ -215,13 +219,13 @@ void Attempt::Halt(bool save) {
         stage_ == Stage::kStoring || stage_ == Stage::kAwaitingCommit;
     if (!std::exchange(halting_, true) && !has_saved) AllowGrace();
     step_.leave |=
-        !start_.has_seat() && (stage_ == Stage::kSaving || has_saved);
+        !start_.has_rank_info() && (stage_ == Stage::kSaving || has_saved);
     return;
   }
   if (stage_ == Stage::kAwaitingAnswer) {
     Proceed(false, true);
     // Its way out may lead through ranks that are gone.
-    if (start_.has_seat()) Expel();
+    if (start_.has_rank_info()) Expel();
   } else {
     Decide(wire::Exited::LEFT);
     if (job_) job_->Cancel();
@@ -249,10 +253,11 @@ void Attempt::FailWith(const std::exception_ptr& error) {
     Decide(wire::Exited::FATAL, failure.what());
   } catch (const SystemError& failure) {
     const bool no_room = failure.code() == ENOSPC || failure.code() == EDQUOT;
-    if (no_room && !site_.depot.shares_heads_disk())
-      site_.on_disk_full(failure.what());
-    const auto blameless = site_.depot.shares_heads_disk() ? wire::Exited::FATAL
-                                                           : wire::Exited::LOST;
+    if (no_room && !context_.transport.shares_heads_disk())
+      context_.on_disk_full(failure.what());
+    const auto blameless = context_.transport.shares_heads_disk()
+                               ? wire::Exited::FATAL
+                               : wire::Exited::LOST;
     Decide(no_room ? blameless : wire::Exited::FAILED, failure.what());
   } catch (const std::exception& failure) {
     Fail(failure.what());
@@ -261,7 +266,7 @@ void Attempt::FailWith(const std::exception_ptr& error) {
 
 void Attempt::AllowGrace() {
   if (expelled_) return;
-  grace_timer_ = site_.loop.After(experiment_->grace_s(), [this] {
+  grace_timer_ = context_.loop.After(experiment_->grace_s(), [this] {
     Decide(wire::Exited::LEFT);
     Expel();
     Pump();
@@ -270,11 +275,11 @@ void Attempt::AllowGrace() {
 
 void Attempt::Expel() {
   // A whole group waits for its slowest rank.
-  const double longest = start_.has_seat() ? 1 : 3;
+  const double longest = start_.has_rank_info() ? 1 : 3;
   if (process_ == nullptr || std::exchange(expelled_, true)) return;
   process_->process.Terminate();
-  grace_timer_ = site_.loop.After(std::min(experiment_->grace_s(), longest),
-                                  [this] { Kill(); });
+  grace_timer_ = context_.loop.After(std::min(experiment_->grace_s(), longest),
+                                     [this] { Kill(); });
 }
 
 void Attempt::OnProcessEnded() {
@@ -286,7 +291,7 @@ void Attempt::OnProcessEnded() {
     // its way.
     constexpr double kTimeForHalt = 0.5;
     if (std::exchange(awaited_halt_, true)) return;
-    grace_timer_ = site_.loop.After(kTimeForHalt, [this] {
+    grace_timer_ = context_.loop.After(kTimeForHalt, [this] {
       grace_timer_.reset();
       Pump();
     });
@@ -312,23 +317,23 @@ void Attempt::Conclude() {
   if (process_ != nullptr) {
     process_->process.DrainOutput();
     // What an idle process prints belongs to its last trial.
-    process_->output = [&site = site_, key = key_](bool is_stderr,
-                                                   std::string_view text) {
-      if (site.has_room())
-        site.send(OutputMessage(key, LogFile(is_stderr), text), false);
+    process_->output = [&context = context_, key = key_](
+                           bool is_stderr, std::string_view text) {
+      if (context.has_room())
+        context.send(OutputMessage(key, LogFile(is_stderr), text), false);
     };
-    site_.pool.Release(std::move(process_));
+    context_.pool.Release(std::move(process_));
   }
-  if (verdict_->exit() == wire::Exited::FAILED && workplace_ &&
-      DiskIsFull(workplace_->trial_dir)) {
+  if (verdict_->exit() == wire::Exited::FAILED && workspace_ &&
+      DiskIsFull(workspace_->trial_dir)) {
     verdict_.reset();
     FailWith(std::make_exception_ptr(
-        SystemError("write to", workplace_->trial_dir, ENOSPC)));
+        SystemError("write to", workspace_->trial_dir, ENOSPC)));
   }
-  if (site_.depot.shares_heads_disk() || !workplace_) return SayExited();
+  if (context_.transport.shares_heads_disk() || !workspace_) return SayExited();
   Run(
       [this](const std::stop_token& stop) {
-        site_.depot.HandBack(key_, *workplace_, stop);
+        context_.transport.HandBack(key_, *workspace_, stop);
       },
       [this](const std::exception_ptr& error) {
         try {
@@ -337,7 +342,7 @@ void Attempt::Conclude() {
           const std::string note = fmt::format(
               "tunectl: the trial's folder did not come back from {}: {}\n",
               Hostname(), failure.what());
-          site_.send(OutputMessage(key_, wire::Output::STDERR, note), false);
+          context_.send(OutputMessage(key_, wire::Output::STDERR, note), false);
         }
         SayExited();
       });
@@ -348,7 +353,7 @@ void Attempt::SayExited() {
     verdict_->set_error(stderr_tail_.After(verdict_->error()));
   wire::Message message = NewMessage();
   *message.mutable_exited() = *verdict_;
-  site_.send(std::move(message), true);
+  context_.send(std::move(message), true);
   stage_ = Stage::kOver;
 }
 

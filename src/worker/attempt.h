@@ -6,21 +6,21 @@
 #include <optional>
 
 #include "os/job.h"
-#include "worker/depot.h"
+#include "worker/file_transport.h"
+#include "worker/output_parser.h"
 #include "worker/process_pool.h"
 #include "worker/rendezvous.h"
 #include "worker/request.h"
-#include "worker/scraper.h"
 #include "worker/step_counter.h"
 
 namespace tune::internal {
 
 // What a worker's attempts share.
-struct Site {
+struct AttemptContext {
   EventLoop& loop;
-  const Toolkit& toolkit;
+  const TrialRuntime& runtime;
   ProcessPool& pool;
-  Depot& depot;
+  FileTransport& transport;
   // A message that is not urgent may wait a moment for others.
   std::function<void(wire::Message, bool urgent)> send;
   std::function<bool()> has_room;
@@ -33,7 +33,8 @@ struct Site {
 // group leaves every decision to the head, so that all ranks get the same.
 class Attempt {
  public:
-  Attempt(Site& site, std::shared_ptr<const wire::Experiment> experiment,
+  Attempt(AttemptContext& context,
+          std::shared_ptr<const wire::Experiment> experiment,
           wire::AttemptKey key, wire::Start start);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
@@ -44,7 +45,9 @@ class Attempt {
   void OnShared(const std::string& key, const std::string& json);
   void OnAnswer(const wire::Answer& answer);
   void OnDurable();
-  void Steer(const wire::AskAt& ask_at) { *start_.mutable_ask_at() = ask_at; }
+  void SetAskAt(const wire::AskAt& ask_at) {
+    *start_.mutable_ask_at() = ask_at;
+  }
   // With `save`, a trial that can save gets the grace period to reach a report.
   void Halt(bool save);
   // The trial sees a crash.
@@ -80,7 +83,8 @@ class Attempt {
   // attempt.cc: the process, its deadlines and its end.
   void OnPrepared();
   bool is_silent() const {
-    return start_.has_seat() && key_.rank() >= start_.seat().reporters();
+    return start_.has_rank_info() &&
+           key_.rank() >= start_.rank_info().reporters();
   }
   void AcquireProcess();
   void OnOutput(bool is_stderr, std::string_view text);
@@ -116,15 +120,15 @@ class Attempt {
   // Adds to a checkpoint's folder the value that travels with it.
   std::function<void(const Path&)> ValueSaver() const;
 
-  Site& site_;
+  AttemptContext& context_;
   const std::shared_ptr<const wire::Experiment> experiment_;
   const wire::AttemptKey key_;
   wire::Start start_;
   Stage stage_ = Stage::kPreparing;
-  std::optional<Workplace> workplace_;
+  std::optional<Workspace> workspace_;
   Launch launch_;
   StepCounter counter_;
-  std::optional<Scraper> scraper_;
+  std::optional<OutputParser> output_parser_;
   OutputTail stderr_tail_;
   std::optional<ReservedPort> port_;
   std::map<std::string, std::string> values_;

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "base/overloaded.h"
+#include "files/layout.h"
 #include "os/clock.h"
-#include "storage/layout.h"
 #include "worker/attempt.h"
 
 namespace tune::internal {
@@ -39,11 +39,11 @@ void Attempt::Reply(std::optional<int64_t> connection,
 bool Attempt::TakeInput() {
   if (stage_ != Stage::kTraining && stage_ != Stage::kSaving) return false;
   const bool takes_reports = stage_ == Stage::kTraining && !verdict_;
-  if (takes_reports && !site_.has_room()) return false;
+  if (takes_reports && !context_.has_room()) return false;
   const bool ended = process_->process.ended();
-  if (scraper_ && takes_reports) {
-    if (ended) scraper_->Finish();
-    if (auto metrics = scraper_->Take()) {
+  if (output_parser_ && takes_reports) {
+    if (ended) output_parser_->Finish();
+    if (auto metrics = output_parser_->Take()) {
       OnReport(std::nullopt, {std::move(*metrics), wire::Reported::NEVER});
       return true;
     }
@@ -64,8 +64,8 @@ void Attempt::Announce(wire::Exited::Exit exit, const std::string& error) {
   verdict_->set_announced(true);
   // A rank that lingers after its error holds its group back.
   constexpr double kTimeForRankToExit = 0.5;
-  if (start_.has_seat() && exit == wire::Exited::FAILED) {
-    grace_timer_ = site_.loop.After(kTimeForRankToExit, [this] { Expel(); });
+  if (start_.has_rank_info() && exit == wire::Exited::FAILED) {
+    grace_timer_ = context_.loop.After(kTimeForRankToExit, [this] { Expel(); });
   } else {
     AllowGrace();
   }
@@ -121,12 +121,12 @@ void Attempt::OnReport(std::optional<int64_t> connection,
   if (is_silent()) return EndStep();
   can_save_ |= report.offer == wire::Reported::ON_REQUEST ||
                report.offer == wire::Reported::FOLDER;
-  const bool waits = result.waits() || start_.has_seat();
+  const bool waits = result.waits() || start_.has_rank_info();
   const bool last = result.last() != wire::Reported::NOT_LAST;
-  const bool save = (last || start_.has_seat()) && WantsSave(result);
+  const bool save = (last || start_.has_rank_info()) && WantsSave(result);
   result.set_offer(report.offer);
   result.set_saves(save);
-  site_.send(std::move(message), waits);
+  context_.send(std::move(message), waits);
   if (waits) {
     stage_ = Stage::kAwaitingAnswer;
   } else {
@@ -143,7 +143,7 @@ bool Attempt::WantsSave(const wire::Reported& result) const {
 
 void Attempt::OnAnswer(const wire::Answer& answer) {
   if (stage_ != Stage::kAwaitingAnswer) return;
-  Steer(answer.ask_at());
+  SetAskAt(answer.ask_at());
   Proceed(answer.save(), answer.leave());
   Pump();
 }
@@ -151,11 +151,11 @@ void Attempt::OnAnswer(const wire::Answer& answer) {
 void Attempt::Proceed(bool save, bool leave) {
   const bool offers = step_.offer == wire::Reported::ON_REQUEST ||
                       step_.offer == wire::Reported::FOLDER;
-  const bool has_a_say = !start_.has_seat() && !leave;
+  const bool has_a_say = !start_.has_rank_info() && !leave;
   save |= has_a_say && (WantsSave({}) || halting_);
   step_.leave = leave || (has_a_say && halting_ && offers);
   if (!save || !offers || verdict_) return EndStep();
-  step_.staging = site_.depot.Staging(*experiment_);
+  step_.staging = context_.transport.Staging(*experiment_);
   if (step_.offer == wire::Reported::FOLDER) return Store();
   try {
     MakeDirs(step_.staging);
@@ -176,16 +176,16 @@ void Attempt::Store() {
   const auto sum = std::make_shared<TreeSum>();
   const int64_t index = start_.next_checkpoint();
   const Path folder =
-      step_.folder.empty() ? Path() : workplace_->dir / step_.folder;
+      step_.folder.empty() ? Path() : workspace_->dir / step_.folder;
   const auto store = [this, sum, index, folder, staging = step_.staging,
-                      trial_dir = workplace_->trial_dir,
-                      shards = std::max(1, start_.seat().reporters()),
+                      trial_dir = workspace_->trial_dir,
+                      shards = std::max(1, start_.rank_info().reporters()),
                       save_values = ValueSaver()](const std::stop_token& stop) {
     try {
       if (!folder.empty()) CopyHandedOver(folder, trial_dir, staging, stop);
       save_values(staging);
-      *sum =
-          site_.depot.Store(*experiment_, key_, index, shards, staging, stop);
+      *sum = context_.transport.Store(*experiment_, key_, index, shards,
+                                      staging, stop);
     } catch (...) {
       RemoveTree(staging);
       throw;
@@ -205,7 +205,7 @@ void Attempt::Store() {
     *saved.mutable_position() = counter_.position();
     saved.set_bytes(sum->bytes);
     saved.set_digest(sum->digest);
-    site_.send(std::move(message), true);
+    context_.send(std::move(message), true);
     start_.set_next_checkpoint(index + 1);
     counter_.OnSaved(SteadyTime());
     // A trial that trains on relies on the checkpoint; one that leaves need
@@ -249,9 +249,9 @@ void Attempt::OnFinish(int64_t connection, FinishRequest finish) {
     wire::Message message = NewMessage();
     *message.mutable_reported() =
         counter_.Count(std::move(metrics), {}, SteadyTime(), WallTime());
-    if (start_.has_seat())
+    if (start_.has_rank_info())
       message.mutable_reported()->set_value_json(Dump(finish.value));
-    site_.send(std::move(message), false);
+    context_.send(std::move(message), false);
   }
   Announce(wire::Exited::COMPLETED, "");
   const bool healthy =

@@ -21,11 +21,11 @@ void Attempt::OnShared(const std::string& key, const std::string& json) {
 void Attempt::OnPut(int64_t connection, const PutRequest& put) {
   OnShared(put.key, put.json);
   Reply(connection, R"({"type":"done"})");
-  if (!start_.has_seat()) return;
+  if (!start_.has_rank_info()) return;
   wire::Message message = NewMessage();
   message.mutable_shared()->set_name(put.key);
   message.mutable_shared()->set_text(put.json);
-  site_.send(std::move(message), true);
+  context_.send(std::move(message), true);
 }
 
 void Attempt::OnGet(int64_t connection, const GetRequest& get) {
@@ -40,8 +40,8 @@ void Attempt::OnGet(int64_t connection, const GetRequest& get) {
 }
 
 void Attempt::RestoreValues() {
-  if (!workplace_->checkpoint) return;
-  if (auto json = TryReadFile(*workplace_->checkpoint / kPreprocessorFile))
+  if (!workspace_->checkpoint) return;
+  if (auto json = TryReadFile(*workspace_->checkpoint / kPreprocessorFile))
     values_[kPreprocessorKey] = std::move(*json);
 }
 

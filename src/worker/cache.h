@@ -9,8 +9,8 @@
 #include <stop_token>
 #include <string>
 
+#include "files/tree.h"
 #include "os/job_thread.h"
-#include "storage/tree.h"
 
 namespace tune::internal {
 

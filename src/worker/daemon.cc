@@ -15,7 +15,7 @@
 #include "os/machine.h"
 #include "os/pause.h"
 #include "os/signals.h"
-#include "worker/remote_depot.h"
+#include "worker/remote_transport.h"
 #include "worker/worker.h"
 
 namespace tune::internal {
@@ -26,7 +26,7 @@ constexpr int64_t kInputBudget = int64_t{20} << 30;
 constexpr int64_t kCheckpointBudget = int64_t{1} << 30;
 
 // The terms on which a cluster manager has lent the node.
-struct Tenancy {
+struct JobTerms {
   bool signals_trials = false;  // Along with the worker, when it ends the job.
   std::optional<double> drain_at;  // By SteadyTime.
 };
@@ -58,9 +58,8 @@ std::string IdentityIn(const Path& dir) {
 
 // With a `tenancy`, it serves one run only.
 void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
-           const SignalCounter& signals,
-           const std::optional<Tenancy>& tenancy) {
-  const Toolkit toolkit(options.offer.gpus);
+           const SignalCounter& signals, const std::optional<JobTerms>& terms) {
+  const TrialRuntime runtime(options.offer.gpus);
   Cache inputs(dir / "inputs", kInputBudget);
   Cache checkpoints(dir / "checkpoints", kCheckpointBudget);
   EventLoop loop;
@@ -70,22 +69,22 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
 
   const auto must_drain = [&] {
     return signals.count() > 0 ||
-           (tenancy && tenancy->drain_at && SteadyTime() >= *tenancy->drain_at);
+           (terms && terms->drain_at && SteadyTime() >= *terms->drain_at);
   };
   for (double pause_s = 0; Pause(pause_s, {}) && !must_drain();) {
     const wire::Hello hello =
         options.offer.Greeting(options.name, IdentityIn(dir));
-    RemoteDepot depot(
+    RemoteTransport transport(
         options.cluster, hello.session(),
         {dir / "session", inputs, checkpoints, keeper_lock.get()});
-    Worker worker(loop, toolkit, depot, options.cluster, hello, LogLine);
-    if (tenancy && tenancy->signals_trials) worker.ExcuseFailuresAtDrain();
+    Worker worker(loop, runtime, transport, options.cluster, hello, LogLine);
+    if (terms && terms->signals_trials) worker.ExcuseFailuresAtDrain();
     const double give_up_at = SteadyTime() + 2 * options.cluster.timeout_s;
     EventLoop::Subscription timer;
     const std::function<void()> watch_signals = [&] {
       constexpr double kPeriod = 0.1;
       if (must_drain()) worker.Drain();
-      if (tenancy && !worker.has_joined() && SteadyTime() > give_up_at)
+      if (terms && !worker.has_joined() && SteadyTime() > give_up_at)
         worker.End({Worker::Ending::Kind::kRefused, "it does not answer"});
       if (signals.count() > 1) worker.End({});
       timer = loop.After(kPeriod, watch_signals);
@@ -98,7 +97,7 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     }
     if (ending.kind == Worker::Ending::Kind::kDrained) break;
     LogLine(ending.reason);
-    if (tenancy) return;
+    if (terms) return;
     pause_s = ending.pause_s;
   }
   LogLine("drained");
@@ -136,13 +135,13 @@ void RunLaunchedDaemon(const Cluster& cluster, std::string name,
                        std::map<std::string, double> declared) {
   if (name.empty()) name = Hostname();
   Environment variables = CurrentEnvironment();
-  Tenancy tenancy{.signals_trials = variables.contains("SLURMD_NODENAME")};
-  if (tenancy.signals_trials) {
+  JobTerms terms{.signals_trials = variables.contains("SLURMD_NODENAME")};
+  if (terms.signals_trials) {
     name = variables["SLURMD_NODENAME"] + "-" + name;
     declared.merge(AllocatedResources(variables));
     constexpr double kLongestDrain = 120;
     if (const auto left_s = SecondsLeft(variables["SLURM_JOB_ID"]))
-      tenancy.drain_at =
+      terms.drain_at =
           SteadyTime() + *left_s - std::min(kLongestDrain, *left_s / 4);
   }
   // Outlives `tidy`, as the head cancels the job of a worker that has left.
@@ -154,7 +153,7 @@ void RunLaunchedDaemon(const Cluster& cluster, std::string name,
       &dir, [](const Path* folder) { RemoveTree(*folder); });
   permissions(dir, std::filesystem::perms::owner_all);
   Serve({cluster, NodeOffer::Detect(declared), std::move(name), dir}, dir,
-        AwaitLock(dir / "keepers.lock", [] {}), signals, tenancy);
+        AwaitLock(dir / "keepers.lock", [] {}), signals, terms);
 }
 
 }  // namespace tune::internal

@@ -5,13 +5,14 @@
 namespace tune::internal {
 
 EmbeddedWorker::EmbeddedWorker(
-    Hub& hub, const NodeOffer& offer, std::map<int64_t, int> keeper_locks,
+    HeadServer& server, const NodeOffer& offer,
+    std::map<int64_t, int> keeper_locks,
     std::function<void(const std::string&)> on_failure)
-    : toolkit_(offer.gpus),
-      depot_(std::move(keeper_locks)),
-      thread_([this, &hub, offer, on_failure = std::move(on_failure)] {
+    : runtime_(offer.gpus),
+      transport_(std::move(keeper_locks)),
+      thread_([this, &server, offer, on_failure = std::move(on_failure)] {
         try {
-          Serve(hub, offer);
+          Serve(server, offer);
         } catch (const std::exception& error) {
           on_failure(error.what());
         }
@@ -23,11 +24,11 @@ EmbeddedWorker::~EmbeddedWorker() {
   thread_.join();
 }
 
-void EmbeddedWorker::Serve(Hub& hub, const NodeOffer& offer) {
+void EmbeddedWorker::Serve(HeadServer& server, const NodeOffer& offer) {
   while (!retired_) {
     wire::Hello hello = offer.Greeting(Hostname(), "embedded");
     hello.set_embedded(true);
-    Worker worker(loop_, toolkit_, depot_, &hub, hello,
+    Worker worker(loop_, runtime_, transport_, &server, hello,
                   [](const std::string& /*line*/) {});
     worker_ = &worker;
     worker.Run();

@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include "worker/local_depot.h"
+#include "worker/local_transport.h"
 #include "worker/node.h"
 #include "worker/worker.h"
 
@@ -16,18 +16,18 @@ class EmbeddedWorker {
  public:
   // `on_failure` is called on that thread if the worker cannot go on. The hub
   // must outlive this.
-  EmbeddedWorker(Hub& hub, const NodeOffer& offer,
+  EmbeddedWorker(HeadServer& server, const NodeOffer& offer,
                  std::map<int64_t, int> keeper_locks,
                  std::function<void(const std::string&)> on_failure);
   // Kills the trials that are left, and waits until they are gone.
   ~EmbeddedWorker();
 
  private:
-  void Serve(Hub& hub, const NodeOffer& offer);
+  void Serve(HeadServer& server, const NodeOffer& offer);
 
   EventLoop loop_;
-  Toolkit toolkit_;
-  LocalDepot depot_;
+  TrialRuntime runtime_;
+  LocalTransport transport_;
   std::atomic<bool> retired_ = false;
   Worker* worker_ = nullptr;  // For the thread alone.
   std::thread thread_;

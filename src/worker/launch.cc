@@ -31,13 +31,13 @@ Json TrialVariables(const Substitutions& values, const wire::Start& start) {
            values.checkpoint ? Json(*values.checkpoint) : Json()}};
 }
 
-Environment GrantVariables(const Toolkit& toolkit, const wire::Start& start,
-                           const Json& resources) {
+Environment GrantVariables(const TrialRuntime& runtime,
+                           const wire::Start& start, const Json& resources) {
   const std::string threads = std::to_string(
       std::max(1, static_cast<int>(resources.value("cpu", 0.0))));
-  Words cards;
+  Strings cards;
   for (const int position : start.gpus())
-    cards.push_back(toolkit.gpus().at(position));
+    cards.push_back(runtime.gpus().at(position));
   return {{"OMP_NUM_THREADS", threads},
           {"MKL_NUM_THREADS", threads},
           {"OPENBLAS_NUM_THREADS", threads},
@@ -47,7 +47,7 @@ Environment GrantVariables(const Toolkit& toolkit, const wire::Start& start,
 
 }  // namespace
 
-Toolkit::Toolkit(std::vector<std::string> gpus)
+TrialRuntime::TrialRuntime(std::vector<std::string> gpus)
     : keeper_(RequireTool("tune-keeper")),
       environment_(CurrentEnvironment()),
       gpus_(std::move(gpus)) {
@@ -62,7 +62,7 @@ Toolkit::Toolkit(std::vector<std::string> gpus)
   environment_.erase(kServeVariable);
 }
 
-ProgramLine Toolkit::Complete(ProgramLine line) const {
+ProgramLine TrialRuntime::Complete(ProgramLine line) const {
   line.environment.insert(environment_.begin(), environment_.end());
   Prepend(line.environment, "PYTHONPATH", dir() / "python");
   Prepend(line.environment, "PATH", dir() / "bin");
@@ -85,21 +85,22 @@ ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
   return line;
 }
 
-Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
+Launch PlanLaunch(const TrialRuntime& runtime,
+                  const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
-                  const wire::Go& go, const Workplace& workplace) {
+                  const wire::Go& go, const Workspace& workspace) {
   Json config = Parse(start.config_json());
   Json resources = Parse(start.resources_json());
-  Substitutions values{&config, key.trial(), start.seed(), workplace.trial_dir};
-  if (workplace.checkpoint) values.checkpoint = *workplace.checkpoint;
+  Substitutions values{&config, key.trial(), start.seed(), workspace.trial_dir};
+  if (workspace.checkpoint) values.checkpoint = *workspace.checkpoint;
 
-  Environment own = GrantVariables(toolkit, start, resources);
+  Environment own = GrantVariables(runtime, start, resources);
   for (const wire::NamedText& variable : go.variables()) {
     // What an administrator has chosen for the node stands.
     const bool is_default = variable.name().ends_with("_IFNAME") ||
                             variable.name().ends_with("_IFACE") ||
                             variable.name().starts_with("TORCH_NCCL_");
-    if (!is_default || !toolkit.environment().contains(variable.name()))
+    if (!is_default || !runtime.environment().contains(variable.name()))
       own[variable.name()] = variable.text();
   }
   for (const wire::NamedText& variable : experiment.env()) {
@@ -107,7 +108,7 @@ Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
       own[variable.name()] = *value;
   }
   Environment environment = own;
-  environment["PWD"] = workplace.dir;
+  environment["PWD"] = workspace.dir;
 
   Launch launch;
   if (experiment.kind() == wire::Experiment::COMMAND) {
@@ -117,10 +118,10 @@ Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
     if (launch.line.arguments.empty())
       throw Error("nothing is left of its command for this config");
   } else {
-    launch.line = ServingLine(experiment, workplace.program, "train",
+    launch.line = ServingLine(experiment, workspace.program, "train",
                               std::move(environment));
   }
-  launch.line.dir = workplace.dir;
+  launch.line.dir = workspace.dir;
   launch.reuse_key = Dump(Json::array(
       {experiment.id(), key.rank(), launch.line.arguments, own, resources}));
 
@@ -137,14 +138,15 @@ Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
   trial["resources"] = std::move(resources);
   trial["bundles"] = Parse(start.bundles_json());
   trial["files"] = Json::object();
-  for (const auto& [name, path] : workplace.files)
+  for (const auto& [name, path] : workspace.files)
     trial["files"][name] = path.string();
   trial["rank"] = key.rank();
-  trial["local_rank"] = start.seat().local_rank();
-  trial["world_size"] = std::max(1, start.seat().world_size());
-  trial["address"] = start.has_seat() ? start.seat().address() : "127.0.0.1";
-  trial["backend"] = start.seat().backend();
-  trial["timeout_s"] = start.seat().timeout_s();
+  trial["local_rank"] = start.rank_info().local_rank();
+  trial["world_size"] = std::max(1, start.rank_info().world_size());
+  trial["address"] =
+      start.has_rank_info() ? start.rank_info().address() : "127.0.0.1";
+  trial["backend"] = start.rank_info().backend();
+  trial["timeout_s"] = start.rank_info().timeout_s();
   trial["trainable"] =
       start.has_task() ? start.task().function() : experiment.trainable();
   trial["on_start"] = start.task().on_start();

@@ -8,16 +8,16 @@
 #include "json/json.h"
 #include "os/kept_process.h"
 #include "os/private_dir.h"
-#include "worker/depot.h"
+#include "worker/file_transport.h"
 
 namespace tune::internal {
 
 // What a worker gives all its trials: the Python client and the `tunectl`
 // command, in a private folder that also holds their sockets.
-class Toolkit {
+class TrialRuntime {
  public:
   // `gpus` are the names that CUDA knows this node's cards by.
-  explicit Toolkit(std::vector<std::string> gpus);
+  explicit TrialRuntime(std::vector<std::string> gpus);
 
   const Path& dir() const { return dir_.path(); }
   const Path& keeper() const { return keeper_; }
@@ -45,9 +45,10 @@ struct Launch {
   std::string reuse_key;
 };
 
-Launch PlanLaunch(const Toolkit& toolkit, const wire::Experiment& experiment,
+Launch PlanLaunch(const TrialRuntime& runtime,
+                  const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
-                  const wire::Go& go, const Workplace& workplace);
+                  const wire::Go& go, const Workspace& workspace);
 
 // How a plugin or a linked program is started in a mode of Serve.
 ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,

@@ -5,9 +5,9 @@
 namespace tune::internal {
 namespace {
 
-ProgramLine WholeLine(const Launch& launch, const Toolkit& toolkit,
+ProgramLine WholeLine(const Launch& launch, const TrialRuntime& runtime,
                       const Path& socket) {
-  ProgramLine line = toolkit.Complete(launch.line);
+  ProgramLine line = runtime.Complete(launch.line);
   line.environment["TUNE_SOCKET"] = socket;
   for (const auto& [name, value] : launch.description["environment"].items()) {
     if (value.is_string()) line.environment[name] = value;
@@ -28,12 +28,12 @@ bool HasEnded(const std::unique_ptr<TrialProcess>& process) {
 }  // namespace
 
 TrialProcess::TrialProcess(EventLoop& loop, const Launch& launch,
-                           const Toolkit& toolkit, int keeper_lock,
+                           const TrialRuntime& runtime, int keeper_lock,
                            const Path& socket_path)
     : reuse_key(launch.reuse_key),
       socket(loop, socket_path, [this] { CallCopy(changed); }),
-      process(loop, WholeLine(launch, toolkit, socket_path),
-              {.keeper = toolkit.keeper(), .lock = keeper_lock},
+      process(loop, WholeLine(launch, runtime, socket_path),
+              {.keeper = runtime.keeper(), .lock = keeper_lock},
               {.started = [this](pid_t pid) { started(pid); },
                .output =
                    [this](bool is_stderr, std::string_view text) {
@@ -54,8 +54,8 @@ std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
   EvictIdle();
   if (!std::ranges::all_of(leaving_, HasEnded)) return nullptr;
   return std::make_unique<TrialProcess>(
-      loop_, launch, toolkit_, keeper_lock,
-      toolkit_.dir() / std::to_string(next_socket_++));
+      loop_, launch, runtime_, keeper_lock,
+      runtime_.dir() / std::to_string(next_socket_++));
 }
 
 void ProcessPool::Release(std::unique_ptr<TrialProcess> process) {

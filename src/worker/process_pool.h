@@ -14,8 +14,9 @@
 namespace tune::internal {
 
 struct TrialProcess {
-  TrialProcess(EventLoop& loop, const Launch& launch, const Toolkit& toolkit,
-               int keeper_lock, const Path& socket_path);
+  TrialProcess(EventLoop& loop, const Launch& launch,
+               const TrialRuntime& runtime, int keeper_lock,
+               const Path& socket_path);
 
   // Set by whoever owns the process now. `changed` follows input and the end.
   std::function<void(pid_t)> started = [](pid_t) {};
@@ -33,8 +34,8 @@ struct TrialProcess {
 // Holds the processes that no attempt owns.
 class ProcessPool {
  public:
-  ProcessPool(EventLoop& loop, const Toolkit& toolkit)
-      : loop_(loop), toolkit_(toolkit) {}
+  ProcessPool(EventLoop& loop, const TrialRuntime& runtime)
+      : loop_(loop), runtime_(runtime) {}
 
   // An idle process that suits, else a new one. Null while idle processes that
   // do not suit are leaving, as they may hold what the new one needs: ask
@@ -51,7 +52,7 @@ class ProcessPool {
 
  private:
   EventLoop& loop_;
-  const Toolkit& toolkit_;
+  const TrialRuntime& runtime_;
   int64_t next_socket_ = 0;
   std::vector<std::unique_ptr<TrialProcess>> idle_;
   std::vector<std::unique_ptr<TrialProcess>> leaving_;

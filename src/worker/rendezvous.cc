@@ -7,14 +7,9 @@
 
 #include <array>
 
+#include "backend/frameworks.h"
+
 namespace tune::internal {
-namespace {
-
-constexpr std::string_view kHorovodStore =
-#include "horovod_store.inc"
-    ;
-
-}  // namespace
 
 ReservedPort::ReservedPort()
     : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
@@ -32,7 +27,8 @@ ReservedPort::ReservedPort()
   number_ = ntohs(address.sin_port);
 }
 
-void ReservedPort::ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit,
+void ReservedPort::ServeHorovodStore(EventLoop& loop,
+                                     const TrialRuntime& runtime,
                                      ProgramLine line, int keeper_lock) {
   // Ranks that come early wait in the kernel's queue.
   if (listen(socket_.get(), SOMAXCONN) != 0)
@@ -40,10 +36,10 @@ void ReservedPort::ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit,
   const bool runs_python =
       Path(line.arguments[0]).filename().string().starts_with("python");
   line.arguments = {runs_python ? line.arguments[0] : "python3", "-c",
-                    std::string(kHorovodStore)};
+                    HorovodStoreProgram()};
   store_ = std::make_unique<KeptProcess>(
       loop, line,
-      KeptProcess::Setting{toolkit.keeper(), socket_.get(), keeper_lock},
+      KeptProcess::Setting{runtime.keeper(), socket_.get(), keeper_lock},
       KeptProcess::Handlers{[](pid_t) {}, [](bool, std::string_view) {},
                             [] {}});
   socket_ = Fd();

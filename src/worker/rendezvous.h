@@ -18,7 +18,7 @@ class ReservedPort {
   int number() const { return number_; }
 
   // Serves the key-value store that Horovod meets at, until this is destroyed.
-  void ServeHorovodStore(EventLoop& loop, const Toolkit& toolkit,
+  void ServeHorovodStore(EventLoop& loop, const TrialRuntime& runtime,
                          ProgramLine line, int keeper_lock);
 
  private:

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "model/words.h"
+#include "model/types.h"
 
 namespace tune::internal {
 namespace {

@@ -6,37 +6,38 @@
 
 namespace tune::internal {
 
-Worker::Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
-               const HeadPlace& head, wire::Hello hello, Log log)
+Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
+               FileTransport& transport, const HeadPlace& head,
+               wire::Hello hello, Log log)
     : loop_(loop),
       log_(std::move(log)),
-      pool_(loop, toolkit),
-      site_{loop,
-            toolkit,
-            pool_,
-            depot,
-            [this](wire::Message message, bool urgent) {
-              if (excuses_failures_ &&
-                  message.exited().exit() == wire::Exited::FAILED)
-                return SendFailureSoon(std::move(message));
-              Send(std::move(message), urgent);
-            },
-            [this] { return uplink_.channel().HasRoom(); },
-            [this](const std::string& error) {
-              log_(error);
-              Post([this] { Drain(); });
-            }},
-      uplink_(
+      pool_(loop, runtime),
+      context_{loop,
+               runtime,
+               pool_,
+               transport,
+               [this](wire::Message message, bool urgent) {
+                 if (excuses_failures_ &&
+                     message.exited().exit() == wire::Exited::FAILED)
+                   return SendFailureSoon(std::move(message));
+                 Send(std::move(message), urgent);
+               },
+               [this] { return client_.channel().HasRoom(); },
+               [this](const std::string& error) {
+                 log_(error);
+                 Post([this] { Drain(); });
+               }},
+      client_(
           head, std::move(hello),
           {.deliver =
                [this](std::vector<wire::Message> messages, uint64_t count) {
                  Post([this, messages = std::move(messages), count]() mutable {
                    for (wire::Message& message : messages) OnMessage(message);
-                   uplink_.channel().Acknowledge(count);
+                   client_.channel().Acknowledge(count);
                  });
                },
            .room = [this] { Post([this] { PumpAll(); }); }},
-          [this](Uplink::State state, const std::string& reason) {
+          [this](HeadClient::State state, const std::string& reason) {
             Post([this, state, reason] { OnState(state, reason); });
           }) {
   AllowManyOpenFiles();
@@ -71,7 +72,7 @@ void Worker::End(Ending ending) {
 }
 
 void Worker::Tidy() {
-  if (farewell_) pool_.EvictIdle();
+  if (session_ended_) pool_.EvictIdle();
   if (pool_.Sweep()) PumpAll();
   std::erase_if(attempts_,
                 [](const auto& entry) { return entry.second->is_over(); });
@@ -81,19 +82,19 @@ void Worker::Tidy() {
     message.mutable_drained();
     Send(std::move(message), true);
   }
-  if (farewell_ && pool_.empty())
+  if (session_ended_ && pool_.empty())
     End({Ending::Kind::kOver, "the head has ended this session", pause_s_});
   if (std::exchange(must_flush_, false)) {
     linger_.reset();
-    uplink_.channel().Flush();
+    client_.channel().Flush();
   }
 }
 
 void Worker::Send(wire::Message message, bool urgent) {
   constexpr double kLinger = 0.005;
   // The head must not take the killing of its trials for their failure.
-  if (farewell_ && !message.has_output()) return;
-  uplink_.channel().Queue(std::move(message));
+  if (session_ended_ && !message.has_output()) return;
+  client_.channel().Queue(std::move(message));
   must_flush_ |= urgent;
   if (!must_flush_ && !linger_)
     linger_ = loop_.After(kLinger, [this] { must_flush_ = true; });
@@ -113,20 +114,20 @@ void Worker::PumpAll() {
   for (const auto& [key, attempt] : attempts_) attempt->Pump();
 }
 
-void Worker::OnState(Uplink::State state, const std::string& reason) {
-  if (std::exchange(state_, state) == state || farewell_) return;
+void Worker::OnState(HeadClient::State state, const std::string& reason) {
+  if (std::exchange(state_, state) == state || session_ended_) return;
   switch (state) {
-    case Uplink::State::kUnreachable:
+    case HeadClient::State::kUnreachable:
       log_(joined_ ? "lost the link to the head; trying again"
                    : "waiting for the head (" + reason + ")");
       break;
-    case Uplink::State::kJoined:
+    case HeadClient::State::kJoined:
       log_(std::exchange(joined_, true) ? "the link is back"
                                         : "joined the head");
       break;
-    case Uplink::State::kForgotten:
+    case HeadClient::State::kForgotten:
       return End({Ending::Kind::kOver, reason});
-    case Uplink::State::kRefused:
+    case HeadClient::State::kRefused:
       return End({Ending::Kind::kRefused, reason});
   }
 }
@@ -135,7 +136,7 @@ void Worker::WatchHead() {
   // Ticks are counted, not seconds, so that a freeze of this process is not
   // held against the head.
   const double tick = HeartbeatFor(*timeout_s_);
-  silent_s_ = uplink_.channel().TakeHeard() || !joined_ ? 0 : silent_s_ + tick;
+  silent_s_ = client_.channel().TakeHeard() || !joined_ ? 0 : silent_s_ + tick;
   // Trials end here before the head starts them elsewhere.
   constexpr double kShareOfTimeout = 0.7;
   if (silent_s_ >= *timeout_s_ * kShareOfTimeout) {
@@ -155,7 +156,7 @@ void Worker::Drain() {
 }
 
 void Worker::Retire() {
-  farewell_ = true;
+  session_ended_ = true;
   for (const auto& [key, attempt] : attempts_) attempt->Kill();
 }
 
@@ -173,14 +174,14 @@ void Worker::StartAttempt(const Key& key, wire::Message& message) {
     experiment = variant;
   }
   auto& attempt = attempts_[key];
-  attempt =
-      std::make_unique<Attempt>(site_, std::move(experiment), message.attempt(),
-                                std::move(*message.mutable_start()));
+  attempt = std::make_unique<Attempt>(context_, std::move(experiment),
+                                      message.attempt(),
+                                      std::move(*message.mutable_start()));
   attempt->Begin();
 }
 
 void Worker::OnMessage(wire::Message& message) {
-  if (farewell_) return;
+  if (session_ended_) return;
   const wire::AttemptKey& named = message.attempt();
   const Key key(named.experiment(), named.trial(), named.number(),
                 named.rank());
@@ -189,8 +190,8 @@ void Worker::OnMessage(wire::Message& message) {
         std::make_shared<const wire::Experiment>(message.experiment());
   } else if (message.has_start()) {
     StartAttempt(key, message);
-  } else if (message.has_farewell()) {
-    pause_s_ = message.farewell().pause_s();
+  } else if (message.has_end_session()) {
+    pause_s_ = message.end_session().pause_s();
     Retire();
   } else if (const auto found = attempts_.find(key); found != attempts_.end()) {
     Attempt& attempt = *found->second;
@@ -199,7 +200,7 @@ void Worker::OnMessage(wire::Message& message) {
     if (message.has_go()) attempt.OnGo(message.go());
     if (message.has_shared())
       attempt.OnShared(message.shared().name(), message.shared().text());
-    if (message.has_steer()) attempt.Steer(message.steer());
+    if (message.has_set_ask_at()) attempt.SetAskAt(message.set_ask_at());
     if (message.has_halt()) attempt.Halt(message.halt().save());
     if (message.has_kill()) attempt.Kill();
   }

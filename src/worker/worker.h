@@ -8,7 +8,7 @@
 #include <string>
 #include <tuple>
 
-#include "rpc/uplink.h"
+#include "rpc/head_client.h"
 #include "worker/attempt.h"
 
 namespace tune::internal {
@@ -30,7 +30,7 @@ class Worker {
   using Log = std::function<void(const std::string&)>;
 
   // `loop` runs on the thread that calls Run. `hello` names the session.
-  Worker(EventLoop& loop, const Toolkit& toolkit, Depot& depot,
+  Worker(EventLoop& loop, const TrialRuntime& runtime, FileTransport& transport,
          const HeadPlace& head, wire::Hello hello, Log log);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -53,7 +53,7 @@ class Worker {
 
   // Runs `task` on the loop, unless this worker is gone by then.
   void Post(std::function<void()> task);
-  void OnState(Uplink::State state, const std::string& reason);
+  void OnState(HeadClient::State state, const std::string& reason);
   void OnMessage(wire::Message& message);
   void StartAttempt(const Key& key, wire::Message& message);
   void Send(wire::Message message, bool urgent);
@@ -67,23 +67,23 @@ class Worker {
   std::optional<double> timeout_s_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::optional<Ending> ending_;
-  std::optional<Uplink::State> state_;
+  std::optional<HeadClient::State> state_;
   bool joined_ = false;
   bool draining_ = false;
   bool drained_ = false;
   bool must_flush_ = false;
-  bool farewell_ = false;
+  bool session_ended_ = false;
   bool excuses_failures_ = false;
   double silent_s_ = 0;
   double pause_s_ = 0;  // What the farewell asked for.
   std::map<int64_t, std::shared_ptr<const wire::Experiment>> experiments_;
   ProcessPool pool_;
-  Site site_;
+  AttemptContext context_;
   std::map<Key, std::unique_ptr<Attempt>> attempts_;
   std::list<EventLoop::Subscription> held_failures_;
   EventLoop::Subscription linger_;
   EventLoop::Subscription watchdog_;
-  Uplink uplink_;
+  HeadClient client_;
 };
 
 }  // namespace tune::internal

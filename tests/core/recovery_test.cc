@@ -65,10 +65,10 @@ TEST_F(Recovery, RetriesSoManyTimesAndAgainOnRequest) {
   EXPECT_THAT(StartingIterations(), ElementsAre(0, 4, 4));
   Restart();
   Run();
-  EXPECT_EQ(book()[0].status(), TrialStatus::kError);
+  EXPECT_EQ(trials()[0].status(), TrialStatus::kError);
   Restart(/*retry_failed=*/true);
   Run();
-  EXPECT_EQ(book()[0].end, EndCause::kBound);
+  EXPECT_EQ(trials()[0].end, EndCause::kBound);
 }
 
 TEST_F(Recovery, BacksOffWhileOthersUseTheSlot) {
@@ -76,16 +76,16 @@ TEST_F(Recovery, BacksOffWhileOthersUseTheSlot) {
     CrashesAt(1, step.trial == 0 ? 10 : 0)(step);
   }).rules.failure.max_failures = -1;
   RunFor(20);
-  EXPECT_EQ(book()[1].end, EndCause::kBound);
+  EXPECT_EQ(trials()[1].end, EndCause::kBound);
   EXPECT_THAT(core().ExplainWaits(run()).at(0).reason, HasSubstr("backs off"));
   Run();
-  EXPECT_EQ(book()[0].attempts, 11);
+  EXPECT_EQ(trials()[0].attempts, 11);
   EXPECT_GT(now(), 120);
 }
 
 TEST_F(Recovery, GoesBackPastADamagedCheckpoint) {
   Given(1, 1, 10, ScoreIsIteration).rules.checkpoint.every = 2;
-  RunUntil([&] { return book().results() == 7; });
+  RunUntil([&] { return trials().results() == 7; });
   Restart();
   run().OnEvent({{run().id(), 0, 2},
                  Exited{Exit::kDamaged, "its checkpoint is damaged"}});
@@ -94,15 +94,15 @@ TEST_F(Recovery, GoesBackPastADamagedCheckpoint) {
   Run();
   EXPECT_THAT(StartingIterations(), ElementsAre(0, 6, 4));
   EXPECT_THAT(Notices(), ElementsAre(HasSubstr("goes back to iteration 4")));
-  EXPECT_EQ(book()[0].end, EndCause::kBound);
+  EXPECT_EQ(trials()[0].end, EndCause::kBound);
 }
 
 TEST_F(Recovery, AnInterruptedTrialSavesAndResumesThere) {
   Given(1, 1, 50, ScoreIsIteration).rules.checkpoint.every = 100;
-  RunUntil([&] { return book().results() == 36; });
+  RunUntil([&] { return trials().results() == 36; });
   run().WindDown({Outcome::kInterrupted, ""});
   Run();
-  EXPECT_EQ(book()[0].status(), TrialStatus::kPending);
+  EXPECT_EQ(trials()[0].status(), TrialStatus::kPending);
   Restart();
   Run();
   EXPECT_THAT(StartingIterations(), ElementsAre(0, testing::Ge(37)));
@@ -116,7 +116,7 @@ TEST_F(Recovery, LosingANodeSpendsNoFailure) {
   AddNode({{"cpu", 1}});
   Run();
   EXPECT_THAT(StartingIterations(), ElementsAre(0, 3));
-  EXPECT_EQ(book()[0].end, EndCause::kBound);
+  EXPECT_EQ(trials()[0].end, EndCause::kBound);
 }
 
 TEST_F(Recovery, ATrialThatKeepsLosingItsNodeUnsavedIsRemarkedOn) {
@@ -135,7 +135,7 @@ TEST_F(Recovery, AFailureDuringAnInterruptionSpendsNoRetry) {
   RunFor(3);
   run().WindDown({Outcome::kInterrupted, ""});
   run().OnEvent({{run().id(), 0, 1}, Exited{Exit::kFailed, "status 143"}});
-  EXPECT_EQ(book()[0].status(), TrialStatus::kPending);
+  EXPECT_EQ(trials()[0].status(), TrialStatus::kPending);
 }
 
 TEST_F(Recovery, ATrialWithoutTheMetricStartsAgainWhenItIsRetried) {
@@ -146,7 +146,7 @@ TEST_F(Recovery, ATrialWithoutTheMetricStartsAgainWhenItIsRetried) {
   Restart(/*retry_failed=*/true);
   Run();
   EXPECT_THAT(StartingIterations(), ElementsAre(0, 0));
-  EXPECT_EQ(book()[0].end, EndCause::kBound);
+  EXPECT_EQ(trials()[0].end, EndCause::kBound);
 }
 
 TEST_F(Recovery, TheDiskBudgetSparesWhatAnExtensionNeeds) {
@@ -192,7 +192,7 @@ TEST_F(Recovery, TheDiskBudgetSparesTheBestTrialAndWhatIsNeeded) {
     step.metrics["score"] = step.trial == 1 ? 1 : 0;
   }).rules.checkpoint = {.every = 1, .disk_budget = 300};
   RunUntil([&] {
-    EXPECT_LE(book().checkpoints().bytes(), 300);
+    EXPECT_LE(trials().checkpoints().bytes(), 300);
     return false;
   });
   EXPECT_THAT(Kept(), ElementsAre(Pair(1, 3), Pair(4, 3), Pair(5, 3)));

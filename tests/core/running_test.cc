@@ -29,7 +29,7 @@ TEST(Seeds, GiveTheSameTrialsOnAnySlotsAndAcrossAResume) {
 TEST_F(Running, CreatesTrialsOnlyAsSlotsComeFree) {
   Given(2, 1000, 5, ScoreIsIteration);
   RunFor(3);
-  EXPECT_EQ(book().size(), 2);
+  EXPECT_EQ(trials().size(), 2);
 }
 
 TEST_F(Running, KeepsToMaxConcurrentTrials) {
@@ -54,14 +54,14 @@ TEST_F(Running, ListsTheNamesThatCameIfTheMetricNeverDid) {
     step.metrics = {{"scroe", 1}, {"val", {{"loss", 2}}}};
   });
   Run();
-  EXPECT_THAT(book()[0].error, AllOf(HasSubstr(R"(did you mean "scroe")"),
-                                     HasSubstr("val/loss")));
+  EXPECT_THAT(trials()[0].error, AllOf(HasSubstr(R"(did you mean "scroe")"),
+                                       HasSubstr("val/loss")));
 }
 
 TEST_F(Running, FailsATrialThatEndsWithoutAResult) {
   Given(1, 1, 3, [](Step& step) { step.returns = true; });
   Run();
-  EXPECT_THAT(book()[0].error, HasSubstr("it reported nothing"));
+  EXPECT_THAT(trials()[0].error, HasSubstr("it reported nothing"));
 }
 
 void SecondTrialCrashes(Step& step) {
@@ -91,7 +91,7 @@ TEST_F(Running, EndsAfterMaxFailedTrials) {
     step.crashes = true;
   }).rules.failure.max_failed_trials = 3;
   Run();
-  EXPECT_EQ(book().size(), 3);
+  EXPECT_EQ(trials().size(), 3);
 }
 
 TEST_F(Running, SavesTheTrialThatMeetsTheGoalAndEnds) {
@@ -111,17 +111,17 @@ TEST_F(Running, TheTimeBudgetSpansRunsAndCanBeRaised) {
   Restart();
   Run();
   EXPECT_NEAR(now(), 11, 1.5);
-  EXPECT_EQ(book()[0].end, EndCause::kCutShort);
+  EXPECT_EQ(trials()[0].end, EndCause::kCutShort);
   experiment.rules.time_budget_s = 20;
   Restart();
   Run();
-  EXPECT_NEAR(book()[0].iteration, 20, 1);
-  EXPECT_EQ(std::ssize(Entries<Result>()), book()[0].iteration);
+  EXPECT_NEAR(trials()[0].iteration, 20, 1);
+  EXPECT_EQ(std::ssize(Entries<Result>()), trials()[0].iteration);
 }
 
 TEST_F(Running, TheUserStopsOneTrial) {
   Given(2, 2, 10, ScoreIsIteration);
-  RunUntil([&] { return book().results() == 6; });
+  RunUntil([&] { return trials().results() == 6; });
   EXPECT_TRUE(run().StopTrial(1));
   EXPECT_FALSE(run().StopTrial(1));
   EXPECT_FALSE(run().StopTrial(2));

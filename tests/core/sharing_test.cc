@@ -149,7 +149,7 @@ TEST_F(Sharing, ADrainingNodeFinishesItsTrialsAndGetsNoMore) {
   RunFor(1);
   DrainNode(0);
   Run();
-  Words nodes;
+  Strings nodes;
   for (const auto& started : Entries<AttemptStarted>())
     nodes.push_back(started.node);
   EXPECT_THAT(nodes, ElementsAre("node0", "node1", "node1", "node1", "node1"));
@@ -161,7 +161,7 @@ TEST_F(Sharing, ExperimentsGetEqualShares) {
   Asking({{"cpu", 2}}, 1000);
   RunFor(100);
   const auto cpu_steps = [&](size_t experiment, int cpus) {
-    return static_cast<double>(book(experiment).results() * cpus);
+    return static_cast<double>(trials(experiment).results() * cpus);
   };
   EXPECT_NEAR(cpu_steps(0, 1) / cpu_steps(1, 2), 1, 0.2);
   EXPECT_GT(cpu_steps(0, 1) + cpu_steps(1, 2), 0.9 * 800);
@@ -172,7 +172,7 @@ TEST_F(Sharing, ExperimentsTakeTurnsOnOneSlot) {
   for (int i = 0; i < 3; ++i) Asking({{"cpu", 1}}, 100);
   RunFor(95);
   for (int i = 0; i < 3; ++i)
-    EXPECT_NEAR(book(i).Count(TrialStatus::kTerminated), 10, 1) << i;
+    EXPECT_NEAR(trials(i).Count(TrialStatus::kTerminated), 10, 1) << i;
 }
 
 }  // namespace

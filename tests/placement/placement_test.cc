@@ -16,7 +16,7 @@ PlacementGroup Group(const std::string& text) {
   return ReadPlacementGroup(Field(Json::parse(text), "resources"));
 }
 
-Ledger LedgerOf(const Words& nodes) {
+Ledger LedgerOf(const Strings& nodes) {
   Ledger ledger;
   for (const std::string& node : nodes) {
     const size_t index = ledger.nodes().size();

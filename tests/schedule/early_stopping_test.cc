@@ -89,7 +89,7 @@ TEST(Reference, HyperBandRunsThePapersBrackets) {
                       {"reduction_factor", reference["eta"]}};
     simulation.Run();
     for (TrialId id = 0; id < std::ssize(expected); ++id) {
-      ASSERT_EQ(simulation.book()[id].iteration, expected[id])
+      ASSERT_EQ(simulation.trials()[id].iteration, expected[id])
           << reference["name"] << ", trial " << id;
     }
   }
@@ -107,14 +107,14 @@ TEST_F(EarlyStopping, AshaStopsBadTrialsAmongNanAndInfinities) {
   }).scheduler = {{"type", "asha"}, {"reduction_factor", 2}};
   Run();
   EXPECT_THAT(Iterations(), ElementsAre(1, 8, 1, 8, 1, 8));
-  EXPECT_EQ(book().BestEnded(), 3);
+  EXPECT_EQ(trials().BestEnded(), 3);
 }
 
 TEST_F(EarlyStopping, NanNeverWins) {
   Given(1, 3, 4, [](Step& step) { step.metrics["score"] = NAN; }).scheduler =
       "asha";
   Run();
-  EXPECT_EQ(book().BestEnded(), std::nullopt);
+  EXPECT_EQ(trials().BestEnded(), std::nullopt);
 }
 
 TEST_F(EarlyStopping, AshaPromotesTheBestAndRepeatsNoStep) {
@@ -123,11 +123,11 @@ TEST_F(EarlyStopping, AshaPromotesTheBestAndRepeatsNoStep) {
       {"type", "asha"}, {"reduction_factor", 3}, {"promote", true}};
   Run();
   EXPECT_THAT(Iterations(), ElementsAre(9, 3, 3, 1, 1, 1, 1, 1, 1));
-  EXPECT_EQ(book().results(), 21);
+  EXPECT_EQ(trials().results(), 21);
   experiment.rules.trial_count = 12;
   Restart();
   Run();
-  EXPECT_EQ(book()[3].iteration, 3);
+  EXPECT_EQ(trials()[3].iteration, 3);
 }
 
 TEST_F(EarlyStopping, HyperBandCutsOnceItsLastStragglerFails) {
@@ -143,12 +143,12 @@ TEST_F(EarlyStopping, HyperBandCutsOnceItsLastStragglerFails) {
 TEST_F(EarlyStopping, HyperBandGoesOnUnderARaisedMaxT) {
   Experiment& experiment = Given(4, 17, 9, ScoreIsTrial);
   experiment.scheduler = "hyperband";
-  RunUntil([&] { return book().Count(TrialStatus::kPaused) >= 6; });
+  RunUntil([&] { return trials().Count(TrialStatus::kPaused) >= 6; });
   experiment.rules.stop[0].value = 27;
   Restart();
   Run();
-  EXPECT_EQ(book()[0].iteration, 27);
-  EXPECT_EQ(book()[16].iteration, 27);
+  EXPECT_EQ(trials()[0].iteration, 27);
+  EXPECT_EQ(trials()[16].iteration, 27);
   EXPECT_THAT(OfEachTrial(&TrialState::end),
               Each(testing::AnyOf(EndCause::kBound, EndCause::kStopped)));
 }
@@ -187,7 +187,7 @@ TEST_F(EarlyStopping, WithoutAHardStopLosersRunLast) {
 TEST_F(EarlyStopping, ATrialWithoutPeersYieldsAfterItsTimeSlice) {
   Given(1, 3, 6, ScoreIsIteration).scheduler = {{"type", "median"},
                                                 {"min_time_slice", 2}};
-  RunUntil([&] { return book().results() == 9; });
+  RunUntil([&] { return trials().results() == 9; });
   EXPECT_THAT(Iterations(), Each(3));
   Run();
   EXPECT_THAT(Iterations(), Each(6));

@@ -52,7 +52,7 @@ TEST_F(Evolution, HundredsOfExploitsOnFewSlotsLoseNoCheckpoint) {
   Run();
   EXPECT_GE(Clones().size(), 500);
   EXPECT_THAT(Iterations(), Each(300));
-  EXPECT_EQ(book().checkpoints().pins(), 0);
+  EXPECT_EQ(trials().checkpoints().pins(), 0);
   EXPECT_EQ(disk().size(), 8);
 }
 
@@ -108,7 +108,7 @@ TEST_F(Evolution, InSynchAllMeetWhateverTheirSpeed) {
     EXPECT_THAT(Iterations(), Each(3 * round));
   }
   Run();
-  EXPECT_EQ(book().results(), 40);
+  EXPECT_EQ(trials().results(), 40);
 }
 
 TEST_F(Evolution, ExploringHonoursTheUsersFunctionFormulasAndConstraints) {
@@ -182,8 +182,8 @@ TEST(Lineage, ReplaysToEachTrialsVeryWeightsWhateverTheFaults) {
       replay.AddNode({{"cpu", 1}});
       replay.Add(experiment);
       replay.Run();
-      EXPECT_EQ(replay.book()[0].last.metrics()["digest"],
-                tuning.book()[id].last.metrics()["digest"])
+      EXPECT_EQ(replay.trials()[0].last.metrics()["digest"],
+                tuning.trials()[id].last.metrics()["digest"])
           << "seed " << seed << ", trial " << id;
     }
   }
@@ -205,7 +205,7 @@ double ToyScore(const Json& scheduler, uint64_t seed) {
   experiment.scheduler = scheduler;
   experiment.rules.study.seed = seed;
   simulation.Run();
-  return simulation.book().top_score().value();
+  return simulation.trials().top_score().value();
 }
 
 TEST(ToyProblem, IsSolvedByAPopulationButNotAlone) {

@@ -25,7 +25,7 @@ class RecordedAllocations : public Allocations {
   PlacementGroup GroupOf(TrialId trial) const override {
     return GroupOfBundles(reference_["trials"][trial]["bundles"]);
   }
-  int64_t Unborn() const override { return 0; }
+  int64_t UncreatedTrials() const override { return 0; }
 
  private:
   const Json& reference_;
@@ -97,7 +97,7 @@ TEST_F(Resizing, SurvivorsOfAshaRestartWithMoreCpus) {
 
 TEST_F(Resizing, NothingGrowsWhileTrialsRemainToBeCreated) {
   GivenResizing(4, 40, 3);
-  RunUntil([&] { return book().size() == 40; });
+  RunUntil([&] { return trials().size() == 40; });
   EXPECT_THAT(Decisions(Action::Kind::kResize), IsEmpty());
 }
 
@@ -144,7 +144,7 @@ TEST_F(Resizing, AllFinishThoughSomeGrowAndOneIsRefused) {
               if (query.result.trial > 2) return std::nullopt;
               return Json{{"cpu", query.result.trial == 2 ? 5 : 3}};
             });
-  RunUntil([&] { return book().size() == 40; });
+  RunUntil([&] { return trials().size() == 40; });
   EXPECT_THAT(seen[0], ElementsAre(1, 3, 3));
   EXPECT_THAT(seen[1], ElementsAre(1, 3, 3));
   EXPECT_THAT(seen[2], ElementsAre(1, 1, 1));
@@ -166,7 +166,7 @@ TEST_F(Resizing, ATrialThatCannotSaveFails) {
   offer = SaveOffer::kNever;
   GivenResizing(2, 1, 3);
   Run();
-  EXPECT_THAT(book()[0].error, HasSubstr("saved no checkpoint"));
+  EXPECT_THAT(trials()[0].error, HasSubstr("saved no checkpoint"));
 }
 
 TEST_F(Resizing, ATrialThatCannotSaveStartsOverIfAllowed) {

@@ -23,7 +23,7 @@ Plan PlanOf(const char* config, const char* points = "[]",
 
 // "a,b" of each trial.
 std::string CellsOf(const Plan& plan, int64_t samples) {
-  Words cells;
+  Strings cells;
   for (TrialId trial = 0; trial < plan.TrialCount(samples); ++trial) {
     const Config config = *plan.Create(trial, nullptr)->config;
     cells.push_back(Dump(config["a"]) + "," + Dump(config["b"]));

@@ -93,20 +93,20 @@ class UnderFaults : public testing::TestWithParam<std::string> {
   }
 
   static void ExpectAllSettled(Simulation& simulation, size_t experiment) {
-    const TrialBook& book = simulation.book(experiment);
+    const TrialTable& trials = simulation.trials(experiment);
     EXPECT_EQ(simulation.run(experiment).ended()->outcome, Outcome::kFinished);
-    EXPECT_EQ(
-        book.Count(TrialStatus::kTerminated) + book.Count(TrialStatus::kError),
-        book.size());
+    EXPECT_EQ(trials.Count(TrialStatus::kTerminated) +
+                  trials.Count(TrialStatus::kError),
+              trials.size());
     int64_t cut_short = 0;
-    for (TrialId id = 0; id < book.size(); ++id)
-      cut_short += book[id].end == EndCause::kCutShort ? 1 : 0;
-    EXPECT_LE(book.checkpoints().pins(), cut_short);
+    for (TrialId id = 0; id < trials.size(); ++id)
+      cut_short += trials[id].end == EndCause::kCutShort ? 1 : 0;
+    EXPECT_LE(trials.checkpoints().pins(), cut_short);
   }
 
   // The configs, decisions, histories and ends, one on each line.
-  static Words Story(Simulation& simulation) {
-    Words story;
+  static Strings Story(Simulation& simulation) {
+    Strings story;
     for (const Decided& decided : simulation.Entries<Decided>()) {
       const Action& action = decided.action;
       story.push_back(fmt::format("{} for {} from {}: {}",

@@ -11,7 +11,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-Words Expanded(const Words& command, const char* config) {
+Strings Expanded(const Strings& command, const char* config) {
   const Json parsed = Parse(config);
   return ExpandCommand(
       command,

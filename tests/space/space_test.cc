@@ -134,7 +134,7 @@ TEST(SpaceTest, APointMustFitTheSpace) {
 }
 
 TEST(SpaceTest, ParametersAreDescribedWithTheirConditions) {
-  Words lines;
+  Strings lines;
   for (const ParameterInfo& parameter : DescribeParameters(SpaceOf(
            R"({"e": {"expr": "{n} + 1"}, "n": 3, "o": {"choice": [
                {"kind": "adam"}, {"kind": "sgd", "m": {"uniform": [0, 1]}}]}})"))) {

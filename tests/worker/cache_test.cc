@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "os/private_dir.h"
-#include "storage/store.h"
+#include "upload/store.h"
 
 namespace tune::internal {
 namespace {
@@ -40,7 +40,7 @@ TEST_F(CacheTest, EvictedTreesLeaveTheDiskEvenIfAKillCameBetween) {
     for (const char* digest : {"a", "b"})
       cache.Get(digest, [](const Path& root) { WriteFile(root, "x"); }, {});
   }
-  EXPECT_EQ(NamesIn(dir), Words{"b"});
+  EXPECT_EQ(NamesIn(dir), Strings{"b"});
 }
 
 TEST_F(CacheTest, EvictionSparesWhatIsHeld) {

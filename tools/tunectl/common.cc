@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cstdio>
 
+#include "analysis/queries.h"
 #include "os/this_process.h"
 #include "record/snapshot.h"
-#include "report/queries.h"
 #include "rpc/endpoint.h"
 #include "spec/settings_file.h"
 
@@ -18,7 +18,7 @@ void Print(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stdout);
 }
 
-void PrintLines(const Words& lines) {
+void PrintLines(const Strings& lines) {
   for (const std::string& line : lines) Print(Printable(line) + '\n');
 }
 
@@ -102,7 +102,8 @@ std::optional<TrialId> ExistingTrial(RecordReader& reader,
   throw InputError(error.what());
 }
 
-JobOrder LoadExperiment(const std::string& file, const Arguments& arguments) {
+CheckedExperiment LoadExperiment(const std::string& file,
+                                 const Arguments& arguments) {
   SettingsFile settings = SettingsFile::Read(file);
   for (const std::string& assignment : arguments.assignments)
     settings.Set(assignment);
@@ -116,9 +117,9 @@ JobOrder LoadExperiment(const std::string& file, const Arguments& arguments) {
                : std::filesystem::absolute(arguments.storage).string();
   }
   try {
-    JobOrder order = CheckExperiment(experiment);
-    if (arguments.cluster.empty()) RequireRunnable(experiment, order.spec);
-    return order;
+    CheckedExperiment checked = CheckExperiment(experiment);
+    if (arguments.cluster.empty()) RequireRunnable(experiment, checked.spec);
+    return checked;
   } catch (const InputError& error) {
     throw settings.Locate(error);
   }

@@ -6,15 +6,15 @@
 #include <string>
 
 #include "base/text.h"
-#include "head/job_order.h"
 #include "record/reader.h"
+#include "spec/checked_experiment.h"
 #include "tunectl/commands.h"
 
 namespace tune::internal {
 
 // To standard output.
 void Print(std::string_view text);
-void PrintLines(const Words& lines);
+void PrintLines(const Strings& lines);
 // As it is, but for a terminal with its control characters spelled out.
 void PrintUsersText(std::string_view text);
 // To standard error, with control characters spelled out.
@@ -31,7 +31,8 @@ std::optional<TrialId> TrialArgument(const Arguments& arguments);
 std::optional<TrialId> ExistingTrial(RecordReader& reader,
                                      const Arguments& arguments);
 // Reads a file with --set and --storage, and checks it.
-JobOrder LoadExperiment(const std::string& file, const Arguments& arguments);
+CheckedExperiment LoadExperiment(const std::string& file,
+                                 const Arguments& arguments);
 // `word` as a shell would need it.
 std::string ShellWord(const std::string& word);
 

@@ -1,4 +1,4 @@
-#include "report/dashboard.h"
+#include "dashboard/dashboard.h"
 
 #include <thread>
 

@@ -1,8 +1,8 @@
 // The command that shows which trials copied which.
 #include "model/lineage.h"
 
-#include "report/queries.h"
-#include "report/table.h"
+#include "analysis/queries.h"
+#include "base/table.h"
 #include "tunectl/common.h"
 #include "tunectl/listing.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 // Such as "lr 0.01 -> 0.012, optimizer/kind adam -> sgd".
 std::string DescribeMutation(const Exploit& exploit) {
-  Words changes;
+  Strings changes;
   for (const auto& [path, value] : Flatten(*exploit.config)) {
     const Json* before = FindPath(*exploit.donor_config, path);
     if (before != nullptr && *before == *value) continue;
@@ -25,7 +25,7 @@ std::string DescribeMutation(const Exploit& exploit) {
 
 void PrintExploits(const std::string& format,
                    const std::vector<Exploit>& exploits) {
-  Words columns = {"trial_id", "iteration", "donor_id", "donor_iteration"};
+  Strings columns = {"trial_id", "iteration", "donor_id", "donor_iteration"};
   if (format != "table") {
     PrintRows(format, columns, [&](const auto& take) {
       for (const Exploit& exploit : exploits) {
@@ -44,7 +44,7 @@ void PrintExploits(const std::string& format,
     return;
   }
   columns.emplace_back("changes");
-  std::vector<Words> rows = {columns};
+  std::vector<Strings> rows = {columns};
   for (const Exploit& exploit : exploits) {
     rows.push_back(
         {std::to_string(exploit.trial), std::to_string(exploit.iteration),

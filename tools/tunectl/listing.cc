@@ -1,11 +1,11 @@
 #include "tunectl/listing.h"
 
-#include "report/table.h"
+#include "base/table.h"
 #include "tunectl/common.h"
 
 namespace tune::internal {
 
-void PrintRows(const std::string& format, const Words& leading,
+void PrintRows(const std::string& format, const Strings& leading,
                const RowSource& source) {
   if (format == "json") {
     bool first = true;
@@ -19,14 +19,14 @@ void PrintRows(const std::string& format, const Words& leading,
   source([&](const Json& row) {
     for (const auto& [key, value] : Flatten(row)) columns.Add(key);
   });
-  std::vector<Words> table;
+  std::vector<Strings> table;
   const auto emit = [&](const std::vector<Json>& cells) {
     if (format == "csv") {
       std::string line;
       AppendCsvLine(cells, line);
       return PrintUsersText(line);
     }
-    Words& row = table.emplace_back();
+    Strings& row = table.emplace_back();
     for (const Json& cell : cells) row.push_back(DisplayValue(cell));
   };
   emit({columns.keys().begin(), columns.keys().end()});

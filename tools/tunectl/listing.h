@@ -15,7 +15,7 @@ using RowSource = std::function<void(const std::function<void(const Json&)>&)>;
 
 // Prints objects as a JSON array, or flattened as CSV or a table. Only a table
 // is held in memory. The `leading` columns come first.
-void PrintRows(const std::string& format, const Words& leading,
+void PrintRows(const std::string& format, const Strings& leading,
                const RowSource& source);
 
 }  // namespace tune::internal

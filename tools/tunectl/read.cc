@@ -1,10 +1,10 @@
 // The commands that read an experiment's folder.
 #include <fmt/format.h>
 
+#include "analysis/queries.h"
+#include "base/table.h"
+#include "files/layout.h"
 #include "model/pareto.h"
-#include "report/queries.h"
-#include "report/table.h"
-#include "storage/layout.h"
 #include "tunectl/common.h"
 #include "tunectl/listing.h"
 
@@ -35,7 +35,7 @@ Json Beside(Json row, const Json& config) {
 }
 
 std::string DescribeAmounts(const Json& total, const Json& free) {
-  Words parts;
+  Strings parts;
   for (const auto& [name, amount] : total.items()) {
     const double unit = name == "memory" ? 0x1p30 : 1;
     parts.push_back(
@@ -52,12 +52,12 @@ void PrintStatus(Json status) {
                          FormatValue(status["head"]["host"]));
   if (!FormatValue(status["reason"]).empty())
     state += ": " + FormatValue(status["reason"]);
-  Words counts;
+  Strings counts;
   for (const auto& [name, count] : status["trials"].items()) {
     if (count != 0) counts.push_back(Dump(count) + " " + name);
   }
   if (counts.empty()) counts.emplace_back("none yet");
-  std::vector<Words> rows = {
+  std::vector<Strings> rows = {
       {"experiment", status["name"]},
       {"state", state},
       {"trials",
@@ -116,16 +116,16 @@ void PrintFront(RecordReader& reader, Ranking::Scope scope,
       for (const Best& best : front) take(ToJson(best));
     });
   }
-  Words metrics;
+  Strings metrics;
   for (const Objective& objective : ObjectivesOf(reader.ReadStudy())) {
     metrics.push_back(objective.metric);
   }
-  std::vector<Words> rows = {{"id", "iteration"}};
+  std::vector<Strings> rows = {{"id", "iteration"}};
   rows[0].insert(rows[0].end(), metrics.begin(), metrics.end());
   rows[0].emplace_back("config");
   for (const Best& best : front) {
-    Words row = {std::to_string(best.id),
-                 Dump(best.result["training_iteration"])};
+    Strings row = {std::to_string(best.id),
+                   Dump(best.result["training_iteration"])};
     for (const auto& cell : CellsFor(metrics, best.result))
       row.push_back(DisplayValue(cell));
     row.push_back(Dump(best.config));
@@ -147,7 +147,7 @@ int StatusCommand(const Arguments& arguments) {
 int TrialsCommand(const Arguments& arguments) {
   RecordReader reader(arguments.dir);
   const auto frozen = reader.Freeze();
-  Words leading = {"id", "status", "iterations", "attempts"};
+  Strings leading = {"id", "status", "iterations", "attempts"};
   if (const std::string metric = reader.ReadStudy().metric;
       !metric.empty() && arguments.format == "table")
     leading.push_back(metric);
@@ -189,7 +189,7 @@ int BestCommand(const Arguments& arguments) {
   if (PrintAsData(arguments.format, ToJson(best))) return 0;
   const std::string metric =
       ranking.metric.empty() ? reader.ReadStudy().metric : ranking.metric;
-  std::vector<Words> rows = {
+  std::vector<Strings> rows = {
       {"best trial", std::to_string(best.id)},
       {metric, fmt::format("{} at iteration {}",
                            DisplayValue(CellsFor({metric}, best.result)[0]),
@@ -205,7 +205,7 @@ int ResultsCommand(const Arguments& arguments) {
   RecordReader reader(arguments.dir);
   const auto frozen = reader.Freeze();
   const auto trial = ExistingTrial(reader, arguments);
-  const Words leading = {"trial_id", "training_iteration", "time_total_s"};
+  const Strings leading = {"trial_id", "training_iteration", "time_total_s"};
   PrintRows(arguments.format, leading, [&](const auto& take) {
     ForEachRow(reader, trial, [&](Json&& row) {
       if (arguments.format != "table") return take(row);

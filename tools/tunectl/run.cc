@@ -1,12 +1,12 @@
 // run and check.
 #include <fmt/format.h>
 
+#include "analysis/queries.h"
+#include "base/table.h"
+#include "files/layout.h"
 #include "head/head.h"
 #include "head/recovery.h"
-#include "report/queries.h"
-#include "report/table.h"
 #include "space/placeholders.h"
-#include "storage/layout.h"
 #include "tunectl/common.h"
 
 namespace tune::internal {
@@ -56,7 +56,7 @@ void PrintSamples(const Spec& spec) {
     const auto trial = spec.plan->Create(id, nullptr);
     if (!trial) break;
     PrintLines({fmt::format("  {}: {}", id, Dump(*trial->config))});
-    Words words = ExpandCommand(
+    Strings words = ExpandCommand(
         spec.trainable.command,
         {trial->config.get(), id, trial->seed, TrialDir(spec.dir, id)});
     for (std::string& word : words) word = ShellWord(word);
@@ -72,21 +72,22 @@ int RunCommand(const Arguments& arguments) {
                       .quiet = arguments.quiet};
   if (!arguments.cluster.empty())
     options.cluster = Cluster::Read(arguments.cluster);
-  std::vector<JobOrder> orders = CheckAndRecover(
+  std::vector<CheckedExperiment> experiments = CheckAndRecover(
       arguments.files.size(),
       [&](size_t i) { return LoadExperiment(arguments.files[i], arguments); },
       arguments.quiet);
   int status = 0;
-  for (const RunReport& report : RunHead(std::move(orders), options))
+  for (const RunReport& report : RunHead(std::move(experiments), options))
     status = std::max(status, Conclude(report, arguments));
   return status;
 }
 
 int CheckCommand(const Arguments& arguments) {
-  const JobOrder order = LoadExperiment(arguments.files.at(0), arguments);
-  const Spec& spec = order.spec;
+  const CheckedExperiment checked =
+      LoadExperiment(arguments.files.at(0), arguments);
+  const Spec& spec = checked.spec;
   const Rules& rules = spec.rules;
-  std::vector<Words> rows = {
+  std::vector<Strings> rows = {
       {"folder", spec.dir.string() + (exists(spec.dir / "experiment.db")
                                           ? " (exists; run resumes it)"
                                           : "")},

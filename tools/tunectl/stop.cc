@@ -4,9 +4,9 @@
 #include <chrono>
 #include <thread>
 
-#include "head/control.h"
 #include "record/owner.h"
 #include "record/reader.h"
+#include "rpc/control.h"
 #include "tunectl/common.h"
 
 namespace tune::internal {

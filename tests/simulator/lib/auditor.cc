@@ -80,12 +80,12 @@ void Auditor::OnResult(Audited& trial, const Result& result) {
   trial.history.back().config = trial.config;
 }
 
-void Auditor::CheckBook(ExperimentId id, const TrialBook& book,
+void Auditor::CheckBook(ExperimentId id, const TrialTable& trials,
                         const World::Disk& disk) const {
   int64_t pins = 0;
   int64_t pending = 0;
-  for (TrialId trial = 0; trial < book.size(); ++trial) {
-    const TrialState& state = book[trial];
+  for (TrialId trial = 0; trial < trials.size(); ++trial) {
+    const TrialState& state = trials[trial];
     Require(state.sequence == std::ssize(trials_.at(trial).history),
             "the core knows where each history ends");
     pending += state.status() == TrialStatus::kPending ? 1 : 0;
@@ -96,9 +96,9 @@ void Auditor::CheckBook(ExperimentId id, const TrialBook& book,
             "a trial that has ended for good pins nothing");
     pins += Keeps(*state.pinned) ? 1 : 0;
   }
-  Require(pins == book.checkpoints().pins(), "each pin is some trial's");
-  Require(pending == std::ssize(book.queue()) &&
-              pending == book.Count(TrialStatus::kPending),
+  Require(pins == trials.checkpoints().pins(), "each pin is some trial's");
+  Require(pending == std::ssize(trials.queue()) &&
+              pending == trials.Count(TrialStatus::kPending),
           "the queue holds the pending trials");
   for (const auto& [checkpoint, mark] : checkpoints_) {
     const auto stored = disk.find({id, checkpoint});

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/trial_book.h"
+#include "core/trial_table.h"
 #include "simulator/lib/world.h"
 
 namespace tune::internal::sim {
@@ -17,7 +17,7 @@ class Auditor {
   void Commit(const Entry& entry);
 
   // Checks the pins, the counts and the checkpoints on the disk.
-  void CheckBook(ExperimentId id, const TrialBook& book,
+  void CheckBook(ExperimentId id, const TrialTable& trials,
                  const World::Disk& disk) const;
 
   // A trial's results, without those that a rollback abandoned.

@@ -48,8 +48,8 @@ void FakeWorker::Post(Command command, Job job) {
                       "only a trial that has saved hears that it is durable");
               Train(id);
             },
-            [&](const Steer& steer) {
-              found->second.start.ask_at = steer.ask_at;
+            [&](const SetAskAt& set_ask_at) {
+              found->second.start.ask_at = set_ask_at.ask_at;
             },
             [&](const Halt& halt) {
               found->second.halting = true;

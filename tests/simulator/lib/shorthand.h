@@ -36,17 +36,17 @@ class Simulated : public testing::Test, protected Simulation {
   template <typename T>
   std::vector<T> OfEachTrial(T TrialState::*member) {
     std::vector<T> values;
-    for (TrialId id = 0; id < book().size(); ++id)
-      values.push_back(book()[id].*member);
+    for (TrialId id = 0; id < trials().size(); ++id)
+      values.push_back(trials()[id].*member);
     return values;
   }
   std::vector<int64_t> Iterations() {
     return OfEachTrial(&TrialState::iteration);
   }
-  int64_t Terminated() { return book().Count(TrialStatus::kTerminated); }
+  int64_t Terminated() { return trials().Count(TrialStatus::kTerminated); }
 
-  Words Notices() const {
-    Words texts;
+  Strings Notices() const {
+    Strings texts;
     for (const Notice& notice : Entries<Notice>()) texts.push_back(notice.text);
     return texts;
   }

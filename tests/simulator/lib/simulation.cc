@@ -126,7 +126,8 @@ void Simulation::Turn(const std::function<void()>& event) {
     Outbox outbox = std::exchange(run(index).journal().outbox(), {});
     Commit(index, outbox);
     if (!crashed_) CarryOut(index, std::move(outbox));
-    experiments_[index].auditor.CheckBook(run(index).id(), book(index), disk());
+    experiments_[index].auditor.CheckBook(run(index).id(), trials(index),
+                                          disk());
   }
   CheckLedger();
   if (world_.Happens(faults.lost_node)) InjectNodeLoss();

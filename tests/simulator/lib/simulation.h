@@ -65,8 +65,8 @@ class Simulation {
   ExperimentRun& run(size_t experiment = 0) {
     return core_->run(static_cast<ExperimentId>(experiment));
   }
-  const TrialBook& book(size_t experiment = 0) {
-    return run(experiment).book();
+  const TrialTable& trials(size_t experiment = 0) {
+    return run(experiment).trials();
   }
   const std::vector<Result>& HistoryOf(TrialId trial,
                                        size_t experiment = 0) const {

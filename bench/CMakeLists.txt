@@ -1,0 +1,5 @@
+add_subdirectory(search_bench)
+tune_add_plugin(bench_trainables trainables.cc)
+tune_program(core_bench core_bench.cc)
+target_link_libraries(core_bench PRIVATE tune_core tune_schedule)
+set_target_properties(core_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

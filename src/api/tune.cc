@@ -1,0 +1,78 @@
+#include "tune/tune.h"
+
+#include <cstdlib>
+
+#include "base/status.h"
+#include "head/head.h"
+#include "head/recovery.h"
+#include "spec/trainables.h"
+#include "trial/registry.h"
+
+namespace tune {
+namespace internal {
+
+HeadOptions HeadOptionsFor(const RunOptions& options) {
+  HeadOptions head{.resources = options.resources,
+                   .retry_failed = options.retry_failed,
+                   .quiet = options.quiet};
+  if (!options.cluster.empty()) head.cluster = Cluster::Read(options.cluster);
+  return head;
+}
+
+absl::Status StatusOf(const RunReport& report) {
+  if (report.outcome == Outcome::kFailed)
+    return absl::AbortedError(report.reason);
+  return report.outcome == Outcome::kInterrupted
+             ? absl::CancelledError("interrupted: " + report.reason)
+             : absl::OkStatus();
+}
+
+}  // namespace internal
+
+void Init(int argc, char** argv) {
+  const char* order = std::getenv(internal::kServeVariable);
+  if (order == nullptr)
+    return internal::AllowLinkedTrainables(
+        {argv + std::min(argc, 1), argv + argc});
+  const std::string text = order;
+  // A trial may start programs that use tunectl themselves.
+  unsetenv(internal::kServeVariable);
+  const size_t space = text.find(' ');
+  std::exit(internal::Serve(text.substr(0, space), text.substr(space + 1)));
+}
+
+absl::StatusOr<std::vector<Analysis>> RunAll(
+    const std::vector<Experiment>& experiments, const RunOptions& options) {
+  const auto reports = internal::CatchAsStatus([&] {
+    const internal::HeadOptions head = internal::HeadOptionsFor(options);
+    const auto check = [&](size_t i) {
+      internal::CheckedExperiment checked =
+          internal::CheckExperiment(experiments[i]);
+      if (!head.cluster)
+        internal::RequireRunnable(experiments[i], checked.spec);
+      return checked;
+    };
+    return internal::RunHead(
+        internal::CheckAndRecover(experiments.size(), check, options.quiet),
+        head);
+  });
+  if (!reports.ok()) return reports.status();
+  std::vector<Analysis> analyses;
+  for (const internal::RunReport& report : *reports) {
+    if (absl::Status status = internal::StatusOf(report); !status.ok())
+      return status;
+    const auto analysis = Analysis::Open(report.dir);
+    if (!analysis.ok()) return analysis.status();
+    analyses.push_back(*analysis);
+  }
+  return analyses;
+}
+
+absl::StatusOr<Analysis> Run(const Experiment& experiment,
+                             const RunOptions& options) {
+  const auto analyses = RunAll({experiment}, options);
+  if (!analyses.ok()) return analyses.status();
+  return analyses->front();
+}
+
+}  // namespace tune

@@ -1,0 +1,58 @@
+#include "files/folder_lock.h"
+
+#include <fmt/format.h>
+
+#include "files/layout.h"
+#include "record/format.h"
+#include "record/reader.h"
+
+namespace tune::internal {
+
+std::optional<Json> StoredSettingsIn(const Path& dir) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (fs::exists(RecordPath(dir), error))
+    return RecordReader(dir).Note("settings");
+  for (Path part = dir; part != part.parent_path(); part = part.parent_path()) {
+    if (fs::exists(part, error) && !fs::is_directory(part, error))
+      throw InputError(part.string() + " is no folder", "storage");
+  }
+  if (fs::exists(dir / "experiment.json", error) ||
+      (fs::exists(dir / "trials", error) &&
+       !fs::is_empty(dir / "trials", error))) {
+    throw InputError(
+        dir.string() +
+            " holds experiment.json or trials but no experiment.db, and a run "
+            "would overwrite them. "
+            "Choose another `name` or `storage`, or move the folder away",
+        "name");
+  }
+  return std::nullopt;
+}
+
+void RefuseIfOwned(const Path& dir) {
+  if (const auto owner = Owner::Of(dir)) {
+    throw InputError(fmt::format(
+        "{} is already being run by {}. `tunectl stop` ends that run",
+        dir.string(), owner->Describe()));
+  }
+}
+
+FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen)
+    : dir_(std::move(dir)) {
+  MakeDirs(dir_);
+  while (!(lock_ = OwnerLock::TryTake(LockPath(dir_), owner.Serialize())))
+    RefuseIfOwned(dir_);
+  MakeDirs(WorkDir(dir_));
+  const Path keepers = WorkDir(dir_) / "keepers.lock";
+  keeper_lock_ = AwaitLock(keepers, [&] {
+    screen.Say("waiting for the trial processes of the last run to end");
+  });
+  for (const auto& entry : std::filesystem::directory_iterator(WorkDir(dir_))) {
+    if (entry.path() != keepers) RemoveTree(entry.path());
+  }
+}
+
+FolderLock::~FolderLock() { RemoveTree(WorkDir(dir_)); }
+
+}  // namespace tune::internal

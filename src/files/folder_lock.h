@@ -1,0 +1,41 @@
+#ifndef TUNE_FILES_FOLDER_LOCK_H_
+#define TUNE_FILES_FOLDER_LOCK_H_
+
+#include <optional>
+
+#include "json/json.h"
+#include "log/screen.h"
+#include "os/lock.h"
+#include "record/owner.h"
+
+namespace tune::internal {
+
+// The settings of the experiment in `dir`, if there is one. Throws InputError
+// if the folder holds something else.
+std::optional<Json> StoredSettingsIn(const Path& dir);
+
+// Throws InputError, naming the owner, if a head runs the experiment in `dir`.
+void RefuseIfOwned(const Path& dir);
+
+// An experiment's folder while this head owns it.
+class FolderLock {
+ public:
+  // Makes it if need be, and waits until no trial process of an earlier head is
+  // left.
+  FolderLock(Path dir, const Owner& owner, Screen& screen);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+  const Path& dir() const { return dir_; }
+  int keeper_lock() const { return keeper_lock_.get(); }
+
+ private:
+  Path dir_;
+  std::optional<OwnerLock> lock_;
+  Fd keeper_lock_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_FILES_FOLDER_LOCK_H_

@@ -1,0 +1,88 @@
+#include "files/shards.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "files/checkpoints.h"
+#include "files/layout.h"
+#include "json/json.h"
+
+namespace tune::internal {
+namespace {
+
+void JoinShard(const Path& shard, int rank, const Path& whole) {
+  for (const TreeEntry& entry : ListTree(shard).entries) {
+    const Path source = shard / entry.path;
+    Path target = whole / entry.path;
+    if (entry.is_folder) {
+      MakeDirs(target);
+      continue;
+    }
+    if (exists(target)) {
+      if (SumTree(target).digest == SumTree(source).digest) continue;
+      target = whole / fmt::format("rank_{}", rank) / entry.path;
+      MakeDirs(target.parent_path());
+    }
+    std::filesystem::rename(source, target);
+  }
+}
+
+// Whether a later attempt or checkpoint is being gathered in `of_trial`, whose
+// folders are named ATTEMPT-INDEX.
+bool IsSuperseded(const Shard& shard, const Path& of_trial) {
+  MakeDirs(of_trial);
+  for (const auto& entry : std::filesystem::directory_iterator(of_trial)) {
+    const std::string name = entry.path().filename();
+    const std::pair<int, int64_t> gathering(
+        std::stoi(name), std::stoll(name.substr(name.find('-') + 1)));
+    if (gathering > std::pair(shard.attempt, shard.checkpoint.index))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+TreeSum AddShard(const Path& folder, const Path& experiment,
+                 const Shard& shard) {
+  if (shard.count == 1) {
+    PublishCheckpoint(folder, experiment, shard.checkpoint);
+    return shard.sum;
+  }
+  static std::array<std::mutex, 16> mutexes;
+  const std::lock_guard lock(
+      mutexes[static_cast<size_t>(shard.checkpoint.trial) % mutexes.size()]);
+  const Path of_trial =
+      WorkDir(experiment) / fmt::format("shards-{}", shard.checkpoint.trial);
+  const Path dir =
+      of_trial / fmt::format("{}-{}", shard.attempt, shard.checkpoint.index);
+  // The answer to the last shard may have been lost on its way.
+  if (const auto text = TryReadFile(dir / "sum")) {
+    const Json sum = Parse(*text);
+    return {sum[0], sum[1]};
+  }
+  if (IsSuperseded(shard, of_trial)) return {};
+  if (!exists(dir)) RemoveTree(of_trial);
+  MakeDirs(dir);
+  const auto part = [&](int rank) { return dir / std::to_string(rank); };
+  RemoveTree(part(shard.rank));
+  std::filesystem::rename(folder, part(shard.rank));
+  for (int rank = 0; rank < shard.count; ++rank) {
+    if (!exists(part(rank))) return {};
+  }
+  for (int rank = 1; rank < shard.count; ++rank) {
+    JoinShard(part(rank), rank, part(0));
+    RemoveTree(part(rank));
+  }
+  TreeSum sum = SumTree(part(0));
+  SyncTree(part(0));
+  PublishCheckpoint(part(0), experiment, shard.checkpoint);
+  ReplaceFile(dir / "sum", Dump(Json::array({sum.digest, sum.bytes})));
+  return sum;
+}
+
+}  // namespace tune::internal

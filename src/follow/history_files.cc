@@ -1,0 +1,139 @@
+#include "follow/history_files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "files/layout.h"
+
+namespace tune::internal {
+
+HistoryFiles::HistoryFiles(RecordReader& reader,
+                           std::vector<MakeHistoryFormat> formats,
+                           int64_t first_id)
+    : reader_(reader),
+      rows_(reader),
+      formats_(std::move(formats)),
+      first_id_(first_id) {
+  TrialFiles sample;
+  Reset(sample);
+  for (TrialId id = 0, count = reader_.CountTrials(); id < count; ++id) {
+    const auto is_missing = [&](const File& file) {
+      return !exists(TrialDir(reader_.dir(), id) / file.format->FileName());
+    };
+    if (std::ranges::any_of(sample.files, is_missing)) FilesOf(id).ended = true;
+  }
+}
+
+void HistoryFiles::Reset(TrialFiles& trial) const {
+  trial.files.clear();
+  for (const MakeHistoryFormat& make : formats_)
+    trial.files.push_back({make()});
+  trial.sequence = 0;
+  trial.stale = false;
+}
+
+HistoryFiles::TrialFiles& HistoryFiles::FilesOf(TrialId trial) {
+  touched_.insert(trial);
+  return trials_[trial];
+}
+
+void HistoryFiles::OnEntry(int64_t id, const Entry& entry) {
+  if (const auto* result = std::get_if<Result>(&entry)) {
+    TrialFiles& trial = FilesOf(result->trial);
+    if (id > trial.through && !trial.stale) Append(trial, *result);
+  } else if (const auto* started = std::get_if<AttemptStarted>(&entry)) {
+    TrialFiles& trial = FilesOf(started->trial);
+    trial.ended = false;
+    if (id <= trial.through) return;
+    trial.stale |= started->from.sequence < trial.sequence;
+    if (started->attempt == 1 && id > first_id_) Reset(trial);
+  } else if (const auto* attempt = std::get_if<AttemptEnded>(&entry)) {
+    if (attempt->exit == Exit::kFailed) failed_.insert(attempt->trial);
+  } else if (const auto* ended = std::get_if<TrialEnded>(&entry)) {
+    if (ended->cause == EndCause::kFailed) failed_.insert(ended->trial);
+    if (trials_.contains(ended->trial)) FilesOf(ended->trial).ended = true;
+  }
+}
+
+void HistoryFiles::Append(TrialFiles& trial, const Result& result) {
+  if (trial.files.empty()) return;
+  const Json row = rows_.Row(result);
+  for (File& file : trial.files) {
+    trial.stale |= file.format->Learn(row) && trial.sequence > 0;
+    if (trial.sequence == 0) file.format->EncodeHeader(file.unwritten);
+    file.format->Encode(row, file.unwritten);
+  }
+  trial.sequence = result.sequence;
+}
+
+void HistoryFiles::OnBatchEnd(const Progress& /*progress*/) {
+  for (const TrialId id : std::exchange(touched_, {})) {
+    TrialFiles& trial = trials_.at(id);
+    const Path dir = TrialDir(reader_.dir(), id);
+    bool has_dir = false;
+    for (File& file : trial.files) {
+      if (trial.stale || file.unwritten.empty()) continue;
+      if (!std::exchange(has_dir, true) && !exists(dir)) MakeDirs(dir);
+      AppendToFile(dir / file.format->FileName(),
+                   std::exchange(file.unwritten, {}));
+    }
+    if (trial.stale) Rewrite(id, trial);
+    if (trial.ended) trials_.erase(id);
+  }
+  for (const TrialId id : std::exchange(failed_, {})) WriteErrors(id);
+}
+
+void HistoryFiles::Rewrite(TrialId id, TrialFiles& trial) {
+  constexpr size_t kWriteAt = 1 << 20;
+  const auto frozen = reader_.Freeze();
+  Reset(trial);
+  trial.through = reader_.LastId();
+  reader_.ReadHistory(id, [&](const Result& result) {
+    const Json row = rows_.Row(result);
+    for (File& file : trial.files) file.format->Learn(row);
+    trial.sequence = result.sequence;
+  });
+  const Path dir = TrialDir(reader_.dir(), id);
+  for (File& file : trial.files) {
+    const Path path = dir / file.format->FileName();
+    if (trial.sequence == 0) {
+      RemoveTree(path);
+      continue;
+    }
+    MakeDirs(dir);
+    const Path draft =
+        dir / (std::string(".draft") + std::string(kEventsSuffix));
+    const Fd fd = OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC);
+    file.format->EncodeHeader(file.unwritten);
+    reader_.ReadHistory(id, [&](const Result& result) {
+      file.format->Encode(rows_.Row(result), file.unwritten);
+      if (file.unwritten.size() >= kWriteAt)
+        WriteAll(fd.get(), std::exchange(file.unwritten, {}), path);
+    });
+    WriteAll(fd.get(), std::exchange(file.unwritten, {}), path);
+    std::filesystem::rename(draft, path);
+  }
+}
+
+void HistoryFiles::WriteErrors(TrialId id) {
+  const auto frozen = reader_.Freeze();
+  std::string text;
+  std::string last;
+  int count = 0;
+  for (const AttemptRow& attempt : reader_.ReadAttempts(id)) {
+    if (attempt.error.empty()) continue;
+    last = attempt.error;
+    text += fmt::format("Failure {}, in attempt {}, at {}\n{}\n\n", ++count,
+                        attempt.attempt, FormatDate(attempt.ended.value_or(0)),
+                        last);
+  }
+  if (const std::string error = reader_.FindTrial(id)->error;
+      !error.empty() && error != last) {
+    text += fmt::format("Failure {}\n{}\n\n", count + 1, error);
+  }
+  if (text.empty()) return;
+  MakeDirs(TrialDir(reader_.dir(), id));
+  ReplaceFile(TrialDir(reader_.dir(), id) / "error.txt", text);
+}
+
+}  // namespace tune::internal

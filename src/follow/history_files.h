@@ -1,0 +1,57 @@
+#ifndef TUNE_FOLLOW_HISTORY_FILES_H_
+#define TUNE_FOLLOW_HISTORY_FILES_H_
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "analysis/result_rows.h"
+#include "follow/follower.h"
+#include "follow/history_format.h"
+
+namespace tune::internal {
+
+// Keeps each trial's files, error.txt among them, true to its history. It
+// appends where it can, and writes them anew after a rollback, for a new
+// column, and for a trial that it does not know from its start.
+class HistoryFiles : public RecordListener {
+ public:
+  // Entries up to `first_id` are of earlier runs, which may have left their
+  // files in any state.
+  HistoryFiles(RecordReader& reader, std::vector<MakeHistoryFormat> formats,
+               int64_t first_id);
+
+  void OnEntry(int64_t id, const Entry& entry) override;
+  void OnBatchEnd(const Progress& progress) override;
+
+ private:
+  struct File {
+    std::unique_ptr<HistoryFormat> format;
+    std::string unwritten = {};
+  };
+  struct TrialFiles {
+    std::vector<File> files;
+    int64_t sequence = 0;  // Of the last row.
+    int64_t through = 0;   // Entries up to this id are in the files.
+    bool stale = true;
+    bool ended = false;
+  };
+
+  TrialFiles& FilesOf(TrialId trial);
+  void Reset(TrialFiles& trial) const;
+  void Append(TrialFiles& trial, const Result& result);
+  void Rewrite(TrialId id, TrialFiles& trial);
+  void WriteErrors(TrialId id);
+
+  RecordReader& reader_;
+  ResultRows rows_;
+  const std::vector<MakeHistoryFormat> formats_;
+  const int64_t first_id_;
+  std::map<TrialId, TrialFiles> trials_;
+  std::set<TrialId> touched_;
+  std::set<TrialId> failed_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_FOLLOW_HISTORY_FILES_H_

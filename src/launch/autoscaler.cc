@@ -1,0 +1,172 @@
+#include "launch/autoscaler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "launch/demand.h"
+#include "os/clock.h"
+#include "os/pause.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr double kPlanningPeriod = 0.25;
+
+// What the run would start if there were room, pending trials first. The others
+// are a guess, as trials are created and resumed only when there is room.
+void AddDemand(const ExperimentRun& run, std::vector<PlacementGroup>& groups) {
+  // Planning stays quick; more is asked for as workers join.
+  constexpr int64_t kMostDemand = 256;
+  if (run.is_ending()) return;
+  const TrialTable& trials = run.trials();
+  int64_t room = std::min(
+      kMostDemand,
+      run.rules().max_concurrent_trials.value_or(INT64_MAX) - run.active());
+  PlacementGroup typical = run.rules().resources.least();
+  const auto consider = [&](TrialId trial) {
+    try {
+      typical = run.requests().NextOf(trial);
+    } catch (const InputError&) {
+      // The core fails that trial when its turn comes.
+    }
+  };
+  for (const auto& [ticket, trial] : trials.queue()) {
+    if (room-- <= 0) return;
+    consider(trial);
+    groups.push_back(typical);
+  }
+  if (trials.size() > 0) consider(trials.size() - 1);
+  const int64_t uncreated =
+      run.progress().planned.value_or(trials.size() + kMostDemand) -
+      trials.size();
+  groups.insert(
+      groups.end(),
+      std::clamp<int64_t>(uncreated + trials.Count(TrialStatus::kPaused), 0,
+                          std::max<int64_t>(room, 0)),
+      typical);
+}
+
+}  // namespace
+
+Ledger SupplyOf(const LaunchRules& rules, const Bundle& own) {
+  Ledger supply;
+  if (own.size() > own.count("memory")) supply.AddNode({}, "the head", own);
+  for (int64_t number = 1; number <= rules.max_workers; ++number) {
+    supply.AddNode(static_cast<NodeId>(number),
+                   fmt::format("worker-{}", number), rules.resources);
+  }
+  return supply;
+}
+
+Autoscaler::Autoscaler(const LaunchSetting& launch, Setting setting)
+    : rules_(launch.rules),
+      setting_(std::move(setting)),
+      allocated_(AllocatedNodes(rules_)) {
+  if (!allocated_)
+    setting_.core.ExpectNodes(SupplyOf(rules_, setting_.own_resources));
+  thread_ = std::jthread(
+      [this, launch](const std::stop_token& stop) { Serve(stop, launch); });
+}
+
+Autoscaler::~Autoscaler() = default;
+
+void Autoscaler::Serve(const std::stop_token& stop,
+                       const LaunchSetting& launch) {
+  const auto launcher = MakeLauncher(launch);
+  JobPool pool(*launcher, allocated_.value_or(rules_.max_workers));
+  bool hopeless = false;
+  while (!hopeless && Pause(kPlanningPeriod / 2, stop)) {
+    std::unique_lock lock(mutex_);
+    const JobDemand demand = demand_;
+    lock.unlock();
+    JobPoolReport report = pool.Step(demand, SteadyTime());
+    hopeless = !report.hopeless.empty();
+    reports_.Post(std::move(report));
+  }
+  try {
+    launcher->CancelAll();
+  } catch (const std::exception& error) {
+    if (hopeless) return;
+    setting_.warn(fmt::format(
+        "cannot cancel the workers of {}, which end by themselves soon after "
+        "they start: {}",
+        launch.tag, error.what()));
+  }
+}
+
+void Autoscaler::Update(double now) {
+  setting_.core.AwaitNodes(!all_joined_);
+  if (now < planned_at_ + kPlanningPeriod) return;
+  planned_at_ = now;
+  std::map<int, NodeId> present;
+  for (const auto& [id, node] : setting_.core.ledger().nodes()) {
+    if (setting_.is_embedded(id)) continue;
+    const int number = JobOfWorker(node.name);
+    present[number] = id;
+    if (node.free != node.total || !busy_at_.contains(number))
+      busy_at_[number] = now;
+  }
+  for (const auto& [number, id] : present_) {
+    if (!present.contains(number)) departed_.insert(number);
+  }
+  present_ = std::move(present);
+  all_joined_ |= std::ssize(present_) >= allocated_.value_or(0);
+  Plan(now);
+  for (const JobPoolReport& report : reports_.TakeReady()) Hear(report);
+}
+
+void Autoscaler::Hear(const JobPoolReport& report) {
+  for (const std::string& notice : report.notices) setting_.tell(notice);
+  setting_.core.ExplainSupply(report.status);
+  for (const int number : report.ended) {
+    if (present_.contains(number))
+      setting_.lose(present_[number], "its job has ended");
+  }
+  if (report.hopeless.empty()) return;
+  for (ExperimentRun* run : setting_.runs)
+    run->WindDown({Outcome::kFailed, report.hopeless});
+}
+
+void Autoscaler::Plan(double now) {
+  JobDemand demand{.departed = departed_};
+  for (const auto& [number, id] : present_) demand.present.insert(number);
+  if (allocated_) {
+    demand.wanted = *allocated_ - std::ssize(present_);
+  } else {
+    std::vector<PlacementGroup> groups;
+    bool any_pending = false;
+    for (const ExperimentRun* run : setting_.runs) {
+      AddDemand(*run, groups);
+      any_pending |= run->MayStart() && !run->trials().queue().empty();
+    }
+    Ledger ledger = setting_.core.ledger();
+    // Room that goes unused shows that the guesses are not ready to run.
+    demand.may_grow =
+        any_pending || groups.empty() || !ledger.FitsNow(groups.front());
+    demand.wanted = WorkersFor(groups, std::move(ledger), rules_.resources,
+                               rules_.max_workers - std::ssize(present_));
+    if (!any_pending) Release(now, groups);
+  }
+  const std::lock_guard lock(mutex_);
+  demand_ = std::move(demand);
+}
+
+// Room for the first wish stays, or it would bring those workers right back.
+void Autoscaler::Release(double now,
+                         const std::vector<PlacementGroup>& groups) {
+  const auto can_spare = [&](NodeId id) {
+    Ledger rest = setting_.core.ledger();
+    rest.RemoveNode(id);
+    return groups.empty() || rest.FitsNow(groups.front());
+  };
+  for (const auto& [number, id] : present_) {
+    const Ledger::Node& node = setting_.core.ledger().nodes().at(id);
+    if (node.free == node.total && now - busy_at_[number] > rules_.idle_s &&
+        can_spare(id)) {
+      setting_.lose(id, "it was idle");
+    }
+  }
+}
+
+}  // namespace tune::internal

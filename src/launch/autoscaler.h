@@ -1,0 +1,66 @@
+#ifndef TUNE_LAUNCH_AUTOSCALER_H_
+#define TUNE_LAUNCH_AUTOSCALER_H_
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "core/core.h"
+#include "launch/job_pool.h"
+#include "os/mailbox.h"
+
+namespace tune::internal {
+
+// The most nodes that the rules allow, beside the head's own `resources`.
+Ledger SupplyOf(const LaunchRules& rules, const Bundle& own);
+
+// Has a cluster manager supply the workers that the trials need. For the head's
+// thread; the manager is spoken to on another.
+class Autoscaler {
+ public:
+  struct Setting {
+    Core& core;
+    std::function<bool(NodeId)> is_embedded;
+    // Takes a node out of the run.
+    std::function<void(NodeId, const std::string& why)> lose;
+    // Any thread may call `warn`.
+    std::function<void(const std::string&)> warn;
+    std::function<void(const std::string&)> tell;
+    std::vector<ExperimentRun*> runs;
+    Bundle own_resources;  // Those of the head's worker.
+  };
+
+  Autoscaler(const LaunchSetting& launch, Setting setting);
+  // Cancels all jobs, and waits for that.
+  ~Autoscaler();
+
+  // Call before the core advances.
+  void Update(double now);
+
+ private:
+  void Serve(const std::stop_token& stop, const LaunchSetting& launch);
+  void Hear(const JobPoolReport& report);
+  void Plan(double now);
+  void Release(double now, const std::vector<PlacementGroup>& demand);
+
+  const LaunchRules rules_;
+  const Setting setting_;
+  // Set if the nodes are those of an allocation, which are all used.
+  const std::optional<int64_t> allocated_;
+  std::map<int, NodeId> present_;
+  std::set<int> departed_;
+  std::map<int, double> busy_at_;
+  double planned_at_ = 0;
+  bool all_joined_ = false;
+
+  std::mutex mutex_;
+  JobDemand demand_;
+  Mailbox<JobPoolReport> reports_;
+  std::jthread thread_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_LAUNCH_AUTOSCALER_H_

@@ -1,0 +1,122 @@
+#include "launch/job_pool.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tune::internal {
+namespace {
+
+// Managers give no codes that tell a wrong setting from a busy moment.
+bool BlamesTheSettings(const std::string& message) {
+  const std::string text = Lower(message);
+  // These pass: a quota frees up, and a partition comes back from maintenance.
+  if (text.find("exceeded quota") != std::string::npos ||
+      text.find("inactive or drain") != std::string::npos) {
+    return false;
+  }
+  return std::ranges::any_of(
+      Strings{"invalid", "unrecognized", "could not start", "not available",
+              "can not be satisfied", "forbidden", "not found", "unknown field",
+              "badrequest", "unauthorized"},
+      [&](const std::string& sign) {
+        return text.find(sign) != std::string::npos;
+      });
+}
+
+}  // namespace
+
+JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
+  JobPoolReport report;
+  if (!demand.present.empty() && *demand.present.rbegin() > newest_joined_) {
+    newest_joined_ = *demand.present.rbegin();
+    pause_s_ = 0;
+    trouble_.clear();
+  }
+  try {
+    if (now >= retry_at_) {
+      if (!swept_) launcher_.CancelAll();
+      swept_ = true;
+      for (const int number : demand.departed) Cancel(number);
+      // Managers ask not to be polled often, so this slows while all is calm.
+      const double period_s = std::clamp((now - changed_at_) / 10, 1.0, 30.0);
+      if (!jobs_.empty() && now >= polled_at_ + period_s)
+        Poll(demand, now, report);
+    }
+    if (now >= retry_at_) Adjust(demand, now);
+  } catch (const std::exception& error) {
+    if (!any_accepted_ && BlamesTheSettings(error.what()))
+      report.hopeless = error.what();
+    BackOff(error.what(), now, report);
+  }
+  report.status = trouble_;
+  for (const auto& [number, job] : jobs_) {
+    if (report.status.empty() && !demand.present.contains(number))
+      report.status = job.reason;
+  }
+  return report;
+}
+
+void JobPool::Poll(const JobDemand& demand, double now, JobPoolReport& report) {
+  constexpr int kMostStillborn = 3;
+  polled_at_ = now;
+  std::map<int, JobState> states = launcher_.Poll();
+  std::string failure;
+  for (const auto& [number, last_seen] : std::map(jobs_)) {
+    const JobState& job = jobs_[number] = states[number];
+    if (job.stage < JobState::Stage::kFailed) continue;
+    if (demand.present.contains(number)) {
+      report.ended.insert(number);
+    } else if (job.stage == JobState::Stage::kFailed) {
+      failure = "a worker ended before it had joined: " + job.reason;
+    }
+    Cancel(number);
+  }
+  if (failure.empty()) return;
+  if (newest_joined_ == 0 && demand.departed.empty() &&
+      ++failed_starts_ >= kMostStillborn) {
+    report.hopeless = failure;
+  }
+  BackOff(failure, now, report);
+}
+
+void JobPool::Adjust(const JobDemand& demand, double now) {
+  std::vector<int> coming;
+  for (const auto& [number, job] : jobs_) {
+    if (!demand.present.contains(number)) coming.push_back(number);
+  }
+  // One that is starting may join at any moment, and is let go once idle.
+  for (; std::ssize(coming) > demand.wanted &&
+         jobs_[coming.back()].stage == JobState::Stage::kWaiting &&
+         polled_at_ > changed_at_;
+       coming.pop_back()) {
+    Cancel(coming.back());
+  }
+  // A few at a time, so that fresh orders are heard in between.
+  constexpr int64_t kMostAtOnce = 4;
+  for (int64_t more = std::min({demand.wanted - std::ssize(coming),
+                                max_workers_ - std::ssize(jobs_), kMostAtOnce});
+       demand.may_grow && more > 0; --more) {
+    launcher_.Submit(++last_number_);
+    jobs_[last_number_] = {JobState::Stage::kWaiting, "a worker is submitted"};
+    any_accepted_ = true;
+    changed_at_ = polled_at_ = now;
+    trouble_.clear();
+  }
+}
+
+void JobPool::Cancel(int number) {
+  if (!jobs_.contains(number)) return;
+  launcher_.Cancel(number);
+  jobs_.erase(number);
+}
+
+void JobPool::BackOff(const std::string& reason, double now,
+                      JobPoolReport& report) {
+  pause_s_ = std::clamp(2 * pause_s_, 1.0, 120.0);
+  retry_at_ = now + pause_s_;
+  if (std::exchange(trouble_, reason) != reason && report.hopeless.empty())
+    report.notices.push_back(reason + "; trying again");
+}
+
+}  // namespace tune::internal

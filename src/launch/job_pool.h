@@ -1,0 +1,62 @@
+#ifndef TUNE_LAUNCH_JOB_POOL_H_
+#define TUNE_LAUNCH_JOB_POOL_H_
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "launch/launcher.h"
+
+namespace tune::internal {
+
+// What the head sees and wants. Workers go by their jobs' numbers.
+struct JobDemand {
+  std::set<int> present;   // Joined now,
+  std::set<int> departed;  // or earlier.
+  int64_t wanted = 0;      // Beyond those that are present.
+  // If false, jobs that are under way may stay, but none is added.
+  bool may_grow = true;
+};
+
+struct JobPoolReport {
+  Strings notices;
+  std::string status;    // Why there are no more workers yet; may be empty.
+  std::set<int> ended;   // Present, though their jobs are over.
+  std::string hopeless;  // If set, why there will never be a worker.
+};
+
+// Keeps a launcher's jobs in step with the head's wishes. It reads no clock,
+// but blocks on the launcher.
+class JobPool {
+ public:
+  JobPool(Launcher& launcher, int64_t max_workers)
+      : launcher_(launcher), max_workers_(max_workers) {}
+
+  // Call several times a second; it spares the manager by itself. The first
+  // call cancels what earlier runs left.
+  JobPoolReport Step(const JobDemand& demand, double now);
+
+ private:
+  void Poll(const JobDemand& demand, double now, JobPoolReport& report);
+  void Adjust(const JobDemand& demand, double now);
+  void Cancel(int number);
+  void BackOff(const std::string& reason, double now, JobPoolReport& report);
+
+  Launcher& launcher_;
+  const int64_t max_workers_;
+  std::map<int, JobState> jobs_;
+  int last_number_ = 0;
+  int newest_joined_ = 0;
+  bool swept_ = false;
+  bool any_accepted_ = false;
+  int failed_starts_ = 0;
+  double changed_at_ = 0;
+  double polled_at_ = 0;
+  double pause_s_ = 0;
+  double retry_at_ = 0;
+  std::string trouble_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_LAUNCH_JOB_POOL_H_

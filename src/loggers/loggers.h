@@ -1,0 +1,23 @@
+#ifndef TUNE_LOGGERS_LOGGERS_H_
+#define TUNE_LOGGERS_LOGGERS_H_
+
+#include <vector>
+
+#include "base/field.h"
+#include "follow/history_format.h"
+#include "loggers/service.h"
+
+namespace tune::internal {
+
+// What an experiment's `loggers` ask for.
+struct Loggers {
+  std::vector<MakeHistoryFormat> views;
+  std::vector<ServiceLogger> services;
+};
+
+// Throws InputError.
+Loggers ReadLoggers(const Field& list, const LoggerContext& context);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_LOGGERS_LOGGERS_H_

@@ -1,0 +1,255 @@
+#include "loggers/mlflow.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <map>
+
+#include "base/table.h"
+#include "loggers/scalars.h"
+#include "loggers/service_options.h"
+#include "net/http.h"
+
+namespace tune::internal {
+namespace {
+
+struct MlflowSetting {
+  std::string uri;
+  std::string experiment;
+  std::string token;
+  std::optional<HttpLogin> login;
+  std::map<std::string, std::string> tags;
+};
+
+// A key as MLflow accepts it: few signs, and a tidy relative path.
+std::string MlflowKey(std::string key) {
+  constexpr size_t kLongestKey = 250;
+  static const RE2 kForbidden(R"([^\pL\pN_ :./-])");
+  RE2::GlobalReplace(&key, kForbidden, "_");
+  size_t size = std::min(key.size(), kLongestKey);
+  // Not in the middle of a letter.
+  while (size < key.size() && (key[size] & 0xC0) == 0x80) --size;
+  key.resize(std::max<size_t>(size, 1), '_');
+  for (size_t i = 0; i < key.size(); ++i) {
+    const bool begins_part = i == 0 || key[i - 1] == '/';
+    if ((key[i] == '.' && begins_part) ||
+        (key[i] == '/' && (begins_part || i + 1 == key.size()))) {
+      key[i] = '_';
+    }
+  }
+  return key;
+}
+
+int64_t Milliseconds(double seconds) {
+  return static_cast<int64_t>(seconds * 1e3);
+}
+
+const char* MlflowStatus(TrialUpdate::State state) {
+  using enum TrialUpdate::State;
+  if (state == kRunning) return "RUNNING";
+  if (state == kWaiting) return "SCHEDULED";
+  return state == kFailed ? "FAILED" : "FINISHED";
+}
+
+// The server understood, and will never say otherwise.
+class MlflowRefusal : public Error {
+ public:
+  using Error::Error;
+};
+
+class Mlflow : public Service {
+ public:
+  Mlflow(MlflowSetting setting, ServiceLink link)
+      : setting_(std::move(setting)), link_(std::move(link)) {}
+
+  void Send(const TrialUpdate& update) override {
+    auto known = runs_.find(update.run_id);
+    if (known == runs_.end())
+      known = runs_.emplace(update.run_id, OpenRun(update)).first;
+    Run& run = known->second;
+    Json::array_t metrics;
+    for (const Json& row : update.rows) {
+      ForEachScalar(
+          row, row["config"] != update.first_config,
+          [&](const std::string& key, const Json& number) {
+            metrics.push_back({{"key", MlflowKey(key)},
+                               {"value", number.get<double>()},
+                               {"timestamp", Milliseconds(row["timestamp"])},
+                               {"step", row["sequence"]}});
+          });
+    }
+    constexpr size_t kMostMetrics = 1000;
+    LogBatches(run, "metrics", metrics, kMostMetrics);
+    if (const std::string status = MlflowStatus(update.state);
+        status != run.status) {
+      Json change = {{"run_id", run.id}, {"status", status}};
+      if (update.is_over()) change["end_time"] = Milliseconds(update.ended);
+      Offer("runs/update", change);
+      run.status = status;
+    }
+    if (update.is_over()) runs_.erase(known);
+  }
+
+ private:
+  struct Run {
+    std::string id;
+    std::string status;
+  };
+
+  // A GET if `body` is null, and then null for what does not exist.
+  Json Call(const std::string& path, const Json& body = nullptr) {
+    HttpRequest request{.method = body.is_null() ? "GET" : "POST",
+                        .url = setting_.uri + "/api/2.0/mlflow/" + path,
+                        .headers = {"Content-Type: application/json"},
+                        .body = body.is_null() ? "" : Dump(body),
+                        .login = setting_.login};
+    if (!setting_.token.empty())
+      request.headers.push_back("Authorization: Bearer " + setting_.token);
+    HttpResponse response;
+    try {
+      response = client_.Send(request, link_.stop);
+    } catch (const HttpError& error) {
+      throw Error(
+          fmt::format("cannot reach {}: {}", setting_.uri, error.what()));
+    }
+    Json answer = NestsTooDeep(response.body)
+                      ? Json()
+                      : Json::parse(response.body, nullptr, false);
+    if (response.ok() && answer.is_object()) {
+      link_.advance();
+      return answer;
+    }
+    if (!answer.is_object())
+      answer = {{"message", "not an answer of MLflow's"}};
+    const bool missing = answer["error_code"] == "RESOURCE_DOES_NOT_EXIST";
+    if (missing && body.is_null()) return nullptr;
+    const std::string problem = fmt::format(
+        "{} answered {} to {}: {}", setting_.uri, response.status,
+        path.substr(0, path.find('?')),
+        response.status == 401 ? "it needs another token, or user and password"
+                               : Truncate(FormatValue(answer["message"]), 300));
+    if (missing || answer["error_code"] == "INVALID_PARAMETER_VALUE")
+      throw MlflowRefusal(problem);
+    throw Error(problem);
+  }
+
+  // What is refused, as for a run that was deleted, must not hold up the rest.
+  void Offer(const std::string& path, const Json& body) try {
+    Call(path, body);
+  } catch (const MlflowRefusal& refusal) {
+    link_.warn(std::string(refusal.what()) + ". That part is left out");
+  }
+
+  void LogBatches(const Run& run, const char* kind, const Json::array_t& items,
+                  size_t most) {
+    for (size_t from = 0; from < items.size(); from += most) {
+      const size_t to = std::min(items.size(), from + most);
+      Offer("runs/log-batch",
+            {{"run_id", run.id},
+             {kind, Json::array_t(items.begin() + from, items.begin() + to)}});
+    }
+  }
+
+  const std::string& ExperimentId() {
+    if (!experiment_id_.empty()) return experiment_id_;
+    Json found = Call("experiments/get-by-name?experiment_name=" +
+                      EscapeUrl(setting_.experiment));
+    const Json id = found.is_null()
+                        ? Call("experiments/create",
+                               {{"name", setting_.experiment}})["experiment_id"]
+                        : found["experiment"]["experiment_id"];
+    return experiment_id_ = id.get<std::string>();
+  }
+
+  // The server picks a run's id, so a tag of ours finds the run again.
+  Run OpenRun(const TrialUpdate& update) {
+    Json found = Call(
+        "runs/search",
+        {{"experiment_ids", Json::array({ExperimentId()})},
+         {"filter", fmt::format("tags.tunectl_run_id = '{}'", update.run_id)},
+         {"max_results", 1}})["runs"][0];
+    if (found.is_null()) {
+      Json tags =
+          Json::array({{{"key", "tunectl_run_id"}, {"value", update.run_id}}});
+      for (const auto& [key, value] : setting_.tags)
+        tags.push_back({{"key", MlflowKey(key)}, {"value", value}});
+      found = Call("runs/create", {{"experiment_id", ExperimentId()},
+                                   {"run_name", update.name},
+                                   {"start_time", Milliseconds(update.started)},
+                                   {"tags", std::move(tags)}})["run"];
+    }
+    Run run{found["info"]["run_id"], found["info"]["status"]};
+    constexpr size_t kMostParams = 100;
+    constexpr size_t kLongestParam = 6000;
+    std::map<std::string, std::string> unique;
+    for (const auto& [key, value] : Flatten(update.first_config))
+      unique[MlflowKey(key)] = Truncate(FormatValue(*value), kLongestParam);
+    Json::array_t params;
+    for (const auto& [key, value] : unique)
+      params.push_back({{"key", key}, {"value", value}});
+    LogBatches(run, "params", params, kMostParams);
+    return run;
+  }
+
+  const MlflowSetting setting_;
+  const ServiceLink link_;
+  HttpClient client_;
+  std::string experiment_id_;
+  std::map<std::string, Run> runs_;  // Of trials that are not over.
+};
+
+std::string ReadTrackingUri(const Field& options) {
+  std::string uri =
+      OptionOrVariable(options, "tracking_uri", "MLFLOW_TRACKING_URI");
+  if (uri.empty())
+    options.Fail("it needs a `tracking_uri`, or MLFLOW_TRACKING_URI to be set");
+  if (uri.find('@') != std::string::npos) {
+    options.Fail(
+        "a login in the tracking URI would be stored and shown: give it as "
+        "`username` and `password`");
+  }
+  if (!uri.starts_with("http://") && !uri.starts_with("https://")) {
+    options.Fail(fmt::format(
+        "the tracking URI is {}, but must be a server's, with http:// or "
+        "https://; `mlflow server` starts one",
+        Quote(uri)));
+  }
+  while (uri.ends_with('/')) uri.pop_back();
+  return uri;
+}
+
+}  // namespace
+
+ServiceLogger ReadMlflowLogger(const Field& options,
+                               const LoggerContext& context) {
+  options.AllowKeys({"type", "tracking_uri", "experiment_name", "token",
+                     "username", "password", "tags", "wait_s"});
+  MlflowSetting setting{
+      .uri = ReadTrackingUri(options),
+      .experiment = OptionOrVariable(options, "experiment_name",
+                                     "MLFLOW_EXPERIMENT_NAME", context.name),
+      .token = OptionOrVariable(options, "token", "MLFLOW_TRACKING_TOKEN")};
+  if (Printable(setting.token) != setting.token)
+    options.Fail("the token holds a line break or another control character");
+  const HttpLogin login{
+      OptionOrVariable(options, "username", "MLFLOW_TRACKING_USERNAME"),
+      OptionOrVariable(options, "password", "MLFLOW_TRACKING_PASSWORD")};
+  if (login.user.empty() != login.password.empty())
+    options.Fail("`username` and `password` go together");
+  // As in MLflow's own client, a login wins, but not over a token given here.
+  if (!login.user.empty() &&
+      (options.Find("username") || !options.Find("token"))) {
+    setting.login = login;
+    setting.token.clear();
+  }
+  if (const auto tags = options.Find("tags")) {
+    for (const auto& [key, value] : tags->Members())
+      setting.tags[key] = FormatValue(value.json());
+  }
+  return {.destination = Json::array({setting.uri, setting.experiment}),
+          .connect = [setting](const ServiceLink& link) {
+            return std::make_unique<Mlflow>(setting, link);
+          }};
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,15 @@
+#ifndef TUNE_LOGGERS_MLFLOW_H_
+#define TUNE_LOGGERS_MLFLOW_H_
+
+#include "base/field.h"
+#include "loggers/service.h"
+
+namespace tune::internal {
+
+// Logs to an MLflow tracking server over its REST API. Throws InputError.
+ServiceLogger ReadMlflowLogger(const Field& options,
+                               const LoggerContext& context);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_LOGGERS_MLFLOW_H_

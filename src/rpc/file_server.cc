@@ -1,0 +1,103 @@
+#include "rpc/file_server.h"
+
+#include "files/checkpoints.h"
+#include "files/layout.h"
+#include "files/shards.h"
+#include "files/trial_log.h"
+#include "upload/receipts.h"
+
+namespace tune::internal {
+namespace {
+
+UploadItem ItemOf(const wire::Receipt& receipt) {
+  const wire::Checkpoint& named = receipt.checkpoint();
+  return UploadItem::Of({named.trial(), named.index()}, named.digest());
+}
+
+Tree FindReceipt(const Path& dir, const UploadItem& item) {
+  const Receipts receipts(dir);
+  if (exists(CheckpointDir(dir, {item.trial, item.number})) ||
+      !receipts.Find(item)) {
+    return {};
+  }
+  return ListTree(receipts.FileOf(item));
+}
+
+void AcceptReceipt(const Path& dir, const wire::Receipt& receipt) {
+  const Receipts receipts(dir);
+  const UploadItem item = ItemOf(receipt);
+  if (!receipt.key().empty()) {
+    receipts.Add(item, StoreKey(receipt.key()));
+  } else if (receipt.failure().empty()) {
+    return receipts.Promise(item, receipt.checkpoint().bytes());
+  } else {
+    AppendToLog(TrialDir(dir, item.trial) / "stderr.log",
+                "tunectl: " + receipt.failure() + "; the head steps in\n");
+  }
+  receipts.Withdraw(item);
+}
+
+}  // namespace
+
+void FileServer::Add(Path dir, std::map<std::string, Tree> inputs) {
+  dirs_.push_back(std::move(dir));
+  inputs_.merge(inputs);
+}
+
+void FileServer::Write(const wire::AttemptKey& key,
+                       const wire::Output& output) const {
+  const Path dir = TrialDir(DirOf(key), key.trial());
+  if (output.file() != wire::Output::PARAMS) {
+    std::string name =
+        output.file() == wire::Output::STDERR ? "stderr.log" : "stdout.log";
+    if (key.rank() > 0) name += ".rank" + std::to_string(key.rank());
+    return AppendToLog(dir / name, output.text());
+  }
+  MakeDirs(dir);
+  ReplaceFile(dir / "params.json", output.text());
+}
+
+Tree FileServer::Find(const wire::TreeRequest& request) const {
+  if (request.has_input()) return inputs_.at(request.input());
+  const Path& dir = DirOf(request.attempt());
+  if (request.has_receipt()) return FindReceipt(dir, ItemOf(request.receipt()));
+  if (request.has_checkpoint()) {
+    const Path folder = CheckpointDir(
+        dir, {request.checkpoint().trial(), request.checkpoint().index()});
+    if (!exists(folder))
+      throw DamagedError("the checkpoint " + folder.string() + " is missing");
+    return ListTree(folder);
+  }
+  const Path folder = TrialDir(dir, request.attempt().trial());
+  MakeDirs(folder);
+  return ListTree(folder, IsTrialsOwn, FolderLinks::kSkip);
+}
+
+Path FileServer::StagingPath(const wire::TreeRequest& request) const {
+  return FreshPath(WorkDir(DirOf(request.attempt())));
+}
+
+TreeSum FileServer::Accept(const wire::TreeRequest& request,
+                           const Path& staging, const TreeSum& sum) const {
+  const wire::AttemptKey& key = request.attempt();
+  const Path& dir = DirOf(request.attempt());
+  if (request.has_receipt()) {
+    AcceptReceipt(dir, request.receipt());
+    return sum;
+  }
+  if (request.has_checkpoint()) {
+    return AddShard(staging, dir,
+                    {{key.trial(), request.checkpoint().index()},
+                     key.number(),
+                     key.rank(),
+                     request.shards(),
+                     sum});
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(staging)) {
+    if (!IsTrialsOwn(entry.path().filename())) RemoveTree(entry.path());
+  }
+  MergeTree(staging, TrialDir(dir, key.trial()));
+  return sum;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,75 @@
+#include "rpc/head_client.h"
+
+#include <grpcpp/client_context.h>
+
+#include "rpc/back_off.h"
+#include "rpc/status.h"
+
+namespace tune::internal {
+
+HeadClient::HeadClient(const HeadPlace& head, wire::Hello hello,
+                       Channel::Handlers handlers, OnState on_state)
+    : hello_(std::move(hello)),
+      on_state_(std::move(on_state)),
+      channel_(std::move(handlers)) {
+  if (const auto* cluster = std::get_if<Cluster>(&head)) {
+    thread_ =
+        std::jthread([this, cluster = *cluster](const std::stop_token& stop) {
+          KeepDialling(cluster, stop);
+        });
+    return;
+  }
+  heads_channel_ = std::get<HeadServer*>(head)->Attach(hello_);
+  on_state_(State::kJoined, "");
+  coupling_.emplace(channel_, *heads_channel_);
+}
+
+void HeadClient::KeepDialling(const Cluster& cluster,
+                              const std::stop_token& stop) {
+  BackOff back_off;
+  do {
+    bool joined = false;
+    const grpc::Status status = Call(cluster, stop, joined);
+    const std::string& reason = status.error_message();
+    if (status.error_code() == grpc::ABORTED)
+      return on_state_(State::kForgotten, reason);
+    if (status.error_code() == grpc::FAILED_PRECONDITION)
+      return on_state_(State::kRefused, reason);
+    if (reason.find("certificate verify failed") != std::string::npos) {
+      return on_state_(
+          State::kRefused,
+          "it belongs to another cluster: its cluster file is not this one");
+    }
+    if (joined) back_off = BackOff();
+    on_state_(State::kUnreachable, reason);
+  } while (back_off.Wait(stop));
+}
+
+grpc::Status HeadClient::Call(const Cluster& cluster,
+                              const std::stop_token& stop, bool& joined) {
+  const auto stub = Dial(cluster, Purpose::kSession);
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  const auto stream = stub->Session(&context);
+  wire::Frame frame;
+  *frame.mutable_hello() = hello_;
+  stream->Write(frame);
+  if (stream->Read(&frame)) {
+    joined = true;
+    hello_.set_resumes(true);
+    on_state_(State::kJoined, "");
+    channel_.Serve(StreamOf(*stream, context), HeartbeatFor(cluster.timeout_s));
+  }
+  return stream->Finish();
+}
+
+void RequestStop(const Endpoint& head, const wire::StopRequest& request) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() +
+                       std::chrono::seconds(30));
+
+  wire::Empty reply;
+  ThrowUnlessOk(Dial(head)->Stop(&context, request, &reply));
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,56 @@
+#ifndef TUNE_RPC_HEAD_CLIENT_H_
+#define TUNE_RPC_HEAD_CLIENT_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+#include <variant>
+
+#include "rpc/channel.h"
+#include "rpc/endpoint.h"
+#include "rpc/head_server.h"
+
+namespace tune::internal {
+
+// A cluster's head, or the one in this process.
+using HeadPlace = std::variant<Cluster, HeadServer*>;
+
+// A worker's end of one session. It dials a cluster until a head answers, and
+// again whenever the stream breaks.
+class HeadClient {
+ public:
+  enum class State {
+    kUnreachable,  // It keeps trying.
+    kJoined,
+    kForgotten,  // The head has given this session up, or is another head.
+    kRefused,    // No session of this worker could join it.
+  };
+  // Called on any thread, with a reason that a person can read.
+  using OnState = std::function<void(State, const std::string& reason)>;
+
+  HeadClient(const HeadPlace& head, wire::Hello hello,
+             Channel::Handlers handlers, OnState on_state);
+
+  Channel& channel() { return channel_; }
+
+ private:
+  void KeepDialling(const Cluster& cluster, const std::stop_token& stop);
+  grpc::Status Call(const Cluster& cluster, const std::stop_token& stop,
+                    bool& joined);
+
+  wire::Hello hello_;
+  OnState on_state_;
+  Channel channel_;
+  std::shared_ptr<Channel> heads_channel_;
+  std::optional<Channel::Coupling> coupling_;
+  std::jthread thread_;
+};
+
+// Asks a head to stop a trial, or its run. Throws InputError if it will not.
+void RequestStop(const Endpoint& head, const wire::StopRequest& request);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_RPC_HEAD_CLIENT_H_

@@ -1,0 +1,191 @@
+#include "rpc/translate.h"
+
+#include "base/overloaded.h"
+#include "base/text.h"
+
+namespace tune::internal {
+namespace {
+
+void Fill(const AskAt& ask_at, wire::AskAt& out) {
+  out.set_sequence(ask_at.sequence);
+  AddBounds(ask_at.bounds, *out.mutable_bounds());
+}
+
+void Fill(const Position& position, wire::Position& out) {
+  out.set_iteration(position.iteration);
+  out.set_sequence(position.sequence);
+  out.set_time_total_s(position.time_total_s);
+  out.set_timesteps_total(position.timesteps_total);
+  out.set_episodes_total(position.episodes_total);
+}
+
+void Fill(const Start& start, wire::Start& out) {
+  Json config = *start.config;
+  if (const auto task = config.find(kTaskKey);
+      task != config.end() && task->is_object()) {
+    out.mutable_task()->set_function(task->value("function", ""));
+    out.mutable_task()->set_on_start(task->value("on_start", ""));
+    for (const std::string& argument : task->value("command", Strings()))
+      out.mutable_task()->add_command(argument);
+    config.erase(task);
+  }
+  out.set_config_json(Dump(config));
+  out.set_seed(start.seed);
+  out.set_resources_json(Dump(BundleToJson(start.grant.bundle)));
+  Json bundles = Json::array();
+  for (const Grant& grant : start.group)
+    bundles.push_back(BundleToJson(grant.bundle));
+  out.set_bundles_json(Dump(bundles));
+  out.mutable_gpus()->Add(start.grant.gpus.begin(), start.grant.gpus.end());
+  Fill(start.from, *out.mutable_from());
+  if (start.restore) {
+    out.mutable_restore()->set_trial(start.restore->id.trial);
+    out.mutable_restore()->set_index(start.restore->id.index);
+    out.mutable_restore()->set_digest(start.restore->digest);
+  }
+  out.set_next_checkpoint(start.next_checkpoint);
+  Fill(start.ask_at, *out.mutable_ask_at());
+}
+
+void Fill(const RankSetup& setup, wire::Start& out) {
+  out.mutable_gpus()->Assign(setup.gpus.begin(), setup.gpus.end());
+  wire::RankInfo& rank_info = *out.mutable_rank_info();
+  rank_info.set_world_size(setup.world_size);
+  rank_info.set_local_rank(setup.local_rank);
+  rank_info.set_address(setup.address);
+  rank_info.set_reporters(setup.reporters);
+  rank_info.set_backend(setup.backend);
+  rank_info.set_timeout_s(setup.timeout_s);
+  rank_info.set_serves_horovod_store(setup.serves_horovod_store);
+}
+
+Reported ToReported(const AttemptId& attempt, wire::Reported& sent) {
+  // The enumerations of the wire are in the same order as the core's.
+  Reported report{.offer = static_cast<SaveOffer>(sent.offer()),
+                  .waits = sent.waits(),
+                  .saves = sent.saves(),
+                  .value_json = sent.value_json()};
+  if (sent.last() != wire::Reported::NOT_LAST) {
+    report.last = sent.last() == wire::Reported::DONE ? EndCause::kCompleted
+                                                      : EndCause::kBound;
+  }
+  report.result = {.trial = attempt.trial,
+                   .attempt = attempt.number,
+                   .sequence = sent.sequence(),
+                   .iteration = sent.iteration(),
+                   .timestamp = sent.timestamp(),
+                   .time_this_iter_s = sent.time_this_iter_s(),
+                   .time_total_s = sent.time_total_s(),
+                   .done = report.last.has_value(),
+                   .objective = sent.has_objective()
+                                    ? std::optional(sent.objective())
+                                    : std::nullopt,
+                   .metrics_json = std::move(*sent.mutable_metrics_json())};
+  return report;
+}
+
+Saved ToSaved(const wire::Checkpoint& sent) {
+  const wire::Position& at = sent.position();
+  return {{{sent.trial(), sent.index()},
+           {at.iteration(), at.sequence(), at.time_total_s(),
+            at.timesteps_total(), at.episodes_total()},
+           sent.bytes(),
+           sent.digest()}};
+}
+
+}  // namespace
+
+void AddBounds(const std::vector<Bound>& bounds,
+               google::protobuf::RepeatedPtrField<wire::Bound>& out) {
+  for (const Bound& bound : bounds) {
+    wire::Bound& sent = *out.Add();
+    sent.set_key(bound.key);
+    sent.set_value(bound.value);
+    sent.set_below(bound.below);
+  }
+}
+
+void AddTexts(const std::map<std::string, std::string>& texts,
+              google::protobuf::RepeatedPtrField<wire::NamedText>& out) {
+  for (const auto& [name, text] : texts) {
+    wire::NamedText& sent = *out.Add();
+    sent.set_name(name);
+    sent.set_text(text);
+  }
+}
+
+wire::Message MessageFor(const AttemptId& attempt) {
+  wire::Message message;
+  wire::AttemptKey& key = *message.mutable_attempt();
+  key.set_experiment(static_cast<int64_t>(attempt.experiment));
+  key.set_trial(attempt.trial);
+  key.set_number(attempt.number);
+  key.set_rank(attempt.rank);
+  return message;
+}
+
+wire::Message ToMessage(const Command& command, const GroupLayout& layout,
+                        const FindHost& find) {
+  const int rank = command.attempt.rank;
+  wire::Message message = MessageFor(command.attempt);
+  std::visit(
+      Overloaded{
+          [&](const Start& start) {
+            Fill(start, *message.mutable_start());
+            if (!start.ranks.empty())
+              Fill(layout.SetupOf(start, rank, find), *message.mutable_start());
+          },
+          [&](const Answer& answer) {
+            message.mutable_answer()->set_save(answer.save);
+            message.mutable_answer()->set_leave(answer.leave);
+            Fill(answer.ask_at, *message.mutable_answer()->mutable_ask_at());
+          },
+          [&](Durable /*durable*/) { message.mutable_durable(); },
+          [&](const SetAskAt& set_ask_at) {
+            Fill(set_ask_at.ask_at, *message.mutable_set_ask_at());
+          },
+          [&](const Go& go) {
+            AddTexts(layout.VariablesOf(go, rank, find),
+                     *message.mutable_go()->mutable_variables());
+          },
+          [&](const Shared& shared) {
+            message.mutable_shared()->set_name(shared.key);
+            message.mutable_shared()->set_text(shared.json);
+          },
+          [&](const Halt& halt) {
+            message.mutable_halt()->set_save(halt.save);
+          }},
+      command.what);
+  return message;
+}
+
+std::optional<Event> ToEvent(wire::Message& message) {
+  const wire::AttemptKey& key = message.attempt();
+  const AttemptId attempt{static_cast<ExperimentId>(key.experiment()),
+                          key.trial(), key.number(), key.rank()};
+  switch (message.what_case()) {
+    case wire::Message::kStarted:
+      return Event{attempt, ProcessStarted{.trial = key.trial(),
+                                           .attempt = key.number(),
+                                           .pid = message.started()}};
+    case wire::Message::kReported:
+      return Event{attempt, ToReported(attempt, *message.mutable_reported())};
+    case wire::Message::kSaved:
+      return Event{attempt, ToSaved(message.saved())};
+    case wire::Message::kExited:
+      // As the record will give it back.
+      return Event{attempt, Exited{static_cast<Exit>(message.exited().exit()),
+                                   Parse(Dump(message.exited().error())),
+                                   message.exited().announced()}};
+    case wire::Message::kReady:
+      return Event{attempt,
+                   Ready{message.ready().port(), message.ready().interface()}};
+    case wire::Message::kShared:
+      return Event{attempt,
+                   Shared{message.shared().name(), message.shared().text()}};
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace tune::internal

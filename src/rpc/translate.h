@@ -1,0 +1,33 @@
+// Converts the core's commands to protobuf messages, and messages to its
+// events.
+#ifndef TUNE_RPC_TRANSLATE_H_
+#define TUNE_RPC_TRANSLATE_H_
+
+#include <optional>
+
+#include "backend/group_layout.h"
+#include "model/messages.h"
+#include "wire.pb.h"
+
+namespace tune::internal {
+
+// In the config of a Trainer's trial: {"function" or "command", "on_start"}.
+inline constexpr const char* kTaskKey = "$task";
+
+void AddBounds(const std::vector<Bound>& bounds,
+               google::protobuf::RepeatedPtrField<wire::Bound>& out);
+void AddTexts(const std::map<std::string, std::string>& texts,
+              google::protobuf::RepeatedPtrField<wire::NamedText>& out);
+
+// Throws Error if the user's back end does.
+wire::Message ToMessage(const Command& command, const GroupLayout& layout,
+                        const FindHost& find);
+wire::Message MessageFor(const AttemptId& attempt);
+
+// Nothing for a message that is not for the core. A ProcessStarted lacks its
+// host.
+std::optional<Event> ToEvent(wire::Message& message);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_RPC_TRANSLATE_H_

@@ -1,0 +1,46 @@
+#ifndef TUNE_SEARCH_EXPECTED_IMPROVEMENT_H_
+#define TUNE_SEARCH_EXPECTED_IMPROVEMENT_H_
+
+#include <optional>
+#include <vector>
+
+#include "search/climb.h"
+#include "search/surrogate.h"
+
+namespace tune::internal {
+
+struct Ball {
+  Matrix centre;  // One row.
+  double radius = 0;
+};
+
+// How much a trial at a point promises: its log expected improvement, less for
+// a chance of failure and for nearness to a running trial. A running trial is
+// believed to end as predicted (Ginsbourger et al., 2010).
+class ExpectedImprovement {
+ public:
+  // `failures` is fitted to 1 for each failure and 0 for each success.
+  ExpectedImprovement(GaussianProcess losses,
+                      std::optional<Surrogate::Model> failures,
+                      const std::vector<const Point*>& pending,
+                      const std::vector<Axis>& axes);
+
+  // For improving on `best`. It falls steeply outside the ball. Valid while
+  // this is.
+  Acquisition Over(double best,
+                   const std::optional<Ball>& ball = std::nullopt) const;
+
+ private:
+  double LogClearance(const Matrix& rows, Eigen::Index row) const;
+  Vector LogSafety(const Matrix& rows) const;
+
+  GaussianProcess losses_;
+  std::optional<Surrogate::Model> failures_;
+  const std::vector<Axis>& axes_;
+  Matrix pending_;
+  Vector believed_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SEARCH_EXPECTED_IMPROVEMENT_H_

@@ -1,0 +1,45 @@
+#include "spec/checked_experiment.h"
+
+#include "files/folder_lock.h"
+#include "follow/builtin_callbacks.h"
+#include "spec/deployment.h"
+#include "spec/trainables.h"
+#include "upload/settings.h"
+
+namespace tune::internal {
+
+CheckedExperiment CheckExperiment(const Experiment& experiment) {
+  CheckedExperiment checked{.spec = ReadSpec(experiment, StoredSettingsIn)};
+  checked.deployment = DeploymentOf(checked.spec);
+  if (const auto& group = checked.spec.rules.group)
+    checked.layout =
+        GroupLayout(*group, checked.spec.backend, experiment.backends);
+  if (const auto upload = Field(experiment.settings).Find("upload")) {
+    checked.deployment.set_upload(
+        Upload::Read(*upload, checked.spec.base_dir, checked.spec.dir)
+            .Serialize());
+  }
+  if (const auto cluster = Field(experiment.settings).Find("cluster"))
+    checked.launch =
+        LaunchRules::Read(*cluster, checked.spec.rules.resources.least());
+  checked.blobs = experiment.blobs;
+  for (const auto& [name, bytes] : checked.blobs) {
+    if (name.empty() || checked.spec.files.contains(name))
+      throw InputError("the blob " + Quote(name) +
+                       " needs a name that no file has");
+  }
+  checked.callbacks = ReadCallbacks(
+      Field(checked.spec.callbacks, "callbacks"),
+      {checked.spec.base_dir, checked.spec.dir, checked.spec.rules.study.seed});
+  for (const auto& callback : experiment.callbacks) {
+    if (callback == nullptr) throw InputError("one of the callbacks is null");
+    checked.callbacks.push_back(callback);
+  }
+  CheckTrainable(Field(experiment.settings), checked);
+  checked.loggers = ReadLoggers(
+      Field(checked.spec.loggers, "loggers"),
+      {checked.spec.name, checked.spec.trainable.name, checked.spec.base_dir});
+  return checked;
+}
+
+}  // namespace tune::internal

@@ -1,0 +1,51 @@
+#ifndef TUNE_SPEC_CHECKED_EXPERIMENT_H_
+#define TUNE_SPEC_CHECKED_EXPERIMENT_H_
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backend/group_layout.h"
+#include "launch/rules.h"
+#include "loggers/loggers.h"
+#include "os/kept_process.h"
+#include "spec/spec.h"
+#include "wire.pb.h"
+
+namespace tune::internal {
+
+class ExperimentRun;
+
+// Creates an experiment's trials in place of a searcher. Called on the head's
+// thread.
+class TrialSource {
+ public:
+  // Runs a task on the head's thread. Any thread may call it, until LetGo.
+  using Steering = std::function<void(std::function<void(ExperimentRun&)>)>;
+
+  virtual ~TrialSource() = default;
+  virtual void TakeOver(ExperimentRun& run, Steering steering) = 0;
+  virtual void LetGo() = 0;
+};
+
+// An experiment that has passed every check that needs no write.
+struct CheckedExperiment {
+  Spec spec;
+  wire::Experiment deployment;  // What workers are told.
+  // Set if the trainable computes its own request.
+  std::optional<ProgramLine> request_probe;
+  std::map<std::string, std::span<const std::byte>> blobs;
+  GroupLayout layout;
+  TrialSource* trial_source = nullptr;
+  std::optional<LaunchRules> launch;
+  Loggers loggers;
+  std::vector<std::shared_ptr<Callback>> callbacks;
+};
+
+// Reads the settings, compares them with the experiment's folder, and asks the
+// trainable what it is. Throws InputError.
+CheckedExperiment CheckExperiment(const Experiment& experiment);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SPEC_CHECKED_EXPERIMENT_H_

@@ -1,0 +1,27 @@
+// Finds the trainable that an order names, in a plugin or in this program.
+#ifndef TUNE_SPEC_TRAINABLES_H_
+#define TUNE_SPEC_TRAINABLES_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec/checked_experiment.h"
+
+namespace tune::internal {
+
+// Asks the trainable what it can do, notes that in `order`, and refuses the
+// settings that need more. Throws InputError.
+void CheckTrainable(const Field& root, CheckedExperiment& checked);
+
+// Lets trials' tasks name the functions of a plugin, or else of this program.
+// Returns their names. Throws InputError.
+Strings AttachFunctions(CheckedExperiment& checked,
+                        const std::optional<Path>& plugin);
+
+// Remembers this program's arguments, with which its trials are started.
+void AllowLinkedTrainables(std::vector<std::string> arguments);
+
+}  // namespace tune::internal
+
+#endif  // TUNE_SPEC_TRAINABLES_H_
