@@ -42,7 +42,7 @@ double MicrosecondsForEachEvent(int64_t nodes, int64_t trials) {
 
   const auto began = std::chrono::steady_clock::now();
   int64_t count = 0;
-  for (Outbox& outbox = run.journal().outbox(); !run.ended(); ++count) {
+  for (Outbox& outbox = run.outbox(); !run.ended(); ++count) {
     core.SetTime(static_cast<double>(count) * 1e-6);
     if (const auto wanted =
             std::exchange(outbox.proposal_wanted, std::nullopt)) {

@@ -89,7 +89,7 @@ def workers(rig: Rig) -> Iterator[Figure]:
     rig.finish(head)
     ended = time.time()
     [(joined, count)] = rig.sql(
-        "wide", "SELECT max(time), count(*) FROM facts WHERE body LIKE '%has joined%'"
+        "wide", "SELECT max(time), count(*) FROM facts WHERE kind = 'node_joined'"
     )
     yield (
         f"{count} workers",

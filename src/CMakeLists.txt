@@ -2,7 +2,8 @@
 tune_layer(json TRIAL_SIDE nlohmann_json::nlohmann_json)
 tune_layer(base tune_json fmt::fmt absl::statusor)
 tune_layer(os tune_base Threads::Threads ${CMAKE_DL_LIBS})
-tune_layer(log tune_os)
+tune_layer(log tune_os absl::strings)
+target_link_libraries(tune_log PRIVATE spdlog::spdlog)
 tune_layer(net tune_os)
 # Only its header: the library is loaded when it is first needed.
 find_path(TUNE_CURL_HEADERS curl/curl.h REQUIRED)
@@ -48,6 +49,7 @@ tune_embed(wandb_bridge ${CMAKE_CURRENT_SOURCE_DIR}/loggers/wandb_bridge.py)
 tune_layer(loggers tune_follow tune_net)
 tune_layer(spec tune_search tune_schedule tune_worker tune_loggers PkgConfig::tune_re2)
 tune_layer(head tune_spec)
+target_compile_definitions(tune_head PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
 tune_layer(api tune_head)
 
 # tune_public(NAME TARGET EXPORT_SET LAYER) makes tune::NAME, which users link.

@@ -13,7 +13,9 @@
 
 namespace tune {
 
-// How results are ranked. NaN never wins, and the earlier of equals does.
+// How results are ranked. NaN never wins, and the earlier of equals does. A
+// trial that failed, or that the scheduler cut early, wins only if no other has
+// a valid result.
 struct Ranking {
   enum class Scope {
     kLast,  // Each trial's last result that has the metric.
@@ -23,6 +25,7 @@ struct Ranking {
   std::string metric = {};                  // Default: the first objective.
   std::optional<Mode> mode = std::nullopt;  // Required but for an objective.
   Scope scope = Scope::kLast;
+  bool any_trial = false;  // Lets those trials compete like all others.
 };
 
 struct Best {
@@ -32,6 +35,9 @@ struct Best {
   Metrics result;
   // Set only if it was saved with `result`, and is still kept.
   std::optional<std::filesystem::path> checkpoint;
+  std::optional<EndedBy> ended_by = std::nullopt;  // Nothing if unfinished.
+  // It failed or was cut early, and wins only as there is nothing else.
+  bool fallback = false;
 };
 
 // How much a parameter decides whether a trial is among the best.

@@ -80,6 +80,9 @@ struct Action {
   nlohmann::json resources = nullptr;  // As in experiment.json.
   // Lets kResize restart from zero a trial that has no way to save.
   bool allow_restart = false;
+  // For kStop: the trial has had its full training, as at `max_t`. Otherwise it
+  // counts as cut early, and is not picked as the best.
+  bool at_bound = false;
 };
 
 // Something that happened to a trial. Steps that are repeated after a crash

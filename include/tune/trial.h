@@ -14,6 +14,15 @@ namespace tune {
 
 enum class TrialStatus { kPending, kRunning, kPaused, kTerminated, kError };
 
+// How a trial came to its end.
+enum class EndedBy {
+  kFinished,   // Its own code returned, or reported `done`.
+  kBound,      // `stop`, `max_t`, a stopper, or a limit of the experiment.
+  kScheduler,  // It was cut early, or left paused.
+  kUser,       // `tunectl stop DIR TRIAL`.
+  kError,
+};
+
 struct Trial {
   TrialId id = 0;
   TrialStatus status = TrialStatus::kPending;
@@ -24,6 +33,7 @@ struct Trial {
   Metrics last_result;  // As in result.json; null before the first.
   std::optional<std::filesystem::path> checkpoint;  // The newest.
   std::string error;                                // For kError.
+  std::optional<EndedBy> ended_by = std::nullopt;   // Nothing until it ends.
 };
 
 struct Progress {

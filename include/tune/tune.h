@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "tune/analysis.h"
 #include "tune/experiment.h"
+#include "tune/log.h"
 #include "tune/trainable.h"
 
 namespace tune {
@@ -24,7 +25,8 @@ struct RunOptions {
   // The file from `tunectl cluster init`, to use its workers too.
   std::filesystem::path cluster = {};
   bool retry_failed = false;
-  bool quiet = false;  // No progress on standard error.
+  bool quiet = false;          // No progress on standard error.
+  LogSink log_sink = nullptr;  // Gets the log too, beside head.log.
 };
 
 // Runs, resumes or extends an experiment, handling SIGINT and SIGTERM

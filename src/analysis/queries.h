@@ -22,13 +22,6 @@ void RequireTrial(RecordReader& reader, TrialId trial);
 void ForEachRow(RecordReader& reader, std::optional<TrialId> trial,
                 const std::function<void(Json&&)>& take);
 
-// Throws InputError for a ranking that cannot be used, and NotFoundError if no
-// result is valid.
-Best FindBest(RecordReader& reader, const Ranking& ranking);
-
-// As Analysis::FindFront; throws as FindBest does.
-std::vector<Best> FindFront(RecordReader& reader, Ranking::Scope scope);
-
 // What `tunectl status --format json` prints.
 Json ReadStatus(RecordReader& reader);
 

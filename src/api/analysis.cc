@@ -1,5 +1,6 @@
 #include "tune/analysis.h"
 
+#include "analysis/best.h"
 #include "analysis/importance.h"
 #include "analysis/queries.h"
 #include "base/status.h"

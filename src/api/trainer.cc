@@ -7,7 +7,6 @@
 #include <mutex>
 #include <thread>
 
-#include "base/random.h"
 #include "base/status.h"
 #include "core/experiment_run.h"
 #include "files/layout.h"
@@ -15,7 +14,6 @@
 #include "head/recovery.h"
 #include "model/result.h"
 #include "record/reader.h"
-#include "rpc/translate.h"
 #include "space/placeholders.h"
 #include "spec/trainables.h"
 
@@ -53,33 +51,8 @@ CheckedExperiment CheckForTrainer(Experiment experiment, bool quiet,
   return std::move(CheckAndRecover(1, check, quiet).front());
 }
 
-// Trials that an earlier program left wait until they are asked for.
-void HoldUnfinished(ExperimentRun& run) {
-  for (const auto& [ticket, trial] : std::map(run.trials().queue()))
-    run.journal().Record(Decided{{Action::Kind::kPause, trial}});
-}
-
-TrialId ResumeOrCreate(ExperimentRun& run, const Config& config) {
-  const TrialId fresh = run.trials().size();
-  for (TrialId id = 0; id < fresh; ++id) {
-    const TrialState& trial = run.trials()[id];
-    if (*trial.config != config) continue;
-
-    if (trial.end || !trial.held) continue;
-    run.journal().Record(Decided{{Action::Kind::kResume, id}});
-    return id;
-  }
-  const auto seed =
-      static_cast<uint32_t>(DeriveSeed(run.rules().study.seed, fresh) >> 33);
-  run.journal().Record(
-      TrialCreated{fresh, seed, std::make_shared<const Config>(config)});
-  return fresh;
-}
-
 }  // namespace
 }  // namespace internal
-
-using internal::Json;
 
 // A head on a thread, and what its follower has heard of the present run.
 class Trainer::State : public Callback, public internal::TrialSource {
@@ -105,7 +78,7 @@ class Trainer::State : public Callback, public internal::TrialSource {
     });
   }
 
-  absl::Status Begin(Json task, Config config) {
+  absl::Status Begin(internal::TrainerTask task, const Config& config) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return steering_ || end_; });
     if (end_) return WhyEnded();
@@ -114,17 +87,17 @@ class Trainer::State : public Callback, public internal::TrialSource {
           "the last run is unfinished: call Finish first");
     if (!config.is_object())
       return absl::InvalidArgumentError("a config must be an object");
-    if (!on_start_.empty()) task["on_start"] = on_start_;
-    config[internal::kTaskKey] = std::move(task);
+    task.on_start = on_start_;
     running_ = true;
     trial_.reset();
     ending_.reset();
     sequence_ = 0;
     values_ = std::vector<Metrics>(rules_.resources.least().bundles.size() -
                                    (rules_.group->first_bundle_idle ? 1 : 0));
-    steering_([this, config = internal::Parse(internal::Dump(config))](
+    steering_([this, task = std::move(task),
+               config = internal::Parse(internal::Dump(config))](
                   internal::ExperimentRun& run) {
-      Update([&] { trial_ = internal::ResumeOrCreate(run, config); });
+      Update([&] { trial_ = run.Submit(config, task); });
     });
     return absl::OkStatus();
   }
@@ -200,8 +173,8 @@ class Trainer::State : public Callback, public internal::TrialSource {
       return offered;
     on_start_ = on_start;
     const absl::Status begun =
-        Begin(functions_.empty() ? Json{{"command", {"true"}}}
-                                 : Json{{"function", ""}},
+        Begin(functions_.empty() ? internal::TrainerTask{.command = {"true"}}
+                                 : internal::TrainerTask(),
               Config::object());
     return begun.ok() ? Finish().status() : begun;
   }
@@ -223,7 +196,8 @@ class Trainer::State : public Callback, public internal::TrialSource {
   }
 
   void TakeOver(internal::ExperimentRun& run, Steering steering) override {
-    internal::HoldUnfinished(run);
+    // Trials that an earlier program left wait until they are asked for.
+    run.PausePending();
     Update([&] { steering_ = std::move(steering); });
   }
 
@@ -299,8 +273,7 @@ absl::Status Trainer::Start(const std::string& on_start) {
 absl::Status Trainer::Begin(const std::string& function, const Config& config) {
   if (!state_->is_started()) return NotStarted();
   const absl::Status offered = state_->Offers(function);
-  return offered.ok() ? state_->Begin({{"function", function}}, config)
-                      : offered;
+  return offered.ok() ? state_->Begin({.function = function}, config) : offered;
 }
 
 absl::Status Trainer::BeginCommand(const std::vector<std::string>& command,
@@ -318,7 +291,7 @@ absl::Status Trainer::BeginCommand(const std::vector<std::string>& command,
     }
     return true;
   });
-  return checked.ok() ? state_->Begin({{"command", command}}, config)
+  return checked.ok() ? state_->Begin({.command = command}, config)
                       : checked.status();
 }
 

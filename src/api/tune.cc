@@ -14,7 +14,8 @@ namespace internal {
 HeadOptions HeadOptionsFor(const RunOptions& options) {
   HeadOptions head{.resources = options.resources,
                    .retry_failed = options.retry_failed,
-                   .quiet = options.quiet};
+                   .quiet = options.quiet,
+                   .log = {.sink = options.log_sink}};
   if (!options.cluster.empty()) head.cluster = Cluster::Read(options.cluster);
   return head;
 }

@@ -15,7 +15,7 @@ std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
   std::optional<int64_t> save_at;
   if (trial.at_work()) save_at = trial.told_sequence + (waiting ? 0 : 1);
   const bool save_is_due =
-      trial.intent && trial.intent->sequence <= trial.told_sequence;
+      trial.deferred && trial.deferred->sequence <= trial.told_sequence;
   switch (action.kind) {
     case Action::Kind::kStop: {
       const bool saves = waiting && waiting->can_save() &&
@@ -23,13 +23,13 @@ std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
       return Decided{action, saves ? save_at : std::nullopt};
     }
     case Action::Kind::kPause:
-      if (trial.held || (trial.intent && trial.intent->pause && save_at))
+      if (trial.held || (trial.deferred && trial.deferred->pause && save_at))
         return std::nullopt;
       return Decided{action, save_at};
     case Action::Kind::kResume:
       return trial.held ? std::optional(Decided{action}) : std::nullopt;
     case Action::Kind::kCheckpoint:
-      if (!save_at || trial.intent ||
+      if (!save_at || trial.deferred ||
           (waiting && waiting->offer == SaveOffer::kNever)) {
         return std::nullopt;
       }
@@ -72,7 +72,7 @@ bool CarryOut(const Action& action, std::optional<Waiting> waiting,
   if (!decided) return false;
   journal.Record(*decided);
   if (action.kind == Action::Kind::kStop && !decided->after_saving) {
-    journal.Record(TrialEnded{action.trial, EndCause::kStopped, ""});
+    journal.Record(TrialEnded{action.trial, StopCauseOf(action), ""});
   }
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <tuple>
 
 namespace tune::internal {
@@ -10,6 +11,8 @@ void CheckpointTable::Add(const CheckpointSaved& saved) {
   kept_[saved.checkpoint.id] = {saved, arrivals_++};
   bytes_ += saved.checkpoint.bytes;
   changed_.insert(saved.checkpoint.id.trial);
+  Reindex(saved.checkpoint.id);
+  ReindexPredecessor(saved.checkpoint.id);
 }
 
 void CheckpointTable::Drop(CheckpointId id) {
@@ -17,6 +20,20 @@ void CheckpointTable::Drop(CheckpointId id) {
   if (dropped.empty()) return;
   bytes_ -= dropped.mapped().saved.checkpoint.bytes;
   pins_ -= dropped.mapped().pins;
+  for (const bool newest : {false, true})
+    unpinned_.erase({newest, dropped.mapped().order});
+  ReindexPredecessor(id);
+}
+
+void CheckpointTable::Reindex(CheckpointId id) {
+  const Kept& kept = kept_.at(id);
+  for (const bool newest : {false, true}) unpinned_.erase({newest, kept.order});
+  if (kept.pins == 0) unpinned_[{IsNewest(id), kept.order}] = id;
+}
+
+void CheckpointTable::ReindexPredecessor(CheckpointId id) {
+  const auto next = kept_.lower_bound(id);
+  if (next != kept_.begin()) Reindex(std::prev(next)->first);
 }
 
 const Checkpoint* CheckpointTable::Find(CheckpointId id) const {
@@ -27,6 +44,7 @@ const Checkpoint* CheckpointTable::Find(CheckpointId id) const {
 void CheckpointTable::Pin(CheckpointId id) {
   ++kept_.at(id).pins;
   ++pins_;
+  Reindex(id);
 }
 
 void CheckpointTable::Unpin(CheckpointId id) {
@@ -34,6 +52,7 @@ void CheckpointTable::Unpin(CheckpointId id) {
   if (found == kept_.end()) return;
   --found->second.pins;
   --pins_;
+  Reindex(id);
   changed_.insert(id.trial);
 }
 
@@ -65,6 +84,12 @@ std::vector<CheckpointId> CheckpointTable::TakeSurplus(
   for (const TrialId trial : std::exchange(changed_, {})) {
     if (!rules.keep) break;
     const std::vector<const Kept*> ranked = Ranked(trial, rules);
+    // A misspelt `score` must not cost the best checkpoint.
+    if (!rules.score.empty() &&
+        std::ranges::none_of(ranked, [](const Kept* kept) {
+          return kept->saved.score.has_value();
+        }))
+      continue;
     for (size_t rank = *rules.keep; rank < ranked.size(); ++rank) {
       const CheckpointId id = ranked[rank]->saved.checkpoint.id;
       if (ranked[rank]->pins == 0 && !IsNewest(id)) surplus.push_back(id);
@@ -73,26 +98,28 @@ std::vector<CheckpointId> CheckpointTable::TakeSurplus(
   return surplus;
 }
 
-std::vector<CheckpointId> CheckpointTable::OverBudget(
-    const CheckpointRules& rules, std::optional<TrialId> best_trial) const {
-  int64_t excess = bytes_ - rules.disk_budget.value_or(bytes_);
-  if (excess <= 0) return {};
-  const auto of_best =
-      best_trial ? Ranked(*best_trial, rules) : std::vector<const Kept*>();
-  std::vector<const Kept*> candidates;
-  for (const auto& [id, kept] : kept_) {
-    const bool spared =
-        id.trial == best_trial && (IsNewest(id) || &kept == of_best.front());
-    if (kept.pins == 0 && !spared) candidates.push_back(&kept);
+void CheckpointTable::AddSpared(TrialId trial,
+                                const std::set<int64_t>& winning_sequences,
+                                const CheckpointRules& rules,
+                                std::set<CheckpointId>& spared) const {
+  const std::vector<const Kept*> ranked = Ranked(trial, rules);
+  for (const Kept* kept : ranked) {
+    const Checkpoint& checkpoint = kept->saved.checkpoint;
+    if (kept == ranked.front() || IsNewest(checkpoint.id) ||
+        winning_sequences.contains(checkpoint.position.sequence)) {
+      spared.insert(checkpoint.id);
+    }
   }
-  std::ranges::sort(candidates, {}, [&](const Kept* kept) {
-    return std::pair(IsNewest(kept->saved.checkpoint.id), kept->order);
-  });
+}
+
+std::vector<CheckpointId> CheckpointTable::PickVictims(
+    int64_t excess, const std::set<CheckpointId>& spared) const {
   std::vector<CheckpointId> victims;
-  for (const Kept* kept : candidates) {
+  for (const auto& [order, id] : unpinned_) {
     if (excess <= 0) break;
-    victims.push_back(kept->saved.checkpoint.id);
-    excess -= kept->saved.checkpoint.bytes;
+    if (spared.contains(id)) continue;
+    victims.push_back(id);
+    excess -= Find(id)->bytes;
   }
   return victims;
 }

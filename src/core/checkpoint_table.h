@@ -11,7 +11,8 @@
 
 namespace tune::internal {
 
-// The checkpoints that exist, which of them are needed, and which may go.
+// The checkpoints of one experiment, and which of them retention may delete. A
+// checkpoint is pinned while some trial would restart from it.
 class CheckpointTable {
  public:
   void Add(const CheckpointSaved& saved);
@@ -26,11 +27,15 @@ class CheckpointTable {
   // have changed since the last call.
   std::vector<CheckpointId> TakeSurplus(const CheckpointRules& rules);
 
-  // What must go to meet `disk_budget`: superseded checkpoints before trials'
-  // newest, oldest first. Spares the pinned, and the newest and the best of
-  // `best_trial`. Costs O(checkpoints), but only when over the budget.
-  std::vector<CheckpointId> OverBudget(const CheckpointRules& rules,
-                                       std::optional<TrialId> best_trial) const;
+  // The checkpoints of a winning trial that `disk_budget` spares: the newest,
+  // the best by `score`, and those saved with the results that make it win.
+  void AddSpared(TrialId trial, const std::set<int64_t>& winning_sequences,
+                 const CheckpointRules& rules,
+                 std::set<CheckpointId>& spared) const;
+  // What must go to free `excess` bytes: superseded checkpoints before trials'
+  // newest, oldest first. Never one that is pinned or `spared`.
+  std::vector<CheckpointId> PickVictims(
+      int64_t excess, const std::set<CheckpointId>& spared) const;
 
   int64_t bytes() const { return bytes_; }
   int64_t pins() const { return pins_; }
@@ -46,8 +51,13 @@ class CheckpointTable {
   std::vector<const Kept*> Ranked(TrialId trial,
                                   const CheckpointRules& rules) const;
   bool IsNewest(CheckpointId id) const;
+  // Brings `unpinned_` up to date for one checkpoint.
+  void Reindex(CheckpointId id);
+  void ReindexPredecessor(CheckpointId id);
 
   std::map<CheckpointId, Kept> kept_;
+  // By whether each is its trial's newest, and then by arrival.
+  std::map<std::pair<bool, int64_t>, CheckpointId> unpinned_;
   std::set<TrialId> changed_;
   int64_t arrivals_ = 0;
   int64_t bytes_ = 0;

@@ -36,6 +36,7 @@ ExperimentRun& Core::Add(Rules rules, Plugins plugins) {
 
 void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
   ledger_.AddNode(id, name, total);
+  changed_nodes_.insert(id);
   if (!is_supplied_)
     ever_joined_.AddNode(first_ids_.emplace(name, id).first->second, name,
                          total);
@@ -49,17 +50,23 @@ void Core::ExpectNodes(Ledger supply) {
 
 void Core::DrainNode(NodeId id) {
   ledger_.DrainNode(id);
+  changed_nodes_.insert(id);
   for (const auto& run : runs_) run->OnNodeDraining(id);
 }
 
 void Core::LoseNode(NodeId id) {
   ledger_.RemoveNode(id);
+  changed_nodes_.insert(id);
   for (const auto& run : runs_) run->OnNodeLost(id);
 }
 
 void Core::SetTime(double now) {
   now_ = now;
   for (const auto& run : runs_) run->SetTime(now);
+}
+
+void Core::MarkChanged(const Reservation& reservation) {
+  for (const Grant& grant : reservation) changed_nodes_.insert(grant.node);
 }
 
 double Core::ShareOf(const ExperimentRun& run) const {
@@ -75,7 +82,10 @@ double Core::ShareOf(const ExperimentRun& run) const {
 void Core::Advance() {
   std::vector<ExperimentRun*> order;
   for (const auto& run : runs_) {
-    for (const Reservation& freed : run->TakeFreed()) ledger_.Release(freed);
+    for (const Reservation& freed : run->TakeFreed()) {
+      ledger_.Release(freed);
+      MarkChanged(freed);
+    }
     run->Settle();
     order.push_back(run.get());
   }
@@ -157,6 +167,7 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
       MustYield(group, waiter.order) ? std::nullopt : ledger_.Reserve(group);
   if (!reservation && !RefuseIfHopeless(run, trial, waiter)) return false;
   if (reservation) {
+    MarkChanged(*reservation);
     for (auto& [other_key, other] : waiters_) {
       if (other.order < waiter.order && Competes(group, other.group))
         ++other.overtaken;

@@ -5,7 +5,9 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/experiment_run.h"
@@ -55,6 +57,11 @@ class Core {
   void Advance();
 
   const Ledger& ledger() const { return ledger_; }
+  // The nodes that have come, gone or changed in the ledger since the last
+  // call.
+  std::set<NodeId> TakeChangedNodes() {
+    return std::exchange(changed_nodes_, {});
+  }
   // For the first few pending trials.
   std::vector<WaitingTrial> ExplainWaits(const ExperimentRun& run) const;
 
@@ -79,6 +86,7 @@ class Core {
   // `order`.
   bool MustYield(const PlacementGroup& group, int64_t order);
   bool Competes(const PlacementGroup& group, const PlacementGroup& waiting);
+  void MarkChanged(const Reservation& reservation);
   double ShareOf(const ExperimentRun& run) const;
 
   double patience_s_;
@@ -88,6 +96,7 @@ class Core {
   bool is_supplied_ = false;
   std::string supply_reason_;
   Ledger ledger_;
+  std::set<NodeId> changed_nodes_;
   // Every node that has joined, by name: what fitted once may fit again. Under
   // a launcher, those that it can supply.
   Ledger ever_joined_;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/overloaded.h"
+#include "base/random.h"
 #include "model/result.h"
 
 namespace tune::internal {
@@ -29,15 +30,21 @@ ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
                              const Ledger& ledger)
     : id_(id),
       rules_(std::move(rules)),
-      journal_(rules_.study, std::move(plugins)),
+      journal_(rules_, std::move(plugins)),
       requests_(rules_, journal_, ledger) {}
+
+void ExperimentRun::Announce(Announcement announcement) {
+  std::visit([&](auto& entry) { journal_.Record(std::move(entry)); },
+             announcement);
+}
 
 void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   now_ = now;
   origin_ = now - elapsed_s;
   for (TrialId id = 0; id < trials().size(); ++id) {
     if (trials()[id].attempt_open) {
-      journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, ""});
+      journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, "",
+                                   "the head that ran it went away"});
     }
   }
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
@@ -96,8 +103,8 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
   if (report.last) {
     attempt.dismissed = true;
     attempt.ends_once_saved = report.last;
-    if (is_new &&
-        journal_.AskStoppers(trial.last) == Stopper::Verdict::kStopExperiment) {
+    if (is_new && journal_.AskStoppers(*trial.last) ==
+                      Stopper::Verdict::kStopExperiment) {
       journal_.Record(ExperimentStopped{});
     }
     if (!report.saves) Complete(trial, *report.last);
@@ -109,14 +116,14 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
 }
 
 void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
-  const Stopper::Verdict verdict = journal_.AskStoppers(trial.last);
+  const Stopper::Verdict verdict = journal_.AskStoppers(*trial.last);
   if (verdict == Stopper::Verdict::kStopExperiment)
     journal_.Record(ExperimentStopped{});
   // Halted before its answer, the trial that meets the goal saves right there.
   if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
     WindDown(*ending);
   if (verdict != Stopper::Verdict::kStopTrial) {
-    const auto actions = journal_.AskScheduler(OccasionFor(&trial.last));
+    const auto actions = journal_.AskScheduler(OccasionFor(trial.last.get()));
     if (waiting.offer == SaveOffer::kNever &&
         std::ranges::count(actions, Action::Kind::kCheckpoint, &Action::kind) >
             0) {
@@ -127,20 +134,21 @@ void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
   }
   if (rules_.checkpoint.at_end)
     Act({{Action::Kind::kCheckpoint, trial.id}}, waiting);
-  Act({{Action::Kind::kStop, trial.id}}, waiting);
+  Act({{.kind = Action::Kind::kStop, .trial = trial.id, .at_bound = true}},
+      waiting);
 }
 
 void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
   Answer answer;
-  if (trial.at_work() && trial.intent &&
-      trial.intent->sequence <= trial.sequence) {
-    const DeferredActions intent = *trial.intent;
+  if (trial.at_work() && trial.deferred &&
+      trial.deferred->sequence <= trial.sequence) {
+    const DeferredActions deferred = *trial.deferred;
     if (waiting.can_save()) {
       answer.save = true;
-      answer.leave = intent.leaves();
-    } else if (intent.stop) {
-      journal_.Record(TrialEnded{trial.id, EndCause::kStopped, ""});
-    } else if (waiting.offer == SaveOffer::kNever && intent.restarts()) {
+      answer.leave = deferred.leaves();
+    } else if (deferred.stop) {
+      journal_.Record(TrialEnded{trial.id, *deferred.stop, ""});
+    } else if (waiting.offer == SaveOffer::kNever && deferred.restarts()) {
       journal_.Record(TrialEnded{trial.id, EndCause::kFailed, kCannotSave});
     } else if (trial.next_checkpoint == 0) {
       WarnOfLateSave(trial.id);
@@ -157,30 +165,34 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
 
 void ExperimentRun::WarnOfLateSave(TrialId id) {
   if (std::exchange(warned_of_late_save_, true)) return;
-  journal_.Record(Notice{fmt::format(
-      "the scheduler needs a checkpoint of trial {}, which has offered none so "
-      "far; trials run on until they offer one",
-      id)});
+  journal_.Record(Notice{fmt::format("the scheduler needs a checkpoint of "
+                                     "trial {}, which has offered none so "
+                                     "far; trials run on until they offer one",
+                                     id),
+                         id});
 }
 
 void ExperimentRun::OnSaved(const TrialState& trial,
                             const Checkpoint& checkpoint) {
   // A worker that reconnects may say it again.
   if (checkpoint.id.index < trial.next_checkpoint) return;
-  if (trial.released || checkpoint.position.sequence != trial.sequence) {
+  if (trial.released || trial.last == nullptr ||
+      checkpoint.position.sequence != trial.sequence) {
     journal_.outbox().deletions.push_back(checkpoint.id);
     return;
   }
-  const bool stops = trial.intent && trial.intent->stop &&
-                     trial.intent->sequence <= trial.sequence;
+  const std::optional<EndCause> stop =
+      trial.deferred && trial.deferred->sequence <= trial.sequence
+          ? trial.deferred->stop
+          : std::nullopt;
   const std::string& key = rules_.checkpoint.score;
   journal_.Record(CheckpointSaved{
       checkpoint,
-      key.empty() ? std::nullopt : NumberOf(trial.last, key, rules_.study)});
+      key.empty() ? std::nullopt : NumberOf(*trial.last, key, rules_.study)});
   if (const auto cause = open_.at(trial.id).ends_once_saved) {
     Complete(trial, *cause);
-  } else if (stops) {
-    End(trial.id, EndCause::kStopped);
+  } else if (stop) {
+    End({trial.id, *stop});
   }
   DismissIfReleased(trial);
   if (!open_.at(trial.id).dismissed) Send(trial, Durable{});
@@ -193,9 +205,11 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   // What ends the run, such as a signal or a full disk, may hit its trials too.
   if (exited.exit == Exit::kFailed && ending_ &&
       ending_->outcome != Outcome::kFinished) {
-    journal_.Record(Notice{fmt::format(
-        "trial {} failed as the run was ending, which spends no retry: {}",
-        trial.id, exited.error)});
+    journal_.Record(Notice{
+        fmt::format(
+            "trial {} failed as the run was ending, which spends no retry: {}",
+            trial.id, exited.error),
+        trial.id});
     exited = {Exit::kLost, ""};
   }
   CountSetback(trial, exited.exit);
@@ -203,19 +217,35 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   if (exited.exit == Exit::kCompleted && !trial.released)
     Complete(trial, EndCause::kCompleted);
   const std::optional<CheckpointId> restored = open_.at(trial.id).restored;
-  journal_.Record(
-      AttemptEnded{trial.id, trial.attempts, exited.exit, exited.error});
+  const bool retries = exited.exit == Exit::kFailed && MayRetry(trial, exited);
+  journal_.Record(AttemptEnded{trial.id, trial.attempts, exited.exit,
+                               exited.error, ExplainExit(trial, exited.exit),
+                               retries});
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
 
-  if (exited.exit == Exit::kFailed) AfterFailure(trial, exited);
+  if (retries) {
+    if (const double wait = BackOffSeconds(trial.failures_in_a_row); wait > 0)
+      retry_at_[trial.id] = now_ + wait;
+  } else if (exited.exit == Exit::kFailed) {
+    End({trial.id, EndCause::kFailed, exited.error});
+  }
   if (exited.exit == Exit::kFatal) WindDown({Outcome::kFailed, exited.error});
   if (exited.exit == Exit::kDamaged && restored) {
     journal_.DropCheckpoint(*restored);
-    journal_.Record(Notice{fmt::format(
-        "trial {}: {}; it goes back to iteration {}", trial.id, exited.error,
-        trials().NewestRestorePoint(trial.id).position.iteration)});
+    journal_.Record(Notice{
+        fmt::format("trial {}: {}; it goes back to iteration {}", trial.id,
+                    exited.error,
+                    trials().NewestRestorePoint(trial.id).position.iteration),
+        trial.id});
   }
+}
+
+std::string ExperimentRun::ExplainExit(const TrialState& trial,
+                                       Exit exit) const {
+  if (trial.released || (exit != Exit::kLost && exit != Exit::kLeft)) return "";
+  if (ending_) return "the run was ending";
+  return exit == Exit::kLost ? "its node went away" : "its node was draining";
 }
 
 // Losing a node spends no retry, so this could go on for ever, unremarked.
@@ -225,23 +255,22 @@ void ExperimentRun::CountSetback(const TrialState& trial, Exit exit) {
       ending_ || trial.next_checkpoint > open_.at(trial.id).first_checkpoint) {
     setbacks_.erase(trial.id);
   } else if (++setbacks_[trial.id] == kSuspicious) {
-    journal_.Record(Notice{fmt::format(
-        "trial {} has lost its node {} times in a row with nothing saved. If "
-        "nodes do not last, set checkpoint.every_s or raise failure.grace_s",
-        trial.id, kSuspicious)});
+    journal_.Record(
+        Notice{fmt::format("trial {} has lost its node {} times in a row with "
+                           "nothing saved. If "
+                           "nodes do not last, set checkpoint.every_s or raise "
+                           "failure.grace_s",
+                           trial.id, kSuspicious),
+               trial.id});
   }
 }
 
-void ExperimentRun::AfterFailure(const TrialState& trial,
-                                 const Exited& exited) {
+// Before the failure is counted.
+bool ExperimentRun::MayRetry(const TrialState& trial,
+                             const Exited& exited) const {
   const int64_t allowed = rules_.failure.max_failures;
-  if ((allowed >= 0 && trial.failures > allowed) ||
-      (exited.announced && !rules_.failure.retries_exceptions)) {
-    End(trial.id, EndCause::kFailed, exited.error);
-  } else if (const double wait = BackOffSeconds(trial.failures_in_a_row);
-             wait > 0) {
-    retry_at_[trial.id] = now_ + wait;
-  }
+  return (allowed < 0 || trial.failures < allowed) &&
+         (!exited.announced || rules_.failure.retries_exceptions);
 }
 
 void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
@@ -249,20 +278,28 @@ void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
   if (!metric.empty() && !trial.scored) {
     const std::set<std::string>& seen = open_.at(trial.id).names;
     const Strings names(seen.begin(), seen.end());
-    End(trial.id, EndCause::kFailed,
-        fmt::format("{} {}{}; it reported {}", kNeverReported, Quote(metric),
-                    DidYouMean(metric, names),
-                    names.empty() ? "nothing" : Join(names)));
-  } else if (trial.intent && trial.intent->restarts() &&
+    End({.trial = trial.id,
+         .cause = EndCause::kFailed,
+         .error = seen.contains(metric)
+                      ? fmt::format("it reported the metric {} only as null, "
+                                    "which is no number",
+                                    Quote(metric))
+                      : fmt::format(
+                            "it never reported the metric {}{}; it reported {}",
+                            Quote(metric), DidYouMean(metric, names),
+                            names.empty() ? "nothing" : Join(names)),
+         .metric_missing = true});
+  } else if (trial.deferred && trial.deferred->restarts() &&
              trial.next_checkpoint == 0) {
-    End(trial.id, EndCause::kFailed, kCannotSave);
+    End({trial.id, EndCause::kFailed, kCannotSave});
   } else {
-    End(trial.id, cause);
+    End({trial.id, cause});
   }
 }
 
-void ExperimentRun::End(TrialId id, EndCause cause, const std::string& error) {
-  journal_.Record(TrialEnded{id, cause, error});
+void ExperimentRun::End(TrialEnded ended) {
+  const TrialId id = ended.trial;
+  journal_.Record(std::move(ended));
   DismissIfReleased(trials()[id]);
 }
 
@@ -327,8 +364,32 @@ void ExperimentRun::OnNodeDraining(NodeId node) {
 bool ExperimentRun::StopTrial(TrialId id) {
   if (ended_ || id < 0 || id >= trials().size() || trials()[id].end)
     return false;
-  End(id, EndCause::kStopped);
+  End({id, EndCause::kStoppedByUser});
   return true;
+}
+
+void ExperimentRun::PausePending() {
+  for (const auto& [ticket, trial] : std::map(trials().queue()))
+    journal_.Record(Decided{{Action::Kind::kPause, trial}});
+}
+
+TrialId ExperimentRun::Submit(const Config& config, const TrainerTask& task) {
+  const TrialId fresh = trials().size();
+  for (TrialId id = 0; id < fresh; ++id) {
+    const TrialState& trial = trials()[id];
+    if (trial.end || !trial.held || *trial.config != config ||
+        trial.task == nullptr || *trial.task != task)
+      continue;
+    journal_.Record(Decided{{Action::Kind::kResume, id}});
+    return id;
+  }
+  const auto seed =
+      static_cast<uint32_t>(DeriveSeed(rules_.study.seed, fresh) >> 33);
+  journal_.Record(TrialCreated{.trial = fresh,
+                               .seed = seed,
+                               .config = std::make_shared<const Config>(config),
+                               .task = task});
+  return fresh;
 }
 
 void ExperimentRun::WindDown(Ending ending) {
@@ -365,6 +426,7 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
               .next_checkpoint = trial.next_checkpoint,
               .ask_at = AskAtFor(trial),
               .group = reservation};
+  if (trial.task) start.task = *trial.task;
   if (point.checkpoint)
     start.restore = *trials().checkpoints().Find(*point.checkpoint);
   requests_.Hold(id, std::move(group));
@@ -381,7 +443,7 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
 
 void ExperimentRun::FailTrial(TrialId id, const std::string& error) {
   constexpr int kMostRefusals = 1000;
-  End(id, EndCause::kFailed, error);
+  End({id, EndCause::kFailed, error});
   if (++refusals_in_a_row_ < kMostRefusals) return;
   WindDown({Outcome::kFailed,
             fmt::format("{} trials in a row could not start; the last: {}",
@@ -424,7 +486,7 @@ void ExperimentRun::Settle() {
 
 void ExperimentRun::Finish(const Ending& ending) {
   for (TrialId id = 0; ending.cause && id < trials().size(); ++id) {
-    if (!trials()[id].end) End(id, *ending.cause);
+    if (!trials()[id].end) End({id, *ending.cause});
   }
   journal_.ApplyRetention(rules_.checkpoint);
   ended_ = RunEnded{ending.outcome, ending.reason};
@@ -441,7 +503,7 @@ void ExperimentRun::Send(const TrialState& trial, Command::What what) {
 
 AskAt ExperimentRun::AskAtFor(const TrialState& trial) const {
   AskAt ask_at;
-  if (trial.intent) ask_at.sequence = trial.intent->sequence;
+  if (trial.deferred) ask_at.sequence = trial.deferred->sequence;
   if (const auto horizon = journal_.HorizonOf(trial.id)) {
     if (horizon->value < INFINITY)
       ask_at.bounds.push_back({horizon->key, horizon->value});

@@ -14,8 +14,9 @@
 
 namespace tune::internal {
 
-// One run of one experiment: what happens to its trials, given what workers
-// report and plug-ins decide. Where they run is the Core's business.
+// The trial loop of one experiment: decides what happens to its trials, given
+// what workers report and plug-ins ask for. The Core owns it, and decides where
+// they run. For the head's thread.
 //
 // Replay the record, call Begin, then feed events. Times are seconds on any
 // steady clock.
@@ -27,11 +28,15 @@ class ExperimentRun {
   ExperimentRun(const ExperimentRun&) = delete;
   ExperimentRun& operator=(const ExperimentRun&) = delete;
 
-  Journal& journal() { return journal_; }
+  Outbox& outbox() { return journal_.outbox(); }
   const TrialTable& trials() const { return journal_.trials(); }
   const Rules& rules() const { return rules_; }
   const Requests& requests() const { return requests_; }
   ExperimentId id() const { return id_; }
+
+  // For each entry that the record holds, before Begin.
+  void Replay(const Entry& entry) { journal_.Replay(entry); }
+  void Announce(Announcement announcement);
 
   // `elapsed_s` is the time that earlier runs took.
   void Begin(double now, double elapsed_s, bool retry_failed);
@@ -50,6 +55,12 @@ class ExperimentRun {
   bool StopTrial(TrialId id);
   // Halts all trials and starts no more. The first reason stands.
   void WindDown(Ending ending);
+
+  // These two serve a Trainer, whose trials are made by hand. The first pauses
+  // the trials that an earlier program left pending. The second resumes the
+  // paused trial with this config and task, or else creates one.
+  void PausePending();
+  TrialId Submit(const Config& config, const TrainerTask& task);
 
   // Whether the rules allow one more attempt just now.
   bool MayStart() const;
@@ -101,11 +112,12 @@ class ExperimentRun {
   void WarnOfLateSave(TrialId id);
   void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
   void OnExit(const TrialState& trial, Exited exited);
+  std::string ExplainExit(const TrialState& trial, Exit exit) const;
   void CountSetback(const TrialState& trial, Exit exit);
-  void AfterFailure(const TrialState& trial, const Exited& exited);
+  bool MayRetry(const TrialState& trial, const Exited& exited) const;
   void Act(const std::vector<Action>& actions, std::optional<Waiting> waiting);
   void Complete(const TrialState& trial, EndCause cause);
-  void End(TrialId id, EndCause cause, const std::string& error = "");
+  void End(TrialEnded ended);
   void DismissIfReleased(const TrialState& trial);
   void Finish(const Ending& ending);
   void Send(const TrialState& trial, Command::What what);

@@ -55,10 +55,7 @@ void Journal::ApplyRetention(const CheckpointRules& rules) {
   CheckpointTable& checkpoints = trials_.checkpoints();
   for (const CheckpointId id : checkpoints.TakeSurplus(rules))
     DropCheckpoint(id);
-  for (const CheckpointId id :
-       checkpoints.OverBudget(rules, trials_.BestEnded())) {
-    DropCheckpoint(id);
-  }
+  for (const CheckpointId id : trials_.TakeOverBudget()) DropCheckpoint(id);
 }
 
 }  // namespace tune::internal

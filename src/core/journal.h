@@ -5,40 +5,21 @@
 #include <set>
 #include <vector>
 
+#include "core/outbox.h"
 #include "core/trial_table.h"
 #include "model/messages.h"
 #include "model/rules.h"
-#include "tune/scheduler.h"
-#include "tune/stopper.h"
 
 namespace tune::internal {
 
-struct Plugins {
-  std::unique_ptr<Scheduler> scheduler;
-  std::vector<std::unique_ptr<Stopper>> stoppers = {};
-  bool searcher_observes = false;
-};
-
-// What an experiment wants of its driver.
-struct Outbox {
-  // To commit, all together.
-  std::vector<Entry> entries;
-  std::set<TrialId> changed_trials;
-  // To carry out once that is done.
-  std::vector<Command> commands;
-  std::vector<CheckpointId> deletions;
-  // For the searcher, facts first. Answer with ExperimentRun::OnProposal.
-  std::vector<Fact> searcher_facts;
-  std::optional<TrialId> proposal_wanted;
-};
-
 // The one way in which an experiment's state changes: an entry is applied to
-// the book, told to the plug-ins and queued for the record. What a plug-in
-// throws comes out as an Error that names it.
+// the trial table, told to the plug-ins and queued for the record. What a
+// plug-in throws comes out as an Error that names it. Private to the core.
 class Journal {
  public:
-  Journal(const Study& study, Plugins plugins)
-      : trials_(study), plugins_(std::move(plugins)) {}
+  // `rules` must outlive the journal.
+  Journal(const Rules& rules, Plugins plugins)
+      : trials_(rules), plugins_(std::move(plugins)) {}
 
   void Record(Entry entry);
   // For an entry that is in the record already.

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "model/result.h"
-
 namespace tune::internal {
 namespace {
 
@@ -14,17 +12,9 @@ bool SavedAtItsEnd(const TrialTable& trials, const TrialState& trial) {
          trial.sequence;
 }
 
-bool StillAtBound(const Rules& rules, const TrialState& trial) {
-  return std::ranges::any_of(rules.stop, [&](const Bound& bound) {
-    // A bound on a key that the result does not store cannot be shown lifted.
-    return bound.key.ends_with("_since_restore") ||
-           bound.MetBy(NumberOf(trial.last, bound.key, rules.study));
-  });
-}
-
 void Retry(const TrialState& trial, Journal& journal) {
   // From its last checkpoint it would have nothing left to report.
-  if (trial.error.starts_with(kNeverReported)) {
+  if (trial.metric_missing) {
     for (const RestorePoint& point : std::vector(trial.restore_points)) {
       if (point.checkpoint && point.checkpoint->trial == trial.id)
         journal.DropCheckpoint(*point.checkpoint);
@@ -90,7 +80,7 @@ void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
   for (TrialId id = 0; id < trials.size(); ++id) {
     const TrialState& trial = trials[id];
     if (trial.end == EndCause::kCutShort ||
-        (trial.end == EndCause::kBound && !StillAtBound(rules, trial))) {
+        (trial.end == EndCause::kBound && !trial.still_at_bound)) {
       (SavedAtItsEnd(trials, trial) ? continued : unsaved).push_back(id);
     } else if (trial.end == EndCause::kAborted ||
                (trial.end == EndCause::kLeftPaused && more_trials)) {

@@ -9,9 +9,6 @@
 
 namespace tune::internal {
 
-// How the error of a trial that ended without the metric begins. It is stored.
-inline constexpr const char* kNeverReported = "it never reported the metric";
-
 // Why an experiment ends before it has run out of trials.
 struct Ending {
   Outcome outcome = Outcome::kFinished;

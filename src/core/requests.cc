@@ -23,7 +23,7 @@ PlacementGroup Requests::NextOf(TrialId id) const {
 
 PlacementGroup Requests::GroupOf(TrialId id) const {
   const TrialState& trial = journal_.trials()[id];
-  if (trial.intent && trial.intent->group) return *trial.intent->group;
+  if (trial.deferred && trial.deferred->group) return *trial.deferred->group;
   return trial.at_work() ? held_.at(id) : NextOf(id);
 }
 
@@ -53,7 +53,8 @@ bool Requests::Admit(const Action& resize) {
   if (refused_.insert(group).second) {
     journal_.Record(
         Notice{fmt::format("trial {} keeps {}: to be resized, {}", resize.trial,
-                           Describe(current), ledger_.ExplainMisfit(group))});
+                           Describe(current), ledger_.ExplainMisfit(group)),
+               resize.trial});
   }
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "base/overloaded.h"
@@ -20,15 +21,31 @@ PlacementGroup GroupIn(const Action& action) {
   return ReadPlacementGroup(Field(action.resources));
 }
 
+// Null unless the result has every objective.
+std::shared_ptr<const ScoredOnAll> ScoreOnAll(const Result& result,
+                                              const Study& study) {
+  ScoredOnAll scored{.sequence = result.sequence};
+  for (size_t i = 0; i <= study.further_objectives.size(); ++i) {
+    const auto loss = LossOf(result, study, i);
+    if (!loss) return nullptr;
+    scored.losses.push_back(*loss);
+  }
+  if (std::ranges::any_of(scored.losses,
+                          [](double loss) { return std::isnan(loss); }))
+    scored.losses.clear();
+  return std::make_shared<const ScoredOnAll>(std::move(scored));
+}
+
 void Defer(TrialState& trial, const Action& action, int64_t sequence) {
-  if (!trial.intent) trial.intent = DeferredActions{sequence};
-  trial.intent->pause |= action.kind == Action::Kind::kPause;
-  trial.intent->stop |= action.kind == Action::Kind::kStop;
+  if (!trial.deferred) trial.deferred = DeferredActions{sequence};
+  trial.deferred->pause |= action.kind == Action::Kind::kPause;
+  if (action.kind == Action::Kind::kStop)
+    trial.deferred->stop = StopCauseOf(action);
   if (action.kind == Action::Kind::kClone) {
-    trial.intent->config = std::make_shared<const Config>(action.config);
+    trial.deferred->config = std::make_shared<const Config>(action.config);
   }
   if (action.kind == Action::Kind::kResize)
-    trial.intent->group = GroupIn(action);
+    trial.deferred->group = GroupIn(action);
 }
 
 }  // namespace
@@ -49,7 +66,8 @@ TrialSummary TrialState::Summary() const {
           .attempts = attempts,
           .objective = scored ? std::optional(scored->objective) : std::nullopt,
           .objective_sequence = scored ? scored->sequence : 0,
-          .error = error};
+          .error = error,
+          .end = end};
 }
 
 void TrialTable::Apply(const Entry& entry, std::vector<Fact>& told) {
@@ -70,9 +88,14 @@ void TrialTable::Apply(const Entry& entry, std::vector<Fact>& told) {
   } else {
     TrialState& trial = trials_[*id];
     const bool was_held = trial.held && !trial.end;
+    const bool ends_or_reopens = std::holds_alternative<TrialEnded>(entry) ||
+                                 std::holds_alternative<TrialReopened>(entry);
     Index(trial, false);
+    if (ends_or_reopens) IndexRank(trial, false);
     Update(trial, entry, told);
     Index(trial, true);
+    if (ends_or_reopens) IndexRank(trial, true);
+    budget_checked_ = false;
     Repin(trial);
     if (trial.held && !trial.end && !was_held)
       Tell(told, Kind::kTrialPaused, trial);
@@ -85,6 +108,8 @@ void TrialTable::Create(const TrialCreated& created) {
   trial.seed = created.seed;
   trial.config = created.config;
   trial.request = created.request;
+  if (created.task)
+    trial.task = std::make_shared<const TrainerTask>(*created.task);
   trial.ticket = next_ticket_++;
   trial.restore_points.emplace_back().config = created.config;
   Index(trial, true);
@@ -112,14 +137,13 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                  },
                  [&](const AttemptEnded& ended) {
                    trial.attempt_open = false;
+                   trial.last.reset();
                    if (ended.exit != Exit::kFailed) return;
                    ++trial.failures;
                    ++trial.failures_in_a_row;
                  },
                  [&](const TrialEnded& ended) {
-                   trial.end = ended.cause;
-                   trial.error = ended.error;
-                   trial.released = true;
+                   OnEnded(trial, ended);
                    Tell(told,
                         ended.cause == EndCause::kFailed ? Kind::kTrialFailed
                                                          : Kind::kTrialFinished,
@@ -154,18 +178,38 @@ void TrialTable::OnResult(TrialState& trial, const Result& result,
   ++results_;
   trial.sequence = result.sequence;
   trial.iteration = result.iteration;
-  trial.last = result;
-  trial.last.config = trial.config;
+  if (trial.last == nullptr) trial.last = std::make_unique<Result>();
+  *trial.last = result;
+  trial.last->config = trial.config;
   if (result.objective) {
-    trial.scored = {*result.objective, result.sequence};
-    const double score = study_.Score(*result.objective);
+    std::shared_ptr<const ScoredOnAll> on_all;
+    if (rules_.checkpoint.disk_budget &&
+        !rules_.study.further_objectives.empty())
+      on_all = ScoreOnAll(result, rules_.study);
+    if (on_all == nullptr && trial.scored) on_all = trial.scored->on_all;
+    trial.scored = {*result.objective, result.sequence, std::move(on_all)};
+    const double score = rules_.study.Score(*result.objective);
     if (!std::isnan(score))
       top_score_ = std::max(score, top_score_.value_or(score));
   }
   if (result.sequence <= trial.told_sequence) return;
   trial.told_sequence = result.sequence;
   trial.failures_in_a_row = 0;
-  Tell(told, Kind::kResult, trial).result = trial.last;
+  Tell(told, Kind::kResult, trial).result = *trial.last;
+}
+
+void TrialTable::OnEnded(TrialState& trial, const TrialEnded& ended) const {
+  trial.end = ended.cause;
+  trial.error = ended.error;
+  trial.metric_missing = ended.metric_missing;
+  trial.released = true;
+  trial.still_at_bound =
+      ended.cause == EndCause::kBound && trial.last != nullptr &&
+      std::ranges::any_of(rules_.stop, [&](const Bound& bound) {
+        // A bound on a key that results do not store cannot be shown lifted.
+        return bound.key.ends_with("_since_restore") ||
+               bound.MetBy(NumberOf(*trial.last, bound.key, rules_.study));
+      });
 }
 
 void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
@@ -181,15 +225,15 @@ void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
   } else if (action.kind == Action::Kind::kResize) {
     trial.resized = GroupIn(action);
     trial.released = true;
-    if (trial.intent) trial.intent->group.reset();
+    if (trial.deferred) trial.deferred->group.reset();
   } else if (action.kind == Action::Kind::kClone) {
     Reconfigure(trial, std::make_shared<const Config>(action.config),
                 decided.source);
     // The clone stands in for the checkpoint that decisions were waiting for.
-    if (trial.intent) trial.held |= trial.intent->pause;
-    if (trial.intent && trial.intent->group)
-      trial.resized = trial.intent->group;
-    trial.intent.reset();
+    if (trial.deferred) trial.held |= trial.deferred->pause;
+    if (trial.deferred && trial.deferred->group)
+      trial.resized = trial.deferred->group;
+    trial.deferred.reset();
   }
 }
 
@@ -200,15 +244,16 @@ void TrialTable::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
   trial.next_checkpoint = checkpoint.id.index + 1;
   trial.restore_points.push_back(
       {checkpoint.id, trial.config, checkpoint.position, trial.scored});
-  Tell(told, Kind::kCheckpoint, trial).result = trial.last;
-  if (!trial.intent || checkpoint.position.sequence < trial.intent->sequence)
+  if (trial.last) Tell(told, Kind::kCheckpoint, trial).result = *trial.last;
+  if (!trial.deferred ||
+      checkpoint.position.sequence < trial.deferred->sequence)
     return;
-  const DeferredActions intent = *trial.intent;
-  trial.intent.reset();
-  if (intent.config) Reconfigure(trial, intent.config, std::nullopt);
-  if (intent.group) trial.resized = intent.group;
-  trial.held = intent.pause;
-  trial.released = intent.leaves();
+  const DeferredActions deferred = *trial.deferred;
+  trial.deferred.reset();
+  if (deferred.config) Reconfigure(trial, deferred.config, std::nullopt);
+  if (deferred.group) trial.resized = deferred.group;
+  trial.held = deferred.pause;
+  trial.released = deferred.leaves();
 }
 
 void TrialTable::Reconfigure(TrialState& trial, ConfigPtr config,
@@ -245,9 +290,11 @@ const RestorePoint& TrialTable::NewestRestorePoint(TrialId id) const {
 
 void TrialTable::Repin(TrialState& trial) {
   std::optional<CheckpointId> needed;
-  // A later run may go on with a trial that the end of this one stopped.
+  // A later run may go on with a trial that the end of this one stopped, and
+  // --retry-failed with one that failed.
   if (!trial.end || trial.attempt_open || trial.end == EndCause::kCutShort ||
-      trial.end == EndCause::kAborted)
+      trial.end == EndCause::kAborted ||
+      (trial.end == EndCause::kFailed && !trial.metric_missing))
     needed = NewestRestorePoint(trial.id).checkpoint;
   if (needed == trial.pinned) return;
   if (needed) checkpoints_.Pin(*needed);
@@ -265,19 +312,31 @@ void TrialTable::Index(const TrialState& trial, bool present) {
       queue_.erase(trial.ticket);
     }
   }
-  if (trial.end && trial.scored && !std::isnan(trial.scored->objective)) {
-    const std::pair key(-study_.Score(trial.scored->objective), trial.id);
-    if (present) {
-      ended_by_score_.insert(key);
-    } else {
-      ended_by_score_.erase(key);
-    }
-  }
 }
 
-std::optional<TrialId> TrialTable::BestEnded() const {
-  if (ended_by_score_.empty()) return std::nullopt;
-  return ended_by_score_.begin()->second;
+void TrialTable::IndexRank(const TrialState& trial, bool present) {
+  if (!trial.end || !trial.scored) return;
+  const RankKey key =
+      RankKey::Of(rules_.study, trial.id, trial.scored->objective, trial.end);
+  if (!present) return leaderboard_.Remove(key);
+  const auto& on_all = trial.scored->on_all;
+  leaderboard_.Add(key, on_all ? on_all->losses : Losses());
+}
+
+std::vector<CheckpointId> TrialTable::TakeOverBudget() {
+  const CheckpointRules& rules = rules_.checkpoint;
+  if (!rules.disk_budget || checkpoints_.bytes() <= *rules.disk_budget ||
+      std::exchange(budget_checked_, true))
+    return {};
+  std::set<CheckpointId> spared;
+  for (const TrialId winner : leaderboard_.Winners()) {
+    const Scored& scored = *trials_[winner].scored;
+    checkpoints_.AddSpared(
+        winner, {scored.sequence, scored.on_all ? scored.on_all->sequence : 0},
+        rules, spared);
+  }
+  return checkpoints_.PickVictims(checkpoints_.bytes() - *rules.disk_budget,
+                                  spared);
 }
 
 }  // namespace tune::internal

@@ -6,22 +6,33 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "core/checkpoint_table.h"
+#include "core/leaderboard.h"
 #include "model/entry.h"
 
 namespace tune::internal {
 
-struct Scored {
-  double objective = 0;
+// A trial's last result that has all of several objectives.
+struct ScoredOnAll {
+  Losses losses;
   int64_t sequence = 0;
 };
 
-// Somewhere that an attempt can start.
+// A trial's last value of the metric.
+struct Scored {
+  double objective = 0;
+  int64_t sequence = 0;  // Of the result that has it.
+  // Kept only where `disk_budget` must spare a Pareto front.
+  std::shared_ptr<const ScoredOnAll> on_all = nullptr;
+};
+
+// A state from which an attempt can start: a checkpoint, or the beginning.
 struct RestorePoint {
   std::optional<CheckpointId> checkpoint;  // Its own or a donor's.
   ConfigPtr config;
@@ -34,20 +45,28 @@ struct RestorePoint {
 struct DeferredActions {
   int64_t sequence = 0;
   bool pause = false;
-  bool stop = false;
+  std::optional<EndCause> stop = std::nullopt;
   ConfigPtr config = nullptr;  // To restart with, as is `group`.
   std::optional<PlacementGroup> group = std::nullopt;
 
   bool restarts() const { return pause || config != nullptr || group; }
-  bool leaves() const { return stop || restarts(); }
+  bool leaves() const { return stop.has_value() || restarts(); }
 };
 
+// Why a kStop ends its trial.
+inline EndCause StopCauseOf(const Action& stop) {
+  return stop.at_bound ? EndCause::kStoppedAtBound : EndCause::kStopped;
+}
+
+// What the head holds of one trial. Its size does not depend on how much the
+// trial has reported.
 struct TrialState {
   TrialId id = 0;
   uint32_t seed = 0;
   ConfigPtr config;
   std::optional<PlacementGroup> request;  // Computed by the trainable.
   std::optional<PlacementGroup> resized;  // Granted by the scheduler.
+  std::shared_ptr<const TrainerTask> task;
   int64_t ticket = 0;  // Its place in the queue, kept through a retry.
   std::vector<RestorePoint> restore_points;  // Oldest first; never empty.
   std::optional<CheckpointId> pinned;
@@ -59,14 +78,17 @@ struct TrialState {
   bool attempt_open = false;  // Its processes may exist.
   bool released = false;      // Nothing more is wanted of the open attempt.
   bool held = false;          // Paused by the scheduler.
-  std::optional<DeferredActions> intent;
+  std::optional<DeferredActions> deferred;
   std::optional<EndCause> end;
+  bool metric_missing = false;  // As in TrialEnded.
+  bool still_at_bound = false;  // It ended at a bound that this run has too.
   std::string error;
 
   int64_t sequence = 0;  // Of the end of its history.
   int64_t iteration = 0;
   int64_t told_sequence = 0;  // The last that plug-ins have observed.
-  Result last;                // The last to arrive.
+                              // The open attempt's last result, if it has one.
+  std::unique_ptr<Result> last;
   std::optional<Scored> scored;
 
   bool at_work() const { return attempt_open && !released; }
@@ -74,9 +96,12 @@ struct TrialState {
   TrialSummary Summary() const;
 };
 
+// All trials and checkpoints of one experiment, with the indexes that keep each
+// question quick. Owned by the Journal, which alone applies entries to it.
 class TrialTable {
  public:
-  explicit TrialTable(Study study) : study_(std::move(study)) {}
+  // `rules` must outlive the table.
+  explicit TrialTable(const Rules& rules) : rules_(rules) {}
 
   // Appends to `told` what plug-ins must learn from the entry. Throws Error if
   // the entry cannot follow the earlier ones.
@@ -94,8 +119,10 @@ class TrialTable {
   bool any_resized() const { return any_resized_; }
   // The highest score of any result.
   std::optional<double> top_score() const { return top_score_; }
-  // The ended trial whose last objective is the best.
-  std::optional<TrialId> BestEnded() const;
+  std::optional<TrialId> BestEnded() const { return leaderboard_.Best(); }
+  // The checkpoints that must go to meet `disk_budget`. It spares the winners',
+  // and looks only if a checkpoint or a trial's state has changed since.
+  std::vector<CheckpointId> TakeOverBudget();
 
   // Where the trial's next attempt starts.
   const RestorePoint& NewestRestorePoint(TrialId id) const;
@@ -109,6 +136,7 @@ class TrialTable {
   void OnAttemptStarted(TrialState& trial, const AttemptStarted& started);
   void OnResult(TrialState& trial, const Result& result,
                 std::vector<Fact>& told);
+  void OnEnded(TrialState& trial, const TrialEnded& ended) const;
   void OnDecided(TrialState& trial, const Decided& decided);
   void OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
                     std::vector<Fact>& told);
@@ -117,13 +145,15 @@ class TrialTable {
   bool Usable(const RestorePoint& point) const;
   void Repin(TrialState& trial);
   void Index(const TrialState& trial, bool present);
+  void IndexRank(const TrialState& trial, bool present);
 
-  Study study_;
+  const Rules& rules_;
   std::deque<TrialState> trials_;
   CheckpointTable checkpoints_;
   std::array<int64_t, 5> counts_{};
   std::map<int64_t, TrialId> queue_;
-  std::set<std::pair<double, TrialId>> ended_by_score_;  // Negated: best first.
+  Leaderboard leaderboard_;
+  bool budget_checked_ = false;
   int64_t next_ticket_ = 0;
   int64_t results_ = 0;
   bool stopped_ = false;

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/best.h"
 #include "analysis/importance.h"
 #include "analysis/queries.h"
 #include "base/random.h"
@@ -11,6 +12,7 @@
 #include "dashboard/dashboard.h"
 #include "model/lineage.h"
 #include "model/pareto.h"
+#include "model/ranking.h"
 #include "os/clock.h"
 
 namespace tune::internal {
@@ -120,10 +122,8 @@ class DashboardBuilder {
  private:
   bool is_live() { return data_["state"] == "running"; }
 
-  std::optional<double> LastScore(TrialId trial) const {
-    const std::optional<double>& value = trials_[trial].objective;
-    if (!value || std::isnan(*value)) return std::nullopt;
-    return study_.Score(*value);
+  RankKey KeyOf(TrialId trial) const {
+    return RankKey::Of(study_, trials_[trial]);
   }
 
   void AddParameters() {
@@ -190,15 +190,13 @@ class DashboardBuilder {
     std::vector<TrialId> order(trials_.size());
     std::iota(order.begin(), order.end(), 0);
     std::vector<std::pair<int, uint64_t>> priorities;
-    std::optional<double> record;
+    RankKey record{.unscored = true};
     for (const TrialId trial : order) {
-      const bool stands_out =
-          front_.contains(trial) || LastScore(trial) > record;
-      record = std::max(record, LastScore(trial));
+      const bool stands_out = front_.contains(trial) || KeyOf(trial) < record;
+      record = std::min(record, KeyOf(trial));
       priorities.emplace_back(stands_out ? 1 : 2, Random(trial).Below(1 << 30));
     }
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](TrialId trial) { return LastScore(trial); });
+    std::ranges::sort(order, {}, [&](TrialId trial) { return KeyOf(trial); });
     for (size_t rank = 0; rank < std::min(kSureBest, order.size()); ++rank)
       priorities[order[rank]] = {0, rank};
     std::ranges::sort(order, {},
@@ -245,6 +243,8 @@ class DashboardBuilder {
                   {"config", ValuesOf(*trial.config)},
                   {"attempts", AttemptsOf(trial, origin)}};
       if (trial.objective) row["values"] = ObjectiveValues(trial);
+      if (trial.end) row["ended_by"] = EndedByName(EndedByOf(*trial.end));
+      if (!MayWin(trial.end)) row["may_win"] = false;
       if (front_.contains(id)) row["front"] = true;
       if (!trial.error.empty()) row["error"] = ShortenError(trial.error);
       bytes += DumpForPage(row).size();

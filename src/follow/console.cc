@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/timeline.h"
 #include "base/overloaded.h"
 #include "base/table.h"
+#include "log/standard_error.h"
+#include "model/ranking.h"
 #include "os/clock.h"
 
 namespace tune::internal {
@@ -79,12 +82,18 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
   if (const auto trial = TrialOf(entry); trial && !setting_.quiet)
     changed_.insert(*trial);
   std::visit(
-      Overloaded{[&](const Notice& notice) { Say(notice.text); },
+      Overloaded{[&](const Notice& notice) {
+                   if (!notice.routine || !setting_.quiet) Say(notice.text);
+                 },
+                 [&](const NodeJoined& joined) {
+                   if (!joined.embedded && !setting_.quiet)
+                     Say(DescribeJoin(joined));
+                 },
+                 [&](const NodeLeft& left) {
+                   if (!setting_.quiet) Say(DescribeLeave(left));
+                 },
                  [&](const AttemptEnded& ended) {
-                   const bool is_final =
-                       ended.exit == Exit::kFailed &&
-                       reader_.FindTrial(ended.trial)->error == ended.error;
-                   if (ended.exit == Exit::kFailed && !is_final)
+                   if (ended.will_retry)
                      SayError(ended.trial, "will be retried", ended.error);
                  },
                  [&](const TrialEnded& ended) {
@@ -137,6 +146,9 @@ void Console::OnBatchEnd(const Progress& progress) {
     }
   }
   if (!lines_.empty()) screen_.Say(std::exchange(lines_, {}));
+  // A slow reader gets every line, which waits in the record meanwhile.
+  constexpr size_t kBacklog = 16 << 10;
+  AwaitStderr(kBacklog);
 }
 
 void Console::OnEnd(const Progress& progress) {
@@ -163,12 +175,12 @@ std::vector<const TrialSummary*> Console::Ranked() const {
   std::vector<const TrialSummary*> ranked;
   ranked.reserve(remembered_.size());
   for (const auto& [id, trial] : remembered_) ranked.push_back(&trial);
-  std::ranges::stable_sort(
-      ranked, std::greater(), [&](const TrialSummary* trial) {
-        const bool valid = trial->objective && !std::isnan(*trial->objective);
-        return std::pair(valid, valid ? setting_.study.Score(*trial->objective)
-                                      : static_cast<double>(trial->id));
-      });
+  std::ranges::sort(ranked, {}, [&](const TrialSummary* trial) {
+    RankKey key = RankKey::Of(setting_.study, *trial);
+    // Of trials without a value, the newest are the most telling.
+    if (key.unscored) key.trial = -key.trial;
+    return key;
+  });
   return ranked;
 }
 
@@ -203,7 +215,8 @@ std::string Console::BestLine() const {
   const std::vector<const TrialSummary*> ranked = Ranked();
   if (ranked.empty() || std::isnan(ranked[0]->objective.value_or(NAN)))
     return "";
-  return fmt::format("best so far is trial {}{}", ranked[0]->id,
+  return fmt::format("best so far is trial {}{}{}", ranked[0]->id,
+                     MayWin(ranked[0]->end) ? "" : ", which did not finish",
                      Settings(*ranked[0]));
 }
 
@@ -263,6 +276,11 @@ Strings Console::Table(const Progress& progress, int most_rows) {
     for (const Column& column : *columns)
       table[0].push_back(DisplayValue(column.label));
   }
+  const bool shows_ends =
+      std::ranges::any_of(shown, [](const TrialSummary* trial) {
+        return trial->end && trial->end != EndCause::kCompleted;
+      });
+  if (shows_ends) table[0].emplace_back("ended_by");
   for (size_t i = 0; i < shown.size(); ++i) {
     const TrialSummary& trial = *shown[i];
     Strings& row = table.emplace_back(
@@ -280,6 +298,8 @@ Strings Console::Table(const Progress& progress, int most_rows) {
               : FindPath(last_rows[i], column.key));
     for (const Column& column : setting_.params)
       add(FindPath(*trial.config, column.key));
+    if (shows_ends)
+      row.emplace_back(trial.end ? EndedByName(EndedByOf(*trial.end)) : "");
   }
   return AlignColumns(table);
 }

@@ -16,6 +16,8 @@
 
 namespace tune::internal {
 
+// What a Follower hands the entries to. Made, called and destroyed on the
+// follower's thread.
 class RecordListener {
  public:
   virtual ~RecordListener() = default;
@@ -30,6 +32,8 @@ class RecordListener {
   virtual void OnEnd(const Progress& /*progress*/) {}
 };
 
+// A thread that reads the record by a cursor, and hands each new entry to one
+// listener. Its methods are for the head's thread.
 class Follower {
  public:
   // Both are called on the follower's thread. After an error it follows no

@@ -1,24 +1,35 @@
 #include "head/driver.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
-#include "follow/callback_listener.h"
-#include "follow/console.h"
-#include "follow/history_files.h"
 #include "os/machine.h"
-#include "os/this_process.h"
 #include "record/format.h"
 #include "rpc/cluster.h"
 
 namespace tune::internal {
+namespace {
+
+Strings SecretsOf(const Spec& spec) {
+  Strings secrets;
+  for (const auto& [name, value] : spec.env) secrets.push_back(value);
+  return secrets;
+}
+
+}  // namespace
 
 Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
                const DriverSetting& setting)
     : experiment_(std::move(checked)),
       setting_(setting),
       dir_(experiment_.spec.dir),
+      log_({.file = dir_ / "head.log",
+            .name = experiment_.spec.name,
+            .options = setting.log,
+            .secrets = SecretsOf(experiment_.spec)},
+           setting.screen),
       search_(experiment_,
               [this](SearchRunner::Answer answer) {
                 setting_.post(
@@ -34,7 +45,11 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
     Create(fingerprints);
   }
   writer_ = std::make_unique<RecordWriter>(dir_);
-  first_id_ = writer_->last_id();
+  log_.Write(LogLevel::kInfo,
+             fmt::format("tunectl {} runs this experiment as process {} on {}",
+                         TUNE_VERSION, getpid(), Hostname()));
+  for (const std::string& warning : experiment_.spec.warnings)
+    run_.Announce(Notice{warning});
   TellTrialsOfLoggers();
   ReplaceFile(dir_ / "experiment.json",
               Dump(experiment_.spec.stored, 2) + '\n');
@@ -53,7 +68,8 @@ void Driver::Create(const Json& fingerprints) {
   RecordWriter::Create(
       dir_, {.entries = {RunStarted{experiment_.spec.stored, fingerprints}},
              .notes = {{"uuid", uuid_}}});
-  if (!setting_.quiet) Tell("starting in " + dir_.string());
+  run_.Announce(
+      Notice{.text = "starting in " + dir_.string(), .routine = true});
 }
 
 void Driver::Resume(const Json& fingerprints) {
@@ -61,35 +77,34 @@ void Driver::Resume(const Json& fingerprints) {
   reader.CheckIntegrity();
   // Another head may have had the folder since it was checked.
   RefuseChanges(reader.Note("settings"), experiment_.spec);
-  Journal& journal = run_.journal();
-  std::vector<Fact>& facts = journal.outbox().searcher_facts;
-  reader.ReadEntries(0, reader.LastId(), RecordReader::Entries::kAll,
-                     [&](int64_t /*id*/, Entry&& entry) {
-                       constexpr size_t kBatch = 4096;
-                       journal.Replay(entry);
-                       if (facts.size() >= kBatch)
-                         search_.Observe(std::exchange(facts, {}));
-                     });
+  std::vector<Fact>& facts = run_.outbox().searcher_facts;
+  reader.ReadEntries(
+      0, reader.LastId(), RecordReader::Entries::kAll,
+      [&](int64_t /*id*/, Entry&& entry) {
+        constexpr size_t kBatch = 1024;
+        run_.Replay(entry);
+        if (facts.size() < kBatch) return;
+        search_.Observe(std::exchange(facts, {}));
+        search_.AwaitRoom([&] { return setting_.signals.count() == 0; });
+      });
   uuid_ = reader.Note("uuid");
   if (Json live = reader.Note("live"); live.is_object())
     elapsed_before_s_ = live["elapsed_s"];
-  if (Json views = reader.Note("views");
-      views.is_object() && views["valid_for"] == ViewsNote()["valid_for"]) {
-    views_cursor_ = views["cursor"];
-  }
+  history_note_ = reader.Note("views");
   for (TrialId trial = 0; trial < run_.trials().size(); ++trial) {
     SweepCheckpoints(dir_, trial, [&](CheckpointId id) {
       return run_.trials().checkpoints().Find(id) != nullptr;
     });
   }
-  journal.Record(RunStarted{experiment_.spec.stored, fingerprints});
-  Announce(reader, fingerprints);
+  run_.Announce(RunStarted{experiment_.spec.stored, fingerprints});
+  AnnounceChanges(reader, fingerprints);
 }
 
-void Driver::Announce(RecordReader& reader, const Json& fingerprints) {
-  if (!setting_.quiet)
-    Tell(fmt::format("resuming {}, which has {}", dir_.string(),
-                     Count(run_.trials().size(), "trial")));
+void Driver::AnnounceChanges(RecordReader& reader, const Json& fingerprints) {
+  run_.Announce(
+      Notice{.text = fmt::format("resuming {}, which has {}", dir_.string(),
+                                 Count(run_.trials().size(), "trial")),
+             .routine = true});
   for (const std::string& change : DescribeChanges(
            reader.Note("settings"), Parse(Dump(experiment_.spec.stored)))) {
     Tell("changed since the last run: " + change);
@@ -116,17 +131,15 @@ void Driver::TellTrialsOfLoggers() {
   }
 }
 
-void Driver::Tell(const std::string& notice) {
-  run_.journal().Record(Notice{notice});
+void Driver::Tell(const std::string& notice) { run_.Announce(Notice{notice}); }
+
+void Driver::Warn(const std::string& text) {
+  setting_.screen.Say(experiment_.spec.name + ": " + text);
+  log_.Write(LogLevel::kWarning, text);
 }
 
-// The files are not synced, so a new boot may find any of them short.
-Json Driver::ViewsNote() const {
-  return {{"cursor",
-           followers_.empty() ? views_cursor_ : followers_.front()->cursor()},
-          {"valid_for",
-           Json::array({BootId(), experiment_.loggers.views.size(),
-                        experiment_.spec.stored.value("loggers", Json())})}};
+void Driver::FailSoon(const std::string& error) {
+  setting_.post([this, error] { run_.WindDown({Outcome::kFailed, error}); });
 }
 
 void Driver::Begin(double now) {
@@ -144,42 +157,12 @@ void Driver::Begin(double now) {
 void Driver::StartUploader() {
   uploader_.emplace(
       Upload::Deserialize(experiment_.deployment.upload()), dir_, uuid_,
-      Uploader::Handlers{.warn =
-                             [this](const std::string& line) {
-                               setting_.screen.Say(experiment_.spec.name +
-                                                   ": " + line);
-                             },
-                         .fail =
-                             [this](const std::string& error) {
-                               setting_.post([this, error] {
-                                 run_.WindDown({Outcome::kFailed, error});
-                               });
-                             }});
+      Uploader::Handlers{
+          .warn = [this](const std::string& line) { Warn(line); },
+          .fail = [this](const std::string& error) { FailSoon(error); }});
 }
 
 void Driver::StartFollowers() {
-  const auto follow = [&](int64_t after, Follower::MakeListener make,
-                          Follower::OnError on_error) {
-    followers_.push_back(std::make_unique<Follower>(
-        dir_, after, std::move(make), std::move(on_error)));
-  };
-  const auto warn = [this](const std::string& error) {
-    setting_.screen.Say(fmt::format("{}: {}; the run goes on without it",
-                                    experiment_.spec.name, error));
-  };
-  follow(
-      views_cursor_,
-      [this](RecordReader& reader) {
-        YieldToOtherThreads();
-        return std::make_unique<HistoryFiles>(reader, experiment_.loggers.views,
-                                              first_id_);
-      },
-      [this](const std::string& error) {
-        views_error_ = error;
-        setting_.post([this, error] {
-          run_.WindDown({Outcome::kFailed, error});
-        });
-      });
   const Spec& spec = experiment_.spec;
   const ConsoleSetting console{
       .name = spec.name,
@@ -190,32 +173,20 @@ void Driver::StartFollowers() {
       .at_start = run_.progress(),
       .panel = static_cast<int>(run_.id()),
       .quiet = setting_.quiet};
-  follow(
-      first_id_,
-      [this, console](RecordReader& reader) {
-        YieldToOtherThreads();
-        return std::make_unique<Console>(reader, setting_.screen, console);
-      },
-      warn);
-  for (const auto& callback : experiment_.callbacks) {
-    follow(
-        first_id_,
-        [callback](RecordReader& reader) {
-          return ListenerFor(callback, reader);
-        },
-        warn);
-  }
-  for (const ServiceLogger& logger : experiment_.loggers.services) {
-    if (!logger.connect) continue;
-    feeds_.push_back(std::make_unique<ServiceFeed>(
-        dir_, logger, [this](const std::string& text) {
-          setting_.screen.Say(experiment_.spec.name + ": " + text);
-        }));
-  }
+  followers_.emplace(
+      experiment_, setting_.screen, log_,
+      Followers::Setting{
+          .first_id = writer_->last_id(),
+          .history_note = history_note_,
+          .console = console,
+          .warn = [this](const std::string& line) { Warn(line); },
+          .fail = [this](const std::string& error) { FailSoon(error); }});
 }
 
 bool Driver::Propose() {
-  Outbox& outbox = run_.journal().outbox();
+  Outbox& outbox = run_.outbox();
+  // A run that is ending asks its searcher for nothing more.
+  if (run_.is_ending()) outbox.searcher_facts.clear();
   search_.Observe(std::exchange(outbox.searcher_facts, {}));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
   auto answer = wanted && experiment_.trial_source == nullptr
@@ -234,7 +205,7 @@ void Driver::OnAnswer(SearchRunner::Answer answer) {
 void Driver::WatchStopKeys() {
   constexpr int64_t kEnoughResults = 50;
   if (unseen_stop_keys_.empty()) return;
-  for (const Entry& entry : run_.journal().outbox().entries) {
+  for (const Entry& entry : run_.outbox().entries) {
     const auto* result = std::get_if<Result>(&entry);
     if (result == nullptr) continue;
     ++results_seen_;
@@ -249,15 +220,16 @@ void Driver::WatchStopKeys() {
   }
 }
 
-std::vector<Command> Driver::Commit(std::optional<Json> live) {
+std::vector<Command> Driver::Commit(std::optional<LiveStatus> live) {
   WatchStopKeys();
-  Outbox& outbox = run_.journal().outbox();
+  Outbox& outbox = run_.outbox();
   Batch batch{.entries = std::exchange(outbox.entries, {})};
   for (const TrialId trial : std::exchange(outbox.changed_trials, {}))
     batch.trials.push_back(run_.trials()[trial].Summary());
-  if (live) batch.notes = {{"live", std::move(*live)}, {"views", ViewsNote()}};
-  for (const auto& feed : feeds_) {
-    if (live) batch.notes.insert(feed->Note());
+  if (live) {
+    batch.notes = followers_->Notes();
+    batch.notes["live"] = std::move(live->summary);
+    batch.nodes = std::move(live->changed_nodes);
   }
   writer_->Commit(batch);
   if (uploader_) uploader_->Notify(writer_->last_id());
@@ -273,41 +245,24 @@ std::vector<Command> Driver::Commit(std::optional<Json> live) {
 }
 
 void Driver::Notify(const Progress& progress) {
-  for (const auto& follower : followers_)
-    follower->Notify(writer_->last_id(), progress, run_.ended().has_value());
-  for (const auto& feed : feeds_)
-    feed->Notify(writer_->last_id(), progress, run_.ended().has_value());
+  followers_->Notify(writer_->last_id(), progress, run_.ended().has_value());
 }
 
-std::string Driver::Close(const Progress& progress,
-                          const SignalCounter& signals) {
-  constexpr double kPoll = 0.1;
+std::string Driver::Close(const Progress& progress) {
+  const SignalCounter& signals = setting_.signals;
   // A signal skips one wait, and a second one all.
   const auto until_a_signal = [&] {
     return [&signals, limit = std::min(signals.count() + 1, 2)] {
       return signals.count() < limit;
     };
   };
-  const auto patient = until_a_signal();
-  for (const auto& follower : followers_)
-    follower->Notify(writer_->last_id(), progress, true);
-  for (const auto& feed : feeds_)
-    feed->Notify(writer_->last_id(), progress, true);
-  for (const auto& follower : followers_) {
-    while (!follower->AwaitEnd(kPoll) && patient()) {
-    }
-  }
-  Batch last{.notes = {{"views", ViewsNote()}}};
-  followers_.clear();
-  for (const auto& feed : std::exchange(feeds_, {})) {
-    feed->AwaitEnd(patient);
-    last.notes.insert(feed->Note());
-  }
-  writer_->Commit(last);
+  followers_->Notify(writer_->last_id(), progress, true);
+  writer_->Commit({.notes = followers_->Close(until_a_signal())});
   const std::string upload_error =
       uploader_ ? uploader_->Close(until_a_signal()) : "";
   // A run that a second signal cut short counts as interrupted.
-  return views_error_.empty() && run_.ended() ? upload_error : views_error_;
+  return followers_->error().empty() && run_.ended() ? upload_error
+                                                     : followers_->error();
 }
 
 }  // namespace tune::internal

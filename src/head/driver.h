@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/core.h"
-#include "follow/follower.h"
+#include "head/followers.h"
 #include "head/search_runner.h"
+#include "log/log.h"
 #include "log/screen.h"
-#include "loggers/service_feed.h"
 #include "os/job_thread.h"
 #include "os/signals.h"
 #include "record/snapshot.h"
@@ -25,14 +25,23 @@ namespace tune::internal {
 struct DriverSetting {
   Core& core;
   Screen& screen;
+  const SignalCounter& signals;
   // Runs a task on the head's thread. Any thread may call it.
   std::function<void(std::function<void()>)> post;
   bool retry_failed = false;
   bool quiet = false;
+  LogOptions log;
 };
 
-// Joins one experiment's state in the core to its folder: the record, the
-// searcher, and all that follows the record. For the head's thread.
+// What `tunectl status` shows of a run, beyond its trials.
+struct LiveStatus {
+  Json summary;
+  std::map<NodeId, Json> changed_nodes;  // Null for one that has left.
+};
+
+// Does the I/O for one experiment of a head: it commits what the core has
+// decided to the record, feeds the searcher, and owns all that follows the
+// record. For the head's thread.
 class Driver {
  public:
   // Creates the record or replays it. The folder must be this head's.
@@ -51,43 +60,51 @@ class Driver {
   // already.
   bool Propose();
   // Commits the outbox, with `live` if there is one, and returns its commands.
-  std::vector<Command> Commit(std::optional<Json> live);
+  std::vector<Command> Commit(std::optional<LiveStatus> live);
   void Notify(const Progress& progress);
-  void Tell(const std::string& notice);
+  // Whether the searcher has so many facts to catch up on that trials must
+  // wait for it.
+  bool is_searcher_behind() const {
+    return !run_.is_ending() && search_.is_behind();
+  }
+  // Thread-safe.
+  Log& log() { return log_; }
 
   // Lets the followers and then the upload catch up, each until a signal comes.
   // Returns what went wrong with the files, if anything.
-  std::string Close(const Progress& progress, const SignalCounter& signals);
+  std::string Close(const Progress& progress);
 
  private:
   void Create(const Json& fingerprints);
   void Resume(const Json& fingerprints);
-  void Announce(RecordReader& reader, const Json& fingerprints);
+  void AnnounceChanges(RecordReader& reader, const Json& fingerprints);
   void StartFollowers();
   void StartUploader();
   void TellTrialsOfLoggers();
   void OnAnswer(SearchRunner::Answer answer);
   void WatchStopKeys();
-  Json ViewsNote() const;
+  // Records a warning.
+  void Tell(const std::string& notice);
+  // These two are for other threads, which cannot record.
+  void Warn(const std::string& text);
+  void FailSoon(const std::string& error);
 
   CheckedExperiment experiment_;
   const DriverSetting setting_;
   const Path dir_;
+  Log log_;
   SearchRunner search_;
   ExperimentRun& run_;
   std::string uuid_;
   double elapsed_before_s_ = 0;
-  int64_t first_id_ = 0;  // Entries after it are this run's.
-  int64_t views_cursor_ = 0;
-  std::string views_error_;  // Read it only once the views have ended.
+  Json history_note_;
   std::set<std::string> unseen_stop_keys_;
   int64_t results_seen_ = 0;
   std::unique_ptr<RecordWriter> writer_;
   JobThread remover_;
   std::optional<Snapshotter> snapshotter_;
   std::optional<Uploader> uploader_;
-  std::vector<std::unique_ptr<Follower>> followers_;  // The views come first.
-  std::vector<std::unique_ptr<ServiceFeed>> feeds_;
+  std::optional<Followers> followers_;
 };
 
 }  // namespace tune::internal

@@ -48,6 +48,8 @@ void RefuseMisfit(const Spec& spec, const NodeOffer& offer) {
       spec.name, machine.ExplainMisfit(spec.rules.resources.least())));
 }
 
+// Owns all that one `tunectl run` has, and runs its loop on the calling thread.
+// The Listener's methods are called on other threads, and post to the loop.
 class Head : private HeadServer::Listener {
  public:
   explicit Head(const HeadOptions& options, int experiments)
@@ -63,7 +65,7 @@ class Head : private HeadServer::Listener {
     server_.emplace(socket, options_.cluster,
                     static_cast<HeadServer::Listener&>(*this));
     nodes_.emplace(core_, *server_,
-                   [this](const std::string& line) { TellAll(line); });
+                   [this](const Announcement& what) { AnnounceToAll(what); });
     core_.AwaitNodes(options_.cluster.has_value());
     std::map<int64_t, int> keeper_locks;
     std::vector<Json> fingerprints;
@@ -90,9 +92,13 @@ class Head : private HeadServer::Listener {
             });
           });
     }
-    const DriverSetting setting{core_, screen_,
+    const DriverSetting setting{core_,
+                                screen_,
+                                *signals_,
                                 [this](Task task) { Post(std::move(task)); },
-                                options_.retry_failed, options_.quiet};
+                                options_.retry_failed,
+                                options_.quiet,
+                                options_.log};
     for (size_t i = 0; i < experiments.size(); ++i)
       drivers_.emplace_back(std::move(experiments[i]), fingerprints[i],
                             setting);
@@ -104,7 +110,11 @@ class Head : private HeadServer::Listener {
         .is_embedded = [this](NodeId id) { return nodes_->Find(id)->embedded; },
         .lose = [this](NodeId id,
                        const std::string& why) { nodes_->Lose(id, why); },
-        .warn = [this](const std::string& line) { screen_.Say(line); },
+        .warn =
+            [this](const std::string& line) {
+              screen_.Say(line);
+              LogToAll(LogLevel::kWarning, line);
+            },
         .tell = [this](const std::string& line) { TellAll(line); },
         .own_resources = offer.resources};
     for (Driver& driver : drivers_) setting.runs.push_back(&driver.run());
@@ -117,7 +127,7 @@ class Head : private HeadServer::Listener {
         std::move(setting));
   }
 
-  std::vector<RunReport> Run() {
+  std::vector<RunReport> Run() try {
     double last_tick = SteadyTime();
     core_.SetTime(last_tick);
     for (Driver& driver : drivers_) driver.Begin(last_tick);
@@ -138,6 +148,10 @@ class Head : private HeadServer::Listener {
     reports.reserve(drivers_.size());
     for (Driver& driver : drivers_) reports.push_back(Close(driver));
     return reports;
+  } catch (const std::exception& error) {
+    LogToAll(LogLevel::kError,
+             std::string("the run cannot go on: ") + error.what());
+    throw;
   }
 
  private:
@@ -148,6 +162,7 @@ class Head : private HeadServer::Listener {
     double at = 0;
     bool outdated = true;
     bool final = false;
+    std::set<NodeId> changed_nodes = {};
   };
 
   void Post(Task task) { mailbox_.Post(std::move(task)); }
@@ -163,10 +178,18 @@ class Head : private HeadServer::Listener {
     autoscaler_.reset();
   }
 
-  void TellAll(const std::string& line) {
+  void AnnounceToAll(const Announcement& what) {
     for (Driver& driver : drivers_) {
-      if (!driver.run().ended() && !options_.quiet) driver.Tell(line);
+      if (!driver.run().ended()) driver.run().Announce(what);
     }
+  }
+
+  void TellAll(const std::string& line) {
+    AnnounceToAll(Notice{.text = line, .routine = true});
+  }
+
+  void LogToAll(LogLevel level, const std::string& line) {
+    for (Driver& driver : drivers_) driver.log().Write(level, line);
   }
 
   void Tick(double seconds) {
@@ -192,29 +215,43 @@ class Head : private HeadServer::Listener {
       for (Driver& driver : drivers_) again |= driver.Propose();
     }
     const bool changed = std::ranges::any_of(drivers_, [](Driver& driver) {
-      return !driver.run().journal().outbox().entries.empty();
+      return !driver.run().outbox().entries.empty();
     });
+    const std::set<NodeId> changed_nodes = core_.TakeChangedNodes();
     std::vector<Driver*> with_news;
     for (Driver& driver : drivers_) {
       Published& published = published_[driver.run().id()];
       if (published.final) continue;
+      published.changed_nodes.insert(changed_nodes.begin(),
+                                     changed_nodes.end());
       // The elapsed time is worth a write now and then; the rest only if it has
       // changed.
       constexpr double kIdlePeriod = 2;
-      published.outdated |=
-          changed || SteadyTime() - published.at > kIdlePeriod;
+      published.outdated |= changed || !changed_nodes.empty() ||
+                            SteadyTime() - published.at > kIdlePeriod;
       const bool ended = driver.run().ended().has_value();
       const bool publishes = ended || (ticks && published.outdated);
-      if (publishes) published = {SteadyTime(), false, ended};
-      Dispatch(driver,
-               driver.Commit(publishes ? std::optional(LiveStatus(driver))
-                                       : std::nullopt));
+      std::optional<LiveStatus> live;
+      if (publishes) {
+        live = LiveStatusOf(driver, published.changed_nodes);
+        published = {SteadyTime(), false, ended};
+      }
+      Dispatch(driver, driver.Commit(std::move(live)));
       if (ticks || ended) with_news.push_back(&driver);
     }
     for (const Task& task : std::exchange(after_commit_, {})) task();
+    Acknowledge();
     // Workers hear first, so that what the user reads is under way.
     server_->Flush();
     for (Driver* driver : with_news) driver->Notify(ProgressOf(*driver));
+  }
+
+  // A worker whose messages go unacknowledged holds its trials back once its
+  // buffer is full, which bounds what a slow searcher has to catch up on.
+  void Acknowledge() {
+    if (std::ranges::any_of(drivers_, &Driver::is_searcher_behind)) return;
+    for (const auto& [node, count] : std::exchange(unacknowledged_, {}))
+      server_->Acknowledge(node, count);
   }
 
   void Dispatch(const Driver& driver, const std::vector<Command>& commands) {
@@ -242,7 +279,8 @@ class Head : private HeadServer::Listener {
     return progress;
   }
 
-  Json LiveStatus(Driver& driver) {
+  LiveStatus LiveStatusOf(Driver& driver,
+                          const std::set<NodeId>& changed_nodes) {
     const Progress progress = driver.run().progress();
     Json live = {
         {"elapsed_s", progress.elapsed_s},
@@ -252,8 +290,10 @@ class Head : private HeadServer::Listener {
     for (const WaitingTrial& wait : core_.ExplainWaits(driver.run()))
       live["waiting"].push_back(
           {{"trial_id", wait.trial}, {"reason", wait.reason}});
-    nodes_->Describe(live);
-    return live;
+    LiveStatus status{std::move(live)};
+    for (const NodeId id : changed_nodes)
+      status.changed_nodes[id] = nodes_->StatusOf(id);
+    return status;
   }
 
   RunReport Close(Driver& driver) {
@@ -262,9 +302,14 @@ class Head : private HeadServer::Listener {
     const Progress progress = ProgressOf(driver);
     RunReport report{driver.deployment().dir(), ended.outcome, ended.reason,
                      progress.failed};
-    const std::string error = driver.Close(progress, *signals_);
-    if (!error.empty())
+    const std::string error = driver.Close(progress);
+    if (!driver.run().ended())
+      driver.log().Write(LogLevel::kWarning,
+                         "the run was given up, as " + ended.reason);
+    if (!error.empty()) {
+      driver.log().Write(LogLevel::kError, error);
       report = {report.dir, Outcome::kFailed, error, progress.failed};
+    }
     return report;
   }
 
@@ -311,8 +356,7 @@ class Head : private HeadServer::Listener {
     });
     Post([this, node, messages = std::move(messages), count]() mutable {
       for (wire::Message& message : messages) OnMessage(node, message);
-      after_commit_.emplace_back(
-          [this, node, count] { server_->Acknowledge(node, count); });
+      unacknowledged_[node] = count;
     });
   }
 
@@ -409,6 +453,8 @@ class Head : private HeadServer::Listener {
   std::optional<EmbeddedWorker> embedded_;
   std::optional<Autoscaler> autoscaler_;
   std::vector<Task> after_commit_;
+  // How many of each node's messages the core has taken.
+  std::map<NodeId, uint64_t> unacknowledged_;
   std::map<ExperimentId, Published> published_;
   int64_t turns_ = 0;
   bool interrupted_ = false;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "log/log.h"
 #include "rpc/cluster.h"
 #include "spec/checked_experiment.h"
 #include "tune/tune.h"
@@ -18,6 +19,7 @@ struct HeadOptions {
   std::optional<Cluster> cluster;
   bool retry_failed = false;
   bool quiet = false;
+  LogOptions log = {};
 };
 
 struct RunReport {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 namespace tune::internal {
+
 namespace {
 
 // With a zero for what is used up.
@@ -33,11 +34,8 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
   for (const wire::Amount& amount : hello.resources())
     resources[amount.name()] = amount.units();
   core_.AddNode(id, node.name, resources);
-  if (!node.embedded) {
-    core_.AwaitNodes(false);
-    tell_(fmt::format("node {} has joined with {}", node.name,
-                      internal::Describe(resources)));
-  }
+  if (!node.embedded) core_.AwaitNodes(false);
+  announce_(NodeJoined{node.name, Describe(resources), node.embedded});
   nodes_[id] = std::move(node);
 }
 
@@ -45,8 +43,8 @@ void Nodes::Lose(NodeId id, const std::string& why) {
   const auto lost = nodes_.extract(id);
   if (lost.empty()) return;
   server_.Dismiss(id);
+  announce_(NodeLeft{lost.mapped().name, why});
   core_.LoseNode(id);
-  tell_(fmt::format("node {} is gone: {}", lost.mapped().name, why));
 }
 
 void Nodes::CountSilence(double seconds, double timeout_s) {
@@ -65,23 +63,17 @@ Nodes::Node* Nodes::Find(NodeId id) {
   return found == nodes_.end() ? nullptr : &found->second;
 }
 
-void Nodes::Describe(Json& live) const {
-  Bundle total;
-  Bundle free;
-  live["nodes"] = Json::array();
-  for (const auto& [id, held] : core_.ledger().nodes()) {
-    const Node& node = nodes_.at(id);
-    live["nodes"].push_back({{"name", node.name},
-                             {"hostname", node.hostname},
-                             {"ip", node.ip},
-                             {"draining", held.draining},
-                             {"total", BundleToJson(held.total)},
-                             {"free", FreeOf(held.total, held.free)}});
-    for (const auto& [name, amount] : held.total) total[name] += amount;
-    for (const auto& [name, amount] : held.free) free[name] += amount;
-  }
-  live["resources"] = {{"total", BundleToJson(total)},
-                       {"free", FreeOf(total, free)}};
+Json Nodes::StatusOf(NodeId id) const {
+  const auto found = nodes_.find(id);
+  if (found == nodes_.end()) return nullptr;
+  const Node& node = found->second;
+  const Ledger::Node& held = core_.ledger().nodes().at(id);
+  return {{"name", node.name},
+          {"hostname", node.hostname},
+          {"ip", node.ip},
+          {"draining", held.draining},
+          {"total", BundleToJson(held.total)},
+          {"free", FreeOf(held.total, held.free)}};
 }
 
 }  // namespace tune::internal

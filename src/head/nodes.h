@@ -11,8 +11,8 @@
 
 namespace tune::internal {
 
-// The workers that have joined, kept in step with the core and the hub. For the
-// head's thread.
+// The workers that have joined, kept in step with the core and the server. For
+// the head's thread.
 class Nodes {
  public:
   struct Node : Host {
@@ -23,10 +23,10 @@ class Nodes {
     std::set<int64_t> experiments = {};  // Those that it has been told of.
   };
 
-  // `tell` gets a line for the user about each daemon that comes or goes.
+  // `announce` hears of each node that comes or goes.
   Nodes(Core& core, HeadServer& server,
-        std::function<void(const std::string&)> tell)
-      : core_(core), server_(server), tell_(std::move(tell)) {}
+        std::function<void(const Announcement&)> announce)
+      : core_(core), server_(server), announce_(std::move(announce)) {}
 
   void Join(NodeId id, const wire::Hello& hello, const std::string& ip);
   // Its trials go back to the queue, and whatever it still sends is refused.
@@ -36,13 +36,13 @@ class Nodes {
 
   // Null once it is lost.
   Node* Find(NodeId id);
-  // Adds "nodes" and "resources" to a live status.
-  void Describe(Json& live) const;
+  // As `tunectl status` shows it; null once it is lost.
+  Json StatusOf(NodeId id) const;
 
  private:
   Core& core_;
   HeadServer& server_;
-  std::function<void(const std::string&)> tell_;
+  std::function<void(const Announcement&)> announce_;
   std::map<NodeId, Node> nodes_;
 };
 

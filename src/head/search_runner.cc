@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+
 namespace tune::internal {
 
 SearchRunner::SearchRunner(CheckedExperiment& checked,
@@ -13,16 +15,32 @@ SearchRunner::SearchRunner(CheckedExperiment& checked,
 
 void SearchRunner::Observe(std::vector<Fact> facts) {
   if (facts.empty()) return;
-  thread_.Post([this, facts = std::move(facts)] {
-    if (abandoned_ || !error_.empty()) return;
-    try {
-      for (const Fact& fact : facts)
-        CallUserCode("the searcher", [&] { searcher_->Observe(fact); });
-    } catch (const Error& error) {
-      error_ = error.what();
-      deliver_({.error = error_});
-    }
+  size_t bytes = 0;
+  for (const Fact& fact : facts)
+    bytes += sizeof(fact) + fact.result.metrics_json.size();
+  backlog_bytes_ += bytes;
+  thread_.Post([this, bytes, facts = std::move(facts)]() mutable {
+    // Freed here, as the thread keeps a finished job until its batch is done.
+    TellSearcher(std::exchange(facts, {}));
+    backlog_bytes_ -= bytes;
+    observed_.notify_one();
   });
+}
+
+void SearchRunner::TellSearcher(const std::vector<Fact>& facts) try {
+  for (const Fact& fact : facts) {
+    if (abandoned_ || !error_.empty()) return;
+    CallUserCode("the searcher", [&] { searcher_->Observe(fact); });
+  }
+} catch (const Error& error) {
+  error_ = error.what();
+  deliver_({.error = error_});
+}
+
+void SearchRunner::AwaitRoom(const std::function<bool()>& patient) {
+  std::unique_lock lock(mutex_);
+  while (is_behind() && patient())
+    observed_.wait_for(lock, std::chrono::milliseconds(50));
 }
 
 std::optional<SearchRunner::Answer> SearchRunner::Ask(TrialId trial) {

@@ -2,8 +2,10 @@
 #define TUNE_HEAD_SEARCH_RUNNER_H_
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -13,8 +15,9 @@
 
 namespace tune::internal {
 
-// Makes new trials. Whatever may be slow, a searcher or a trainable that
-// computes its request, works on a thread of its own.
+// Makes an experiment's new trials. Whatever may be slow, a searcher or a
+// trainable that computes its request, runs on a thread of its own. Owned by
+// the Driver; its methods are for the head's thread.
 class SearchRunner {
  public:
   struct Answer {
@@ -22,16 +25,24 @@ class SearchRunner {
     std::string error;
   };
 
-  // Takes the order's searcher. `deliver` is called on the proposer's thread.
+  // Takes the experiment's searcher. `deliver` is called on that thread.
   SearchRunner(CheckedExperiment& checked, std::function<void(Answer)> deliver);
   ~SearchRunner() { abandoned_ = true; }
 
   bool observes() const { return searcher_ != nullptr; }
   void Observe(std::vector<Fact> facts);
+  // Whether the facts that the searcher has yet to observe are past their
+  // bound.
+  bool is_behind() const { return backlog_bytes_ > kMostBacklogBytes; }
+  // Waits while it is behind and `patient` holds.
+  void AwaitRoom(const std::function<bool()>& patient);
   // The answer if it is there at once; otherwise it is delivered.
   std::optional<Answer> Ask(TrialId trial);
 
  private:
+  static constexpr size_t kMostBacklogBytes = 16 << 20;
+
+  void TellSearcher(const std::vector<Fact>& facts);
   Answer Propose(TrialId trial);
   PlacementGroup ComputeRequest(const TrialCreated& trial);
 
@@ -42,6 +53,9 @@ class SearchRunner {
   std::function<void(Answer)> deliver_;
   std::string error_;
   std::atomic<bool> abandoned_ = false;
+  std::atomic<size_t> backlog_bytes_ = 0;
+  std::mutex mutex_;
+  std::condition_variable observed_;
   JobThread thread_;
 };
 

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 
 #include "base/table.h"
+#include "log/standard_error.h"
 
 namespace tune::internal {
 namespace {
@@ -30,6 +30,8 @@ winsize WindowSize() {
 }  // namespace
 
 Screen::Screen(int panels) : is_terminal_(CanRedraw()), panel_count_(panels) {}
+
+Screen::~Screen() { AwaitStderr(); }
 
 int Screen::PanelHeight() const {
   return std::max(1, (WindowSize().ws_row - 1) / panel_count_);
@@ -62,7 +64,7 @@ void Screen::Draw(const std::string& above) {
       }
     }
   }
-  std::fwrite(out.data(), 1, out.size(), stderr);
+  WriteToStderr(out);
 }
 
 }  // namespace tune::internal

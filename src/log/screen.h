@@ -10,10 +10,13 @@
 namespace tune::internal {
 
 // Standard error: lines that scroll, above panels that are redrawn in place on
-// a terminal. Control characters in either are spelled out. Thread-safe.
+// a terminal. Control characters in either are spelled out. Thread-safe, and
+// no method blocks.
 class Screen {
  public:
   explicit Screen(int panels = 1);
+  // Waits until all is written, as AwaitStderr does.
+  ~Screen();
 
   bool is_terminal() const { return is_terminal_; }
   // How many lines a panel may have.

@@ -12,6 +12,7 @@ std::optional<TrialId> TrialOf(const Entry& entry) {
                    return e.checkpoint.id.trial;
                  },
                  [](const CheckpointDropped& e) -> Found { return e.id.trial; },
+                 [](const Notice& /*notice*/) -> Found { return std::nullopt; },
                  [](const auto& e) -> Found {
                    if constexpr (requires { e.trial; }) return e.trial;
                    return std::nullopt;

@@ -28,6 +28,19 @@ struct ExperimentStopped {};
 // Something that the user should know.
 struct Notice {
   std::string text;
+  std::optional<TrialId> trial = std::nullopt;  // The one that it is about.
+  bool routine = false;  // No warning, so --quiet hides it.
+};
+
+struct NodeJoined {
+  std::string node;
+  std::string resources;  // Such as "cpu 4, gpu 1".
+  bool embedded = false;  // The head's own worker.
+};
+
+struct NodeLeft {
+  std::string node;
+  std::string reason;
 };
 
 struct TrialCreated {
@@ -36,6 +49,7 @@ struct TrialCreated {
   ConfigPtr config;
   // Computed by the trainable; overrides the experiment's `resources`.
   std::optional<PlacementGroup> request = std::nullopt;
+  std::optional<TrainerTask> task = std::nullopt;
 };
 
 // The trial's results after `from.sequence` leave its history.
@@ -78,24 +92,33 @@ struct AttemptEnded {
   int attempt = 0;
   Exit exit = Exit::kCompleted;
   std::string error;
+  // For kLost and kLeft, unless a decision about the trial explains it.
+  std::string reason = {};
+  bool will_retry = false;  // For kFailed.
 };
 
 struct TrialEnded {
   TrialId trial = 0;
   EndCause cause = EndCause::kCompleted;
   std::string error;
+  // It failed only in that it ran to its end without reporting the metric.
+  bool metric_missing = false;
 };
 
 struct TrialReopened {
   TrialId trial = 0;
 };
 
-using Entry = std::variant<Result, RunStarted, RunEnded, ExperimentStopped,
-                           Notice, TrialCreated, AttemptStarted, ProcessStarted,
-                           Decided, CheckpointSaved, CheckpointDropped,
-                           AttemptEnded, TrialEnded, TrialReopened>;
+using Entry =
+    std::variant<Result, RunStarted, RunEnded, ExperimentStopped, Notice,
+                 TrialCreated, AttemptStarted, ProcessStarted, Decided,
+                 CheckpointSaved, CheckpointDropped, AttemptEnded, TrialEnded,
+                 TrialReopened, NodeJoined, NodeLeft>;
 
-// The trial that an entry is about, if it is about one.
+// The entries that change no trial, which the head may record by itself.
+using Announcement = std::variant<RunStarted, Notice, NodeJoined, NodeLeft>;
+
+// The trial that an entry changes, if any.
 std::optional<TrialId> TrialOf(const Entry& entry);
 
 }  // namespace tune::internal

@@ -32,6 +32,7 @@ struct Start {
       {};  // All that the trial holds; `grant` is this process's.
   Reservation ranks =
       {};  // In a group, each rank's grant. The process awaits Go.
+  std::optional<TrainerTask> task = std::nullopt;
 };
 
 // For the result that the trial waits at.

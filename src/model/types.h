@@ -1,4 +1,4 @@
-// The small values that the core, the record and the workers all speak of.
+// The small types that the core, the record and the workers share.
 #ifndef TUNE_MODEL_TYPES_H_
 #define TUNE_MODEL_TYPES_H_
 
@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tune/trial.h"
 
@@ -50,6 +51,15 @@ struct Checkpoint {
   std::string digest;
 };
 
+// What one run of a Trainer does, in place of the experiment's trainable.
+struct TrainerTask {
+  std::string function;  // Empty for a command, or for only `on_start`.
+  std::vector<std::string> command;
+  std::string on_start;  // A function that each new process calls first.
+
+  bool operator==(const TrainerTask&) const = default;
+};
+
 // A threshold on a result's key. NaN meets none.
 struct Bound {
   std::string key;
@@ -75,11 +85,13 @@ enum class Exit {
 enum class EndCause {
   kCompleted,
   kBound,       // It met `stop` or `max_t`.
-  kStopped,     // By the scheduler, a stopper or the user.
+  kStopped,     // The scheduler cut it early.
   kCutShort,    // The experiment met its goal or its time budget.
   kAborted,     // The experiment ended over the failures of others.
   kLeftPaused,  // The scheduler never resumed it.
   kFailed,
+  kStoppedAtBound,  // By a stopper, or by a scheduler at its own limit.
+  kStoppedByUser,
 };
 
 enum class Outcome { kFinished, kInterrupted, kFailed };
@@ -94,6 +106,7 @@ struct TrialSummary {
   std::optional<double> objective;  // The last that was reported,
   int64_t objective_sequence = 0;   // and the result that has it.
   std::string error;
+  std::optional<EndCause> end = std::nullopt;
 };
 
 // "PENDING", "RUNNING", "PAUSED", "TERMINATED" or "ERROR".

@@ -47,6 +47,8 @@ SignalCounter::~SignalCounter() {
   }
 }
 
+bool SignalCounter::AnyHasCome() { return received > 0; }
+
 int SignalCounter::count() const { return received - before_; }
 
 }  // namespace tune::internal

@@ -23,7 +23,9 @@ constexpr std::array kKinds = {"result",
                                "checkpoint_dropped",
                                "attempt_ended",
                                "trial_ended",
-                               "trial_reopened"};
+                               "trial_reopened",
+                               "node_joined",
+                               "node_left"};
 static_assert(kKinds.size() == std::variant_size_v<Entry>);
 
 // In the order of each enumeration.
@@ -34,14 +36,16 @@ auto NamesOf(Exit /*tag*/) {
   return std::array{"completed", "left", "failed", "lost", "damaged", "fatal"};
 }
 auto NamesOf(EndCause /*tag*/) {
-  return std::array{"completed", "bound",       "stopped", "cut_short",
-                    "aborted",   "left_paused", "failed"};
+  return std::array{
+      "completed",   "bound",  "stopped",          "cut_short",      "aborted",
+      "left_paused", "failed", "stopped_at_bound", "stopped_by_user"};
 }
 auto NamesOf(Action::Kind /*tag*/) {
   return std::array{"stop", "pause", "resume", "checkpoint", "clone", "resize"};
 }
 
-// Each lists one type's keys, for both directions.
+// Each lists one type's keys, for both directions. A key that is `IfSet` is
+// left out while it has its type's default value.
 void Keys(auto& /*key*/, Result& /*entry*/) {
   throw Error("a result is no fact");
 }
@@ -52,10 +56,16 @@ void Keys(auto& key, RunStarted& e) {
 void Keys(auto& key, RunEnded& e) {
   key("outcome", e.outcome)("reason", e.reason);
 }
-void Keys(auto& key, Notice& e) { key("text", e.text); }
+void Keys(auto& key, Notice& e) {
+  key("text", e.text)("trial", e.trial).IfSet("routine", e.routine);
+}
+void Keys(auto& key, NodeJoined& e) {
+  key("node", e.node)("resources", e.resources).IfSet("embedded", e.embedded);
+}
+void Keys(auto& key, NodeLeft& e) { key("node", e.node)("reason", e.reason); }
 void Keys(auto& key, TrialCreated& e) {
-  key("trial", e.trial)("seed", e.seed)("config", e.config)("request",
-                                                            e.request);
+  key("trial", e.trial)("seed", e.seed)("config", e.config);
+  key("request", e.request)("task", e.task);
 }
 void Keys(auto& key, AttemptStarted& e) {
   key("trial", e.trial)("attempt", e.attempt)("node", e.node)(
@@ -74,9 +84,11 @@ void Keys(auto& key, CheckpointSaved& e) {
 void Keys(auto& key, CheckpointDropped& e) { key("id", e.id); }
 void Keys(auto& key, AttemptEnded& e) {
   key("trial", e.trial)("attempt", e.attempt)("exit", e.exit)("error", e.error);
+  key.IfSet("reason", e.reason).IfSet("will_retry", e.will_retry);
 }
 void Keys(auto& key, TrialEnded& e) {
   key("trial", e.trial)("cause", e.cause)("error", e.error);
+  key.IfSet("metric_missing", e.metric_missing);
 }
 void Keys(auto& key, TrialReopened& e) { key("trial", e.trial); }
 void Keys(auto& key, CheckpointId& id) {
@@ -93,20 +105,32 @@ void Keys(auto& key, Position& p) {
 void Keys(auto& key, Action& a) {
   key("kind", a.kind)("trial", a.trial)("donor", a.donor)("config", a.config);
   key("resources", a.resources)("allow_restart", a.allow_restart);
+  key.IfSet("at_bound", a.at_bound);
+}
+void Keys(auto& key, TrainerTask& t) {
+  key.IfSet("function", t.function).IfSet("command", t.command);
+  key.IfSet("on_start", t.on_start);
 }
 
 template <typename T>
 concept IsOptional = std::is_same_v<T, std::optional<typename T::value_type>>;
 template <typename T>
-concept IsPlain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
-                  std::is_same_v<T, Json>;
+concept IsPlain =
+    std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
+    std::is_same_v<T, Json> || std::is_same_v<T, std::vector<std::string>>;
 
+// The `key` that writes a value into a JSON object.
 struct Encoder {
   template <typename T>
   Encoder& operator()(const char* name, const T& value) {
     if (Json json = Encode(value); !json.is_null())
       body[name] = std::move(json);
     return *this;
+  }
+
+  template <typename T>
+  Encoder& IfSet(const char* name, const T& value) {
+    return value == T() ? *this : (*this)(name, value);
   }
 
   template <typename T>
@@ -130,6 +154,7 @@ struct Encoder {
   Json body = Json::object();
 };
 
+// The `key` that reads a value from a JSON object.
 struct Decoder {
   template <typename T>
   Decoder& operator()(const char* name, T& value) {
@@ -139,6 +164,11 @@ struct Decoder {
       throw Error("a config is missing");
     }
     return *this;
+  }
+
+  template <typename T>
+  Decoder& IfSet(const char* name, T& value) {
+    return (*this)(name, value);
   }
 
   template <typename T>
@@ -180,8 +210,21 @@ Entry EmptyEntry(std::string_view kind) {
 
 }  // namespace
 
+const char* KindOf(const Entry& entry) { return kKinds[entry.index()]; }
+
+const char* EndCauseName(EndCause cause) {
+  return NamesOf(cause).at(static_cast<size_t>(cause));
+}
+
+std::optional<EndCause> EndCauseNamed(std::string_view name) {
+  const auto names = NamesOf(EndCause());
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<EndCause>(found - names.begin());
+}
+
 StoredFact EncodeFact(const Entry& entry) {
-  return {kKinds[entry.index()],
+  return {KindOf(entry),
           std::visit([](const auto& fact) { return Encoder::Encode(fact); },
                      entry)};
 }

@@ -16,6 +16,12 @@ struct StoredFact {
   Json body;
 };
 
+// Such as "attempt_started".
+const char* KindOf(const Entry& entry);
+
+const char* EndCauseName(EndCause cause);
+std::optional<EndCause> EndCauseNamed(std::string_view name);
+
 // For any entry but a Result, which has a table of its own.
 StoredFact EncodeFact(const Entry& entry);
 // Throws if the kind is unknown or the body does not fit it.

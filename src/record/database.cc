@@ -13,8 +13,10 @@ Database::Database(Path path, Access access)
   const int flags = access == Access::kRead
                         ? SQLITE_OPEN_READONLY
                         : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-  if (sqlite3_open_v2(std::filesystem::absolute(path_).c_str(), &handle_,
-                      flags | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
+  const Path file =
+      access == Access::kScratch ? Path() : std::filesystem::absolute(path_);
+  if (sqlite3_open_v2(file.c_str(), &handle_, flags | SQLITE_OPEN_NOMUTEX,
+                      nullptr) != SQLITE_OK) {
     const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> closer(
         handle_, sqlite3_close);
     Fail();
@@ -50,9 +52,17 @@ void Database::Fail() const {
       damaged ? fmt::format("{} is damaged, or is no tunectl record: {}",
                             path_.string(), reason)
               : fmt::format("cannot {} {}: {}",
-                            access_ == Access::kRead ? "read" : "write",
+                            access_ == Access::kWrite ? "write" : "read",
                             path_.string(), reason),
       damaged);
+}
+
+void Database::CopyFrom(Database& source) {
+  sqlite3_backup* backup =
+      sqlite3_backup_init(handle_, "main", source.handle_, "main");
+  if (backup == nullptr) Fail();
+  sqlite3_backup_step(backup, -1);
+  if (sqlite3_backup_finish(backup) != SQLITE_OK) Fail();
 }
 
 void Database::Script(const char* sql) {

@@ -15,6 +15,7 @@ struct sqlite3_stmt;
 
 namespace tune::internal {
 
+// SQLite has refused something.
 class DatabaseError : public Error {
  public:
   DatabaseError(const std::string& message, bool damaged)
@@ -26,10 +27,14 @@ class DatabaseError : public Error {
   bool damaged_;
 };
 
-// For one thread at a time.
+// One connection, with its prepared statements. For one thread at a time.
 class Database {
  public:
-  enum class Access { kRead, kWrite };
+  enum class Access {
+    kRead,
+    kWrite,
+    kScratch,  // An empty, temporary database. The path serves only messages.
+  };
 
   // A statement under way. Text stays valid until the next step.
   class Rows {
@@ -58,6 +63,9 @@ class Database {
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
+
+  // Replaces all content by that of `source`, as of one moment.
+  void CopyFrom(Database& source);
 
   // Any number of statements, without values.
   void Script(const char* sql);

@@ -20,7 +20,8 @@ CREATE TABLE results(
 CREATE INDEX history ON results(trial, sequence) WHERE abandoned_by IS NULL;
 CREATE TABLE trials(
   id INTEGER PRIMARY KEY, status TEXT NOT NULL, config TEXT NOT NULL, iterations INTEGER NOT NULL,
-  attempts INTEGER NOT NULL, objective, objective_sequence INTEGER NOT NULL, error TEXT NOT NULL);
+  attempts INTEGER NOT NULL, objective, objective_sequence INTEGER NOT NULL, error TEXT NOT NULL,
+  cause TEXT NOT NULL DEFAULT '');
 CREATE TABLE attempts(
   trial INTEGER NOT NULL, attempt INTEGER NOT NULL, node TEXT NOT NULL, config TEXT NOT NULL,
   from_sequence INTEGER NOT NULL, from_time_s REAL NOT NULL, started REAL NOT NULL,
@@ -30,6 +31,7 @@ CREATE TABLE checkpoints(
   trial INTEGER NOT NULL, number INTEGER NOT NULL, sequence INTEGER NOT NULL,
   iteration INTEGER NOT NULL, bytes INTEGER NOT NULL, digest TEXT NOT NULL, score,
   PRIMARY KEY(trial, number)) WITHOUT ROWID;
+CREATE TABLE nodes(id INTEGER PRIMARY KEY, status TEXT NOT NULL);
 CREATE TABLE notes(key TEXT PRIMARY KEY, value TEXT NOT NULL);
 )";
 
@@ -49,7 +51,8 @@ int64_t LastEntryId(Database& database) {
 }
 
 void CheckFormat(Database& database, const Path& path) {
-  if (database.Integer("PRAGMA application_id") != kApplicationId) {
+  if (database.Integer("PRAGMA application_id") != kApplicationId ||
+      database.Integer("PRAGMA user_version") < 1) {
     throw InputError(path.string() + " is damaged, or is no tunectl record");
   }
   if (const int64_t version = database.Integer("PRAGMA user_version");

@@ -6,8 +6,9 @@
 
 namespace tune::internal {
 
-// Raise it with any change that an earlier release could not read.
-inline constexpr int kFormatVersion = 1;
+// Raise it with the first change after a release that the release could not
+// read, and add a step to migrate.cc.
+inline constexpr int kFormatVersion = 2;
 
 inline Path RecordPath(const Path& experiment) {
   return experiment / "experiment.db";

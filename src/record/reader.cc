@@ -3,33 +3,13 @@
 #include <fmt/format.h>
 
 #include "model/pareto.h"
+#include "model/ranking.h"
 #include "record/codec.h"
 #include "record/format.h"
-#include "record/snapshot.h"
+#include "record/open.h"
 
 namespace tune::internal {
 namespace {
-
-Path ExistingRecord(const Path& experiment) {
-  std::error_code error;
-  if (std::filesystem::exists(RecordPath(experiment), error)) {
-    Path record = ReadableRecord(experiment);
-    // A kill while the record enters or leaves WAL mode leaves a journal, which
-    // only a writer can roll back.
-    if (std::filesystem::exists(record.string() + "-journal", error))
-      Database(record, Database::Access::kWrite).Integer("PRAGMA user_version");
-    return record;
-  }
-  std::string hint;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(experiment, error)) {
-    if (std::filesystem::exists(RecordPath(entry.path()), error))
-      hint = "; did you mean " + entry.path().string() + "?";
-  }
-  throw InputError(
-      fmt::format("{} is no experiment's folder: it has no experiment.db{}",
-                  experiment.string(), hint));
-}
 
 Result ResultFrom(const Database::Rows& row) {
   return {.trial = row.Integer(1),
@@ -57,8 +37,7 @@ TrialStatus StatusNamed(std::string_view name) {
 RecordReader::RecordReader(const Path& experiment) try
     : dir_(std::filesystem::weakly_canonical(
           std::filesystem::absolute(experiment))),
-      database_(ExistingRecord(experiment), Database::Access::kRead) {
-  CheckFormat(database_, RecordPath(dir_));
+      database_(OpenForReading(experiment)) {
   if (!Note("settings").is_object()) Damaged("it has no settings");
 } catch (const DatabaseError& error) {
   if (error.damaged()) throw InputError(error.what());
@@ -70,7 +49,7 @@ void RecordReader::Damaged(const std::string& how) const {
 }
 
 void RecordReader::CheckIntegrity() try {
-  auto verdict = database_.Query("PRAGMA quick_check(1)");
+  auto verdict = database_->Query("PRAGMA quick_check(1)");
   if (verdict.Next() && verdict.Text(0) != "ok")
     Damaged(std::string(verdict.Text(0)));
 } catch (const DatabaseError& error) {
@@ -85,7 +64,7 @@ Json RecordReader::ParseStored(std::string_view text) const {
 }
 
 Json RecordReader::Note(const std::string& key) {
-  auto row = database_.Query("SELECT value FROM notes WHERE key = ?", key);
+  auto row = database_->Query("SELECT value FROM notes WHERE key = ?", key);
   return row.Next() ? ParseStored(row.Text(0)) : Json();
 }
 
@@ -96,16 +75,30 @@ Study RecordReader::ReadStudy() {
   return study;
 }
 
-int64_t RecordReader::LastId() { return LastEntryId(database_); }
+int64_t RecordReader::LastId() { return LastEntryId(*database_); }
+
+Entry RecordReader::FactFrom(const Database::Rows& row) const try {
+  return DecodeFact(row.Text(1), Parse(row.Text(2)));
+} catch (const std::exception& error) {
+  Damaged(fmt::format("entry {}: {}", row.Integer(0), error.what()));
+}
+
+void RecordReader::ReadFacts(int64_t after, int64_t through,
+                             const std::function<void(double, Entry&&)>& take) {
+  auto facts = database_->Query(
+      "SELECT id, kind, body, time FROM facts WHERE id > ? AND id <= ?", after,
+      through);
+  while (facts.Next()) take(facts.Real(3), FactFrom(facts));
+}
 
 void RecordReader::ReadEntries(
     int64_t after, int64_t through, Entries which,
     const std::function<void(int64_t, Entry&&)>& take) {
   const auto frozen = Freeze();
-  auto facts = database_.Query(
+  auto facts = database_->Query(
       "SELECT id, kind, body FROM facts WHERE id > ? AND id <= ?", after,
       through);
-  auto results = database_.Query(
+  auto results = database_->Query(
       "SELECT * FROM results WHERE id > ? AND id <= ?", after, through);
   const auto next_id = [](Database::Rows& rows) {
     return rows.Next() ? rows.Integer(0) : INT64_MAX;
@@ -120,13 +113,7 @@ void RecordReader::ReadEntries(
       result_id = next_id(results);
       continue;
     }
-    Entry entry;
-    try {
-      entry = DecodeFact(facts.Text(1), Parse(facts.Text(2)));
-    } catch (const std::exception& error) {
-      Damaged(fmt::format("entry {}: {}", fact_id, error.what()));
-    }
-    take(fact_id, std::move(entry));
+    take(fact_id, FactFrom(facts));
     fact_id = next_id(facts);
   }
 }
@@ -139,42 +126,55 @@ TrialSummary RecordReader::SummaryFrom(const Database::Rows& row) const {
           .attempts = static_cast<int>(row.Integer(4)),
           .objective = row.Measure(5),
           .objective_sequence = row.Integer(6),
-          .error = std::string(row.Text(7))};
+          .error = std::string(row.Text(7)),
+          .end = EndCauseNamed(row.Text(8))};
 }
 
 void RecordReader::ReadTrials(const std::function<void(TrialSummary&&)>& take) {
-  for (auto rows = database_.Query("SELECT * FROM trials ORDER BY id");
+  for (auto rows = database_->Query("SELECT * FROM trials ORDER BY id");
        rows.Next();)
     take(SummaryFrom(rows));
 }
 
 std::optional<TrialSummary> RecordReader::FindTrial(TrialId trial) {
-  auto row = database_.Query("SELECT * FROM trials WHERE id = ?", trial);
+  auto row = database_->Query("SELECT * FROM trials WHERE id = ?", trial);
   return row.Next() ? std::optional(SummaryFrom(row)) : std::nullopt;
 }
 
 int64_t RecordReader::CountTrials() {
-  return database_.Integer("SELECT max(id) + 1 FROM trials");
+  return database_->Integer("SELECT max(id) + 1 FROM trials");
 }
 
 std::map<TrialStatus, int64_t> RecordReader::CountByStatus() {
   std::map<TrialStatus, int64_t> counts;
-  for (auto rows = database_.Query("SELECT status FROM trials"); rows.Next();)
+  for (auto rows = database_->Query("SELECT status FROM trials"); rows.Next();)
     ++counts[StatusNamed(rows.Text(0))];
   return counts;
 }
 
-std::optional<TrialId> RecordReader::BestTrial(Mode mode) {
-  auto row = database_.Query(
-      "SELECT id FROM trials WHERE typeof(objective) = 'real' ORDER BY "
-      "objective * ?, id LIMIT 1",
-      mode == Mode::kMax ? -1 : 1);
-  return row.Next() ? std::optional(row.Integer(0)) : std::nullopt;
+std::optional<RankKey> RecordReader::BestTrial(const Study& by,
+                                               bool any_trial) {
+  RankKey best{.unscored = true};
+  for (auto row = database_->Query("SELECT id, objective, cause FROM trials");
+       row.Next();) {
+    best = std::min(best, RankKey::Of(by, row.Integer(0), row.Measure(1),
+                                      any_trial ? std::nullopt
+                                                : EndCauseNamed(row.Text(2))));
+  }
+  return best.unscored ? std::nullopt : std::optional(best);
+}
+
+std::vector<Json> RecordReader::ReadNodes() {
+  std::vector<Json> nodes;
+  for (auto row = database_->Query("SELECT status FROM nodes ORDER BY id");
+       row.Next();)
+    nodes.push_back(ParseStored(row.Text(0)));
+  return nodes;
 }
 
 void RecordReader::ReadHistory(TrialId trial,
                                const std::function<void(const Result&)>& take) {
-  auto rows = database_.Query(
+  auto rows = database_->Query(
       "SELECT * FROM results WHERE trial = ? AND abandoned_by IS NULL ORDER BY "
       "sequence",
       trial);
@@ -183,7 +183,7 @@ void RecordReader::ReadHistory(TrialId trial,
 
 std::optional<Result> RecordReader::ResultUpTo(TrialId trial,
                                                int64_t sequence) {
-  auto row = database_.Query(
+  auto row = database_->Query(
       "SELECT * FROM results WHERE trial = ? AND sequence <= ? AND "
       "abandoned_by IS NULL "
       "ORDER BY sequence DESC LIMIT 1",
@@ -207,7 +207,7 @@ AttemptRow RecordReader::AttemptFrom(const Database::Rows& row) const {
 }
 
 AttemptRow RecordReader::ReadAttempt(TrialId trial, int attempt) {
-  auto row = database_.Query(
+  auto row = database_->Query(
       "SELECT * FROM attempts WHERE trial = ? AND attempt = ?", trial, attempt);
   if (!row.Next())
     Damaged(fmt::format("attempt {} of trial {} is missing", attempt, trial));
@@ -216,7 +216,7 @@ AttemptRow RecordReader::ReadAttempt(TrialId trial, int attempt) {
 
 std::vector<AttemptRow> RecordReader::ReadAttempts(TrialId trial) {
   std::vector<AttemptRow> attempts;
-  for (auto rows = database_.Query(
+  for (auto rows = database_->Query(
            "SELECT * FROM attempts WHERE trial = ? ORDER BY attempt", trial);
        rows.Next();) {
     attempts.push_back(AttemptFrom(rows));
@@ -226,7 +226,7 @@ std::vector<AttemptRow> RecordReader::ReadAttempts(TrialId trial) {
 
 std::vector<CheckpointSaved> RecordReader::ReadCheckpoints(TrialId trial) {
   std::vector<CheckpointSaved> kept;
-  for (auto row = database_.Query(
+  for (auto row = database_->Query(
            "SELECT * FROM checkpoints WHERE trial = ? ORDER BY number", trial);
        row.Next();) {
     kept.push_back(

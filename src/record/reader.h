@@ -2,16 +2,19 @@
 #define TUNE_RECORD_READER_H_
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "json/json.h"
 #include "model/entry.h"
+#include "model/ranking.h"
 #include "record/database.h"
 
 namespace tune::internal {
 
+// A row of the `attempts` table.
 struct AttemptRow {
   TrialId trial = 0;
   int attempt = 0;
@@ -38,7 +41,7 @@ class RecordReader {
   const Path& dir() const { return dir_; }
   // While this lives, all calls see the record as of one moment.
   [[nodiscard]] Database::Transaction Freeze() {
-    return Database::Transaction(database_);
+    return Database::Transaction(*database_);
   }
   // Reads every page; throws InputError if one is damaged.
   void CheckIntegrity();
@@ -52,15 +55,20 @@ class RecordReader {
   // Those with ids in (after, through], in order. A Result has no config here.
   void ReadEntries(int64_t after, int64_t through, Entries which,
                    const std::function<void(int64_t id, Entry&& entry)>& take);
+  // The same without results, and with the time at which each was committed.
+  void ReadFacts(int64_t after, int64_t through,
+                 const std::function<void(double time, Entry&& entry)>& take);
   int64_t LastId();
 
   void ReadTrials(const std::function<void(TrialSummary&&)>& take);
   std::optional<TrialSummary> FindTrial(TrialId trial);
   int64_t CountTrials();
   std::map<TrialStatus, int64_t> CountByStatus();
-  // The trial whose last objective is the best. NaN never is; the earlier of
-  // equals is.
-  std::optional<TrialId> BestTrial(Mode mode);
+  // By each trial's last objective; nothing if none has a valid one. With
+  // `any_trial`, how a trial ended plays no part.
+  std::optional<RankKey> BestTrial(const Study& by, bool any_trial = false);
+  // The nodes of the last run, as `tunectl status` shows them.
+  std::vector<Json> ReadNodes();
 
   // A trial's history, by sequence: its results but those that a restore
   // abandoned.
@@ -77,11 +85,12 @@ class RecordReader {
  private:
   [[noreturn]] void Damaged(const std::string& how) const;
   Json ParseStored(std::string_view text) const;
+  Entry FactFrom(const Database::Rows& row) const;
   TrialSummary SummaryFrom(const Database::Rows& row) const;
   AttemptRow AttemptFrom(const Database::Rows& row) const;
 
   Path dir_;
-  Database database_;
+  std::unique_ptr<Database> database_;
 };
 
 }  // namespace tune::internal

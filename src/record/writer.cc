@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "record/codec.h"
 #include "record/format.h"
+#include "record/migrate.h"
 
 namespace tune::internal {
 namespace {
@@ -15,6 +16,7 @@ void UpdateDerivedTables(Database& database, const Entry& entry, double now) {
                        "REPLACE INTO notes VALUES('settings', ?), ('inputs', "
                        "?), ('ended', 'null')",
                        Dump(e.settings), Dump(e.inputs));
+                   database.Run("DELETE FROM nodes");
                  },
                  [&](const RunEnded& e) {
                    database.Run("REPLACE INTO notes VALUES('ended', ?)",
@@ -79,9 +81,18 @@ void Insert(Database& database, const Batch& batch, int64_t last_id) {
     }
   }
   for (const TrialSummary& t : batch.trials) {
-    database.Run("REPLACE INTO trials VALUES(?, ?, ?, ?, ?, ?, ?, ?)", t.id,
+    database.Run("REPLACE INTO trials VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", t.id,
                  StatusName(t.status), Dump(*t.config), t.iterations,
-                 t.attempts, t.objective, t.objective_sequence, t.error);
+                 t.attempts, t.objective, t.objective_sequence, t.error,
+                 t.end ? EndCauseName(*t.end) : "");
+  }
+  for (const auto& [node, status] : batch.nodes) {
+    const auto id = static_cast<int64_t>(node);
+    if (status.is_null()) {
+      database.Run("DELETE FROM nodes WHERE id = ?", id);
+    } else {
+      database.Run("REPLACE INTO nodes VALUES(?, ?)", id, Dump(status));
+    }
   }
   for (const auto& [key, value] : batch.notes)
     database.Run("REPLACE INTO notes VALUES(?, ?)", key, Dump(value));
@@ -114,6 +125,7 @@ RecordWriter::RecordWriter(const Path& experiment)
   database_.Script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
       "journal_size_limit = 16777216");
+  Migrate(database_);
   last_id_ = LastEntryId(database_);
 }
 

@@ -7,6 +7,7 @@
 
 #include "json/json.h"
 #include "model/entry.h"
+#include "placement/ledger.h"
 #include "record/database.h"
 
 namespace tune::internal {
@@ -16,9 +17,10 @@ struct Batch {
   std::vector<Entry> entries;
   std::vector<TrialSummary> trials;
   std::map<std::string, Json> notes;
+  std::map<NodeId, Json> nodes;  // Those that changed; null for one that left.
 
   bool empty() const {
-    return entries.empty() && trials.empty() && notes.empty();
+    return entries.empty() && trials.empty() && notes.empty() && nodes.empty();
   }
 };
 
@@ -28,6 +30,7 @@ class RecordWriter {
   // Makes a record that holds `first`. A crash leaves it whole or absent.
   static void Create(const Path& experiment, const Batch& first);
 
+  // Migrates a record of an older format.
   explicit RecordWriter(const Path& experiment);
   // Leaves WAL mode if no reader is in the way, so the record is one file.
   ~RecordWriter();

@@ -20,16 +20,13 @@ void Fill(const Position& position, wire::Position& out) {
 }
 
 void Fill(const Start& start, wire::Start& out) {
-  Json config = *start.config;
-  if (const auto task = config.find(kTaskKey);
-      task != config.end() && task->is_object()) {
-    out.mutable_task()->set_function(task->value("function", ""));
-    out.mutable_task()->set_on_start(task->value("on_start", ""));
-    for (const std::string& argument : task->value("command", Strings()))
+  if (start.task) {
+    out.mutable_task()->set_function(start.task->function);
+    out.mutable_task()->set_on_start(start.task->on_start);
+    for (const std::string& argument : start.task->command)
       out.mutable_task()->add_command(argument);
-    config.erase(task);
   }
-  out.set_config_json(Dump(config));
+  out.set_config_json(Dump(*start.config));
   out.set_seed(start.seed);
   out.set_resources_json(Dump(BundleToJson(start.grant.bundle)));
   Json bundles = Json::array();

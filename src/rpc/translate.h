@@ -11,9 +11,6 @@
 
 namespace tune::internal {
 
-// In the config of a Trainer's trial: {"function" or "command", "on_start"}.
-inline constexpr const char* kTaskKey = "$task";
-
 void AddBounds(const std::vector<Bound>& bounds,
                google::protobuf::RepeatedPtrField<wire::Bound>& out);
 void AddTexts(const std::map<std::string, std::string>& texts,

@@ -65,7 +65,11 @@ class Asha : public Scheduler {
     const TrialId id = occasion.result->trial;
     const auto trial = trials_.find(id);
     if (trial == trials_.end() || !trial->second.verdict) return {};
-    return {{*trial->second.verdict, id}};
+    const auto time =
+        TimeOf(*occasion.result, options_.time_attr, options_.study);
+    return {{.kind = *trial->second.verdict,
+             .trial = id,
+             .at_bound = options_.max_t && time >= options_.max_t}};
   }
 
   std::optional<Horizon> HorizonOf(TrialId id) const override {

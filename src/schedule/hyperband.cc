@@ -81,7 +81,7 @@ class HyperBand : public Scheduler {
     const TrialId id = occasion.result->trial;
     const Contestant& trial = trials_.at(id);
     if (trial.time >= options_.max_t && options_.stop_last_trials)
-      return {{Action::Kind::kStop, id}};
+      return {{.kind = Action::Kind::kStop, .trial = id, .at_bound = true}};
     if (AwaitsCut(trial) && occasion.result->objective)
       return {{Action::Kind::kPause, id}};
     return {};

@@ -55,6 +55,8 @@ struct Spec {
   std::vector<std::unique_ptr<Stopper>> stoppers;
 
   ProgressSpec progress;
+  // About settings that are allowed, but probably not meant.
+  Strings warnings;
   // Objects with a `type`, for the layers that make them to read.
   Json loggers;
   Json callbacks;

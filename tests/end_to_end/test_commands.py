@@ -42,6 +42,7 @@ def test_trials_results_status_and_logs_agree(ranked):
     keys = {
         "id",
         "status",
+        "ended_by",
         "config",
         "iterations",
         "attempts",

@@ -131,6 +131,7 @@ def test_a_second_head_is_refused_and_a_crash_needs_no_repair(lab):
     assert sorted(path.name for path in lab.dir.iterdir()) == [
         "experiment.db",
         "experiment.json",
+        "head.log",
         "trials",
     ]
 

@@ -45,6 +45,14 @@ class Evolution : public Simulated {
   std::vector<Action> Clones() const { return Decisions(Action::Kind::kClone); }
 };
 
+Json LastDigest(const Simulation& simulation, TrialId trial) {
+  Json digest;
+  for (const Result& result : simulation.Entries<Result>()) {
+    if (result.trial == trial) digest = result.metrics()["digest"];
+  }
+  return digest;
+}
+
 // The simulation checks after each that the weights and step are the donor's.
 TEST_F(Evolution, HundredsOfExploitsOnFewSlotsLoseNoCheckpoint) {
   Experiment& experiment = GivenPbt(2, 8, 300, 1);
@@ -182,8 +190,7 @@ TEST(Lineage, ReplaysToEachTrialsVeryWeightsWhateverTheFaults) {
       replay.AddNode({{"cpu", 1}});
       replay.Add(experiment);
       replay.Run();
-      EXPECT_EQ(replay.trials()[0].last.metrics()["digest"],
-                tuning.trials()[id].last.metrics()["digest"])
+      EXPECT_EQ(LastDigest(replay, 0), LastDigest(tuning, id))
           << "seed " << seed << ", trial " << id;
     }
   }

@@ -98,10 +98,13 @@ class UnderFaults : public testing::TestWithParam<std::string> {
     EXPECT_EQ(trials.Count(TrialStatus::kTerminated) +
                   trials.Count(TrialStatus::kError),
               trials.size());
-    int64_t cut_short = 0;
+    int64_t resumable = 0;
     for (TrialId id = 0; id < trials.size(); ++id)
-      cut_short += trials[id].end == EndCause::kCutShort ? 1 : 0;
-    EXPECT_LE(trials.checkpoints().pins(), cut_short);
+      resumable += trials[id].end == EndCause::kCutShort ||
+                           trials[id].end == EndCause::kFailed
+                       ? 1
+                       : 0;
+    EXPECT_LE(trials.checkpoints().pins(), resumable);
   }
 
   // The configs, decisions, histories and ends, one on each line.

@@ -25,6 +25,7 @@ struct Arguments {
   std::string cluster;
   bool retry_failed = false;
   bool quiet = false;
+  int verbosity = 0;
 
   std::string dir;
   std::string format = "table";
@@ -32,7 +33,9 @@ struct Arguments {
   std::string metric;
   std::string mode;
   std::string scope = "last";
+  bool any_trial = false;
   bool watch = false;
+  bool follow = false;
   bool policy = false;
 
   std::string address;
@@ -51,6 +54,7 @@ int TrialsCommand(const Arguments& arguments);
 int BestCommand(const Arguments& arguments);
 int ResultsCommand(const Arguments& arguments);
 int LineageCommand(const Arguments& arguments);
+int EventsCommand(const Arguments& arguments);
 int LogsCommand(const Arguments& arguments);
 int DashboardCommand(const Arguments& arguments);
 int StopCommand(const Arguments& arguments);

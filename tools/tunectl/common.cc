@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "analysis/queries.h"
+#include "log/standard_error.h"
 #include "os/this_process.h"
 #include "record/snapshot.h"
 #include "rpc/endpoint.h"
@@ -28,7 +29,8 @@ void PrintUsersText(std::string_view text) {
 }
 
 void Note(const std::string& text) {
-  std::fputs((Printable(text, true) + '\n').c_str(), stderr);
+  WriteToStderr(Printable(text, true) + '\n');
+  AwaitStderr();
 }
 
 int Execute(int (*command)(const Arguments&), const Arguments& arguments) {

@@ -1,6 +1,7 @@
 // The command that shows which trials copied which.
 #include "model/lineage.h"
 
+#include "analysis/best.h"
 #include "analysis/queries.h"
 #include "base/table.h"
 #include "tunectl/common.h"

@@ -5,6 +5,12 @@
 
 namespace tune::internal {
 
+void PrintCsvLine(const std::vector<Json>& cells) {
+  std::string line;
+  AppendCsvLine(cells, line);
+  PrintUsersText(line);
+}
+
 void PrintRows(const std::string& format, const Strings& leading,
                const RowSource& source) {
   if (format == "json") {
@@ -21,11 +27,7 @@ void PrintRows(const std::string& format, const Strings& leading,
   });
   std::vector<Strings> table;
   const auto emit = [&](const std::vector<Json>& cells) {
-    if (format == "csv") {
-      std::string line;
-      AppendCsvLine(cells, line);
-      return PrintUsersText(line);
-    }
+    if (format == "csv") return PrintCsvLine(cells);
     Strings& row = table.emplace_back();
     for (const Json& cell : cells) row.push_back(DisplayValue(cell));
   };

@@ -13,6 +13,8 @@ namespace tune::internal {
 // same rows.
 using RowSource = std::function<void(const std::function<void(const Json&)>&)>;
 
+void PrintCsvLine(const std::vector<Json>& cells);
+
 // Prints objects as a JSON array, or flattened as CSV or a table. Only a table
 // is held in memory. The `leading` columns come first.
 void PrintRows(const std::string& format, const Strings& leading,

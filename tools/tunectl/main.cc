@@ -83,6 +83,12 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
+  void AddVerbose(CLI::App& command) {
+    command.add_flag(
+        "-v,--verbose", arguments_.verbosity,
+        "Also show the log on standard error; twice for more detail");
+  }
+
   void AddRunning() {
     CLI::App& run = Add(
         app_, "run", RunCommand, "Run experiments, or resume or extend them",
@@ -105,6 +111,7 @@ class CommandLine {
                  "Run failed trials again, from their newest checkpoints");
     run.add_flag("--quiet", arguments_.quiet,
                  "Show warnings and errors, but no progress");
+    AddVerbose(run);
 
     CLI::App& check =
         Add(app_, "check", CheckCommand,
@@ -150,9 +157,11 @@ class CommandLine {
     AddReader("trials", TrialsCommand, "List the trials",
               "With each one's status, config, last result, newest checkpoint "
               "and error.");
-    CLI::App& best = AddReader("best", BestCommand, "Show the best trial",
-                               "NaN never wins. The checkpoint is shown only "
-                               "if it was saved with that very result.");
+    CLI::App& best = AddReader(
+        "best", BestCommand, "Show the best trial",
+        "NaN never wins. A trial that failed, or that the scheduler cut early, "
+        "wins only if there is nothing else.\nThe checkpoint is shown only "
+        "if it was saved with that very result.");
     best.add_option("--metric", arguments_.metric,
                     "Rank by another metric; needs --mode")
         ->type_name("NAME");
@@ -160,6 +169,8 @@ class CommandLine {
             "Whether lower or higher is better");
     AddWord(best, "--scope", arguments_.scope, {"last", "all"},
             "Pick among each trial's last result (the default), or among all");
+    best.add_flag("--any-trial", arguments_.any_trial,
+                  "Let trials that failed or were cut early win too");
     AddReader("results", ResultsCommand, "List every reported result",
               "In trial and then sequence order. Steps that a crash undid are "
               "left out.")
@@ -179,6 +190,14 @@ class CommandLine {
                   "Print the best trial's, or --trial's, as a policy_file for "
                   "pbt_replay")
         ->excludes("--format");
+    CLI::App& events =
+        AddReader("events", EventsCommand, "List what happened, and why",
+                  "Attempts that started and ended, the scheduler's decisions, "
+                  "and nodes that joined and left.");
+    events.add_option("--trial", arguments_.trial, "Only this trial's")
+        ->type_name("N");
+    events.add_flag("--follow", arguments_.follow,
+                    "Go on listing until the run ends");
     AddReader("logs", LogsCommand, "Print what a trial has printed",
               "Its standard output, and then its standard error.")
         .add_option("TRIAL", arguments_.trial, "The trial's id")
@@ -231,6 +250,7 @@ class CommandLine {
         ->required()
         ->type_name("FILE");
     AddResources(worker);
+    AddVerbose(worker);
     // Between a launcher and its workers, so it is not listed.
     worker.add_flag("--launched", arguments_.launched)->group("");
     worker

@@ -1,15 +1,20 @@
 // The commands that read an experiment's folder.
 #include <fmt/format.h>
 
+#include "analysis/best.h"
 #include "analysis/queries.h"
 #include "base/table.h"
 #include "files/layout.h"
 #include "model/pareto.h"
+#include "model/ranking.h"
 #include "tunectl/common.h"
 #include "tunectl/listing.h"
 
 namespace tune::internal {
 namespace {
+
+constexpr const char* kOnlyFallbacks =
+    "every trial with a result failed or was cut early by the scheduler";
 
 // Prints one object, unless the format is a table.
 bool PrintAsData(const std::string& format, const Json& object) {
@@ -70,8 +75,11 @@ void PrintStatus(Json status) {
   }
   if (status["best"].is_object()) {
     rows.push_back(
-        {"best", fmt::format("trial {} with {}", Dump(status["best"]["id"]),
-                             DisplayValue(status["best"]["value"]))});
+        {"best", fmt::format("trial {} with {}{}", Dump(status["best"]["id"]),
+                             DisplayValue(status["best"]["value"]),
+                             status["best"].contains("fallback")
+                                 ? std::string("; ") + kOnlyFallbacks
+                                 : "")});
   }
   if (status["nodes"].size() > 1)
     rows.push_back({"free", DescribeAmounts(status["resources"]["total"],
@@ -108,9 +116,13 @@ std::vector<Path> LogFiles(const Path& trial_dir, const std::string& stream) {
   return files;
 }
 
-void PrintFront(RecordReader& reader, Ranking::Scope scope,
+void PrintFront(RecordReader& reader, const Ranking& ranking,
                 const std::string& format) {
-  const std::vector<Best> front = FindFront(reader, scope);
+  const std::vector<Best> front =
+      FindFront(reader, ranking.scope, ranking.any_trial);
+  if (front.front().fallback)
+    Note(std::string("warning: ") + kOnlyFallbacks +
+         ", so the front is made of those");
   if (format != "table") {
     return PrintRows(format, {"id"}, [&](const auto& take) {
       for (const Best& best : front) take(ToJson(best));
@@ -151,6 +163,7 @@ int TrialsCommand(const Arguments& arguments) {
   if (const std::string metric = reader.ReadStudy().metric;
       !metric.empty() && arguments.format == "table")
     leading.push_back(metric);
+  if (arguments.format == "table") leading.emplace_back("ended_by");
   PrintRows(arguments.format, leading, [&](const auto& take) {
     ForEachTrial(reader, [&](Trial&& trial) {
       Json row = ToJson(trial);
@@ -160,7 +173,8 @@ int TrialsCommand(const Arguments& arguments) {
       }
       if (arguments.format != "table") return take(row);
       Json brief = Beside(OwnMetrics(trial.last_result), trial.config);
-      for (const char* key : {"id", "status", "iterations", "attempts"})
+      for (const char* key :
+           {"id", "status", "iterations", "attempts", "ended_by"})
         brief[key] = row[key];
       if (!trial.error.empty())
         brief["error"] = trial.error.substr(0, trial.error.find('\n'));
@@ -174,7 +188,8 @@ int BestCommand(const Arguments& arguments) {
   RecordReader reader(arguments.dir);
   Ranking ranking{.metric = arguments.metric,
                   .scope = arguments.scope == "all" ? Ranking::Scope::kAll
-                                                    : Ranking::Scope::kLast};
+                                                    : Ranking::Scope::kLast,
+                  .any_trial = arguments.any_trial};
   if (!arguments.mode.empty())
     ranking.mode = arguments.mode == "max" ? Mode::kMax : Mode::kMin;
   if (ranking.metric.empty() &&
@@ -182,10 +197,13 @@ int BestCommand(const Arguments& arguments) {
     if (ranking.mode)
       throw InputError(
           "the experiment has several objectives, so --mode needs --metric");
-    PrintFront(reader, ranking.scope, arguments.format);
+    PrintFront(reader, ranking, arguments.format);
     return 0;
   }
   const Best best = FindBest(reader, ranking);
+  if (best.fallback)
+    Note(std::string("warning: ") + kOnlyFallbacks +
+         ", so this is only the best of those");
   if (PrintAsData(arguments.format, ToJson(best))) return 0;
   const std::string metric =
       ranking.metric.empty() ? reader.ReadStudy().metric : ranking.metric;
@@ -196,6 +214,7 @@ int BestCommand(const Arguments& arguments) {
                            Dump(best.result["training_iteration"]))},
       {"config", Dump(best.config)},
       {"folder", best.dir}};
+  if (best.ended_by) rows.push_back({"ended by", EndedByName(*best.ended_by)});
   if (best.checkpoint) rows.push_back({"checkpoint", *best.checkpoint});
   PrintLines(AlignColumns(rows));
   return 0;

@@ -69,7 +69,8 @@ void PrintSamples(const Spec& spec) {
 int RunCommand(const Arguments& arguments) {
   HeadOptions options{.resources = DeclaredResources(arguments),
                       .retry_failed = arguments.retry_failed,
-                      .quiet = arguments.quiet};
+                      .quiet = arguments.quiet,
+                      .log = {arguments.verbosity}};
   if (!arguments.cluster.empty())
     options.cluster = Cluster::Read(arguments.cluster);
   std::vector<CheckedExperiment> experiments = CheckAndRecover(
@@ -87,6 +88,8 @@ int CheckCommand(const Arguments& arguments) {
       LoadExperiment(arguments.files.at(0), arguments);
   const Spec& spec = checked.spec;
   const Rules& rules = spec.rules;
+  for (const std::string& warning : spec.warnings)
+    Note(spec.name + ": " + warning);
   std::vector<Strings> rows = {
       {"folder", spec.dir.string() + (exists(spec.dir / "experiment.db")
                                           ? " (exists; run resumes it)"

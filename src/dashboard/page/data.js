@@ -1,8 +1,9 @@
-// The experiment, as dashboard_data.cc writes it: the fields of `tunectl status`, and
+// The experiment, as data.cc writes it: the fields of `tunectl status`, and
 //   objectives  [{metric, mode}]
 //   parameters  the names of those that vary; `constants` holds the rest
-//   rows        [{id, status, iterations, config, attempts, values?, front?, error?}], with a
-//               value for each parameter and objective, and attempts as [node, from, to, failed]
+//   rows        [{id, status, iterations, config, attempts, values?, ended_by?, may_win?, front?,
+//               error?}], with a value for each parameter and objective, and attempts as
+//               [node, from, to, failed]; `may_win` is there only if it is false
 //   curves      {metric: {trial: [step, value, step, value, ...]}}
 //   importance  [{parameter, share}], or `importance_needs`, a count of trials
 //   exploits    [{trial, donor, iteration}]; `ancestry` has the best trial's, with configs
@@ -28,7 +29,7 @@ function metricOf(trial, index = 0) {
 
 // Those with a finite value, best first. Each gets a `standing`, from 1 down to 0.
 const ranked = trials.filter((trial) => isNumber(metricOf(trial)));
-ranked.sort((a, b) =>
+ranked.sort((a, b) => (a.may_win === false) - (b.may_win === false) ||
   (objective.mode === "max" ? -1 : 1) * (metricOf(a) - metricOf(b)) || a.id - b.id);
 ranked.forEach((trial, rank) => {
   trial.standing = 1 - rank / Math.max(1, ranked.length - 1);

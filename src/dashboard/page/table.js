@@ -24,6 +24,7 @@ function openTrial(trial) {
     ...trial.error ? section("Error", element("pre", {}, trial.error)) : [],
     ...section("Result", exact([
       ...(trial.values || []).map((value, index) => [data.objectives[index].metric, value]),
+      ...trial.ended_by ? [["ended by", trial.ended_by]] : [],
       ["iterations", trial.iterations],
       ["attempts", trial.attempts.length],
       ["time", formatDuration(durationOf(trial))],
@@ -46,6 +47,7 @@ function tableColumns() {
     {name: "iterations", value: (trial) => trial.iterations},
     {name: "time", value: durationOf, show: formatDuration},
     ...data.parameters.map((name, index) => ({name, value: (trial) => trial.config[index]})),
+    {name: "ended_by", value: (trial) => trial.ended_by},
   ];
   if (trials.some((trial) => trial.error)) {
     columns.push({name: "error", value: (trial) => trial.error});

@@ -90,10 +90,10 @@ void Auditor::CheckBook(ExperimentId id, const TrialTable& trials,
             "the core knows where each history ends");
     pending += state.status() == TrialStatus::kPending ? 1 : 0;
     if (!state.pinned) continue;
-    Require(!state.end || state.attempt_open ||
-                state.end == EndCause::kCutShort ||
-                state.end == EndCause::kAborted,
-            "a trial that has ended for good pins nothing");
+    Require(
+        !state.end || state.attempt_open || state.end == EndCause::kCutShort ||
+            state.end == EndCause::kAborted || state.end == EndCause::kFailed,
+        "a trial that has ended for good pins nothing");
     pins += Keeps(*state.pinned) ? 1 : 0;
   }
   Require(pins == trials.checkpoints().pins(), "each pin is some trial's");

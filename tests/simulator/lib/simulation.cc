@@ -87,7 +87,7 @@ void Simulation::Open(Tracked& tracked, bool retry_failed) {
   if (experiment.stopper) plugins.stoppers.push_back(experiment.stopper());
 
   ExperimentRun& opened = core_->Add(std::move(rules), std::move(plugins));
-  for (const Entry& entry : tracked.record) opened.journal().Replay(entry);
+  for (const Entry& entry : tracked.record) opened.Replay(entry);
   std::erase_if(world_.disk(), [&](const auto& stored) {
     return stored.first.first == opened.id() &&
            !tracked.auditor.Keeps(stored.first.second);
@@ -123,7 +123,7 @@ void Simulation::Turn(const std::function<void()>& event) {
   crashed_ = world_.Happens(faults.head_restart);
   const bool commits = !crashed_ || world_.Happens(0.5);
   for (size_t index = 0; commits && index < experiments_.size(); ++index) {
-    Outbox outbox = std::exchange(run(index).journal().outbox(), {});
+    Outbox outbox = std::exchange(run(index).outbox(), {});
     Commit(index, outbox);
     if (!crashed_) CarryOut(index, std::move(outbox));
     experiments_[index].auditor.CheckBook(run(index).id(), trials(index),
