@@ -30,6 +30,10 @@ struct SchedulerSetting {
   std::function<bool(const Json& config)> admits = nullptr;
   // Recomputes a config's formulas. Null changes nothing.
   std::function<Json(Json config)> derive = nullptr;
+  // Keeps a changed config within a conditional space, as Conform does. Null
+  // changes nothing.
+  std::function<Json(const Json& before, Json after, uint64_t seed)> conform =
+      nullptr;
 };
 
 // A scheduler, and what it implies for the rest of the experiment.

@@ -22,10 +22,9 @@ Json Scale(const Json& value, double factor,
   return nearest(old + ((factor > 1) == (old >= 0) ? step : -step));
 }
 
-}  // namespace
-
+// Whether an object stands for one parameter and not for a nest of them.
 bool NamesARange(const Json& form) {
-  if (form.size() != 1) return false;
+  if (!form.is_object() || form.size() != 1) return false;
   static const Strings kOthers = {"choice", "ordinal", "grid_search",
                                   "const",  "expr",    "$function"};
   const std::string key = Lower(form.begin().key());
@@ -34,10 +33,54 @@ bool NamesARange(const Json& form) {
          0;
 }
 
+bool IsNest(const Json& form) { return form.is_object() && !NamesARange(form); }
+
+// Whether some value of this part of a search space is an object or a list.
+bool HasParts(const Json& form) {
+  if (!NamesARange(form)) return form.is_structured();
+  const Json& argument = form.front();
+  if (Lower(form.begin().key()) == "const") return argument.is_structured();
+  return argument.is_array() && std::ranges::any_of(argument, HasParts);
+}
+
+void AddMissingParameter(Json& config, const std::string& key,
+                         const Json& form) {
+  if (config.contains(key)) {
+    if (IsNest(config[key]) && IsNest(form))
+      AddMissingParameters(config[key], form);
+    return;
+  }
+  for (size_t slash = key.find('/'); slash != std::string::npos;
+       slash = key.find('/', slash + 1)) {
+    const auto parent = config.find(key.substr(0, slash));
+    if (parent == config.end() || !HasParts(*parent)) continue;
+    // The items of a choice have the keys that they were written with.
+    if (IsNest(*parent))
+      AddMissingParameter(*parent, key.substr(slash + 1), form);
+    return;
+  }
+  config[key] = form;
+}
+
+}  // namespace
+
+void AddMissingParameters(Json& config, const Json& defaults) {
+  for (const auto& [key, form] : defaults.items())
+    AddMissingParameter(config, key, form);
+}
+
+Json* FindParameter(Config& config, std::string_view path) {
+  return const_cast<Json*>(FindPath(config, path));
+}
+
+std::string ChildPath(const std::string& path, const std::string& key) {
+  return path.empty() ? key : path + "/" + key;
+}
+
 Mutations::Mutations(const Field& options, const SampleFunctions& functions) {
   if (const auto mutations = options.Find("hyperparam_mutations")) {
     for (const auto& [key, field] : mutations->Members()) {
-      initial_space_[key] = Read(field, Json::json_pointer() / key, functions);
+      initial_space_[key] = Read(field, key, functions);
     }
   }
   if (const auto probability = options.Find("resample_probability")) {
@@ -51,7 +94,7 @@ Mutations::Mutations(const Field& options, const SampleFunctions& functions) {
   }
 }
 
-Json Mutations::Read(const Field& field, const Json::json_pointer& path,
+Json Mutations::Read(const Field& field, const std::string& path,
                      const SampleFunctions& functions) {
   constexpr const char* kForms =
       R"(a list of values, a distribution such as {"uniform": [0, 1]}, or an object of these)";
@@ -68,7 +111,7 @@ Json Mutations::Read(const Field& field, const Json::json_pointer& path,
   }
   if (!NamesARange(form)) {
     for (const auto& [key, member] : field.Members())
-      space[key] = Read(member, path / key, functions);
+      space[key] = Read(member, ChildPath(path, key), functions);
     return space;
   }
   if (Lower(form.begin().key()) == "expr") field.Expected(kForms);
@@ -87,16 +130,15 @@ Json Mutations::Read(const Field& field, const Json::json_pointer& path,
 
 Config Mutations::Apply(Config config, Random& random) const {
   for (const Parameter& parameter : parameters_) {
-    if (!config.contains(parameter.path)) continue;
-    Json value = Mutate(parameter, config, random);
-    config[parameter.path] = std::move(value);
+    if (Json* value = FindParameter(config, parameter.path))
+      *value = Mutate(parameter, config, random);
   }
   return config;
 }
 
 Json Mutations::Mutate(const Parameter& parameter, const Config& config,
                        Random& random) const {
-  const Json& value = config[parameter.path];
+  const Json& value = *FindPath(config, parameter.path);
   const bool redraws = random.Unit() < resample_probability_;
   if (const std::vector<Json>& options = parameter.options; !options.empty()) {
     const auto found = std::ranges::find(options, value);

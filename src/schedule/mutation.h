@@ -2,6 +2,8 @@
 #define TUNE_SCHEDULE_MUTATION_H_
 
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/random.h"
@@ -10,8 +12,15 @@
 
 namespace tune::internal {
 
-// Whether an object stands for one parameter and not for a nest of them.
-bool NamesARange(const Json& form);
+// Adds to `config`, a search space as JSON, the parameters of `defaults` that
+// it lacks. A key such as "opt/lr" is a path, if `config` nests values there.
+void AddMissingParameters(Json& config, const Json& defaults);
+
+// The parameter at a path such as "opt/lr"; null if it is inactive.
+Json* FindParameter(Config& config, std::string_view path);
+
+// The path of `key` within the object at `path`, which is empty at the top.
+std::string ChildPath(const std::string& path, const std::string& key);
 
 // PBT's `hyperparam_mutations`, and the options that say how they apply.
 class Mutations {
@@ -28,14 +37,14 @@ class Mutations {
  private:
   // One of `options`, `number` and `function` is set.
   struct Parameter {
-    Json::json_pointer path;
+    std::string path;
     std::vector<Json> options = {};
     std::optional<Distribution> number = std::nullopt;
     SampleFunctions::mapped_type function = nullptr;
   };
 
   // Returns the field as a search space.
-  Json Read(const Field& field, const Json::json_pointer& path,
+  Json Read(const Field& field, const std::string& path,
             const SampleFunctions& functions);
   Json Mutate(const Parameter& parameter, const Config& config,
               Random& random) const;

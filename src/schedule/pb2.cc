@@ -5,14 +5,15 @@
 #include <deque>
 
 #include "gp/bandit.h"
+#include "schedule/mutation.h"
 #include "schedule/population.h"
 
 namespace tune::internal {
 namespace {
 
 // One key of hyperparam_bounds, as a coordinate in [0, 1].
-struct Dial {
-  Json::json_pointer path;
+struct Hyperparameter {
+  std::string path;
   Distribution range;
 
   double Warp(double value) const {
@@ -21,11 +22,11 @@ struct Dial {
 
   // The middle, for a config in which the key is inactive.
   double PositionIn(const Config& config) const {
-    if (!config.contains(path) || !config[path].is_number() ||
-        range.low() == range.high())
+    const Json* given = FindPath(config, path);
+    if (given == nullptr || !given->is_number() || range.low() == range.high())
       return 0.5;
     const double value =
-        std::clamp(config[path].get<double>(), range.low(), range.high());
+        std::clamp(given->get<double>(), range.low(), range.high());
     return (Warp(value) - Warp(range.low())) /
            (Warp(range.high()) - Warp(range.low()));
   }
@@ -38,14 +39,14 @@ struct Dial {
 };
 
 // Returns the field as a search space.
-Json ReadDials(const Field& field, const Json::json_pointer& path,
-               std::vector<Dial>& dials) {
+Json ReadBounds(const Field& field, const std::string& path,
+                std::vector<Hyperparameter>& parameters) {
   constexpr const char* kForms =
       R"([low, high], a bounded distribution such as {"loguniform": [1e-4, 1]}, or an object of these)";
   const Json& form = field.json();
   if (!form.is_structured() || form.empty()) field.Expected(kForms);
   if (form.is_array() && !path.empty()) {
-    dials.push_back({path, Distribution("uniform", field)});
+    parameters.push_back({path, Distribution("uniform", field)});
     return {{"uniform", form}};
   }
   const auto members = field.Members();
@@ -54,21 +55,23 @@ Json ReadDials(const Field& field, const Json::json_pointer& path,
     if (name == "choice" || name == "ordinal" || name == "grid_search")
       field.Expected(kForms);
     if (std::ranges::count(Distribution::Names(), name) > 0) {
-      dials.push_back({path, Distribution(name, members[0].second)});
-      if (std::isinf(dials.back().range.high())) field.Expected(kForms);
+      parameters.push_back({path, Distribution(name, members[0].second)});
+      if (std::isinf(parameters.back().range.high())) field.Expected(kForms);
       return form;
     }
   }
   Json space = Json::object();
   for (const auto& [key, member] : members)
-    space[key] = ReadDials(member, path / key, dials);
+    space[key] = ReadBounds(member, ChildPath(path, key), parameters);
   return space;
 }
 
+// Gives a copy the values under which a model of recent intervals lets the
+// score rise fastest, optimistically.
 class BanditExplorer : public Explorer {
  public:
-  BanditExplorer(std::vector<Dial> dials, Finisher finisher)
-      : dials_(std::move(dials)), finisher_(std::move(finisher)) {}
+  BanditExplorer(std::vector<Hyperparameter> parameters, Finisher finisher)
+      : parameters_(std::move(parameters)), finisher_(std::move(finisher)) {}
 
   void Learn(const Standing& from, const Standing& to) override {
     constexpr size_t kWindow = 200;
@@ -89,11 +92,12 @@ class BanditExplorer : public Explorer {
     for (const Arm& arm : RankArms({pulls_.begin(), pulls_.end()},
                                    {donor.time, donor.score}, pending, seed)) {
       Config config = *donor.config;
-      for (size_t i = 0; i < dials_.size(); ++i) {
-        if (config.contains(dials_[i].path))
-          config[dials_[i].path] = dials_[i].ValueAt(arm[i]);
+      for (size_t i = 0; i < parameters_.size(); ++i) {
+        if (Json* value = FindParameter(config, parameters_[i].path))
+          *value = parameters_[i].ValueAt(arm[i]);
       }
-      if (auto finished = finisher_.Finish(std::move(config), seed))
+      if (auto finished =
+              finisher_.Finish(*donor.config, std::move(config), seed))
         return *finished;
     }
     return *donor.config;
@@ -102,11 +106,12 @@ class BanditExplorer : public Explorer {
  private:
   Arm ArmOf(const Config& config) const {
     Arm arm;
-    for (const Dial& dial : dials_) arm.push_back(dial.PositionIn(config));
+    for (const Hyperparameter& parameter : parameters_)
+      arm.push_back(parameter.PositionIn(config));
     return arm;
   }
 
-  std::vector<Dial> dials_;
+  std::vector<Hyperparameter> parameters_;
   Finisher finisher_;
   std::deque<Pull> pulls_;
 };
@@ -117,13 +122,12 @@ SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting) {
   options.AllowKeys({"type", "time_attr", "perturbation_interval",
                      "quantile_fraction", "synch", "hyperparam_bounds",
                      "custom_explore_fn"});
-  std::vector<Dial> dials;
-  Json space =
-      ReadDials(options.Get("hyperparam_bounds"), Json::json_pointer(), dials);
+  std::vector<Hyperparameter> parameters;
+  Json space = ReadBounds(options.Get("hyperparam_bounds"), "", parameters);
   SchedulerChoice choice =
       ReadPopulation(options, setting,
                      std::make_unique<BanditExplorer>(
-                         std::move(dials), Finisher(options, setting)));
+                         std::move(parameters), Finisher(options, setting)));
   choice.initial_space = std::move(space);
   return choice;
 }

@@ -6,6 +6,7 @@
 namespace tune::internal {
 namespace {
 
+// Gives a copy its donor's config, mutated at random.
 class Perturber : public Explorer {
  public:
   Perturber(Mutations mutations, Finisher finisher)
@@ -17,7 +18,8 @@ class Perturber : public Explorer {
     Random random(seed);
     for (int tries = 0; tries < kMostTries; ++tries) {
       Config mutated = mutations_.Apply(*donor.config, random);
-      if (auto config = finisher_.Finish(std::move(mutated), random.Next()))
+      if (auto config = finisher_.Finish(*donor.config, std::move(mutated),
+                                         random.Next()))
         return *config;
     }
     return *donor.config;

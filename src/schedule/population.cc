@@ -250,13 +250,17 @@ SchedulerChoice ReadPopulation(const Field& options,
 }
 
 Finisher::Finisher(const Field& options, const SchedulerSetting& setting)
-    : admits_(setting.admits), derive_(setting.derive) {
+    : admits_(setting.admits),
+      derive_(setting.derive),
+      conform_(setting.conform) {
   if (const auto custom = options.Find("custom_explore_fn")) {
     custom_ = ReadFunctionOption(*custom, setting.functions, "functions");
   }
 }
 
-std::optional<Config> Finisher::Finish(Config config, uint64_t seed) const {
+std::optional<Config> Finisher::Finish(const Config& donor, Config config,
+                                       uint64_t seed) const {
+  if (conform_) config = conform_(donor, std::move(config), seed);
   if (derive_) config = derive_(std::move(config));
   if (custom_) {
     config = custom_(config, seed);

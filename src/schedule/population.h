@@ -38,18 +38,21 @@ SchedulerChoice ReadPopulation(const Field& options,
                                const SchedulerSetting& setting,
                                std::unique_ptr<Explorer> explorer);
 
-// The last steps of exploring: `custom_explore_fn`, formulas and constraints.
+// The last steps of exploring: conditional parameters, `custom_explore_fn`,
+// formulas and constraints.
 class Finisher {
  public:
   Finisher(const Field& options, const SchedulerSetting& setting);
 
-  // Nothing if the config breaks a constraint.
-  std::optional<Config> Finish(Config config, uint64_t seed) const;
+  // `config` is a changed copy of `donor`. Nothing if it breaks a constraint.
+  std::optional<Config> Finish(const Config& donor, Config config,
+                               uint64_t seed) const;
 
  private:
   SampleFunctions::mapped_type custom_;
   std::function<bool(const Json&)> admits_;
   std::function<Json(Json)> derive_;
+  std::function<Json(const Json&, Json, uint64_t)> conform_;
 };
 
 }  // namespace tune::internal

@@ -9,6 +9,7 @@
 #include "schedule/catalog.h"
 #include "schedule/mutation.h"
 #include "search/catalog.h"
+#include "space/conform.h"
 #include "spec/settings_file.h"
 
 namespace tune::internal {
@@ -158,19 +159,11 @@ SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
              return ReadFile(spec.base_dir / path);
            },
        .admits = [space](const Json& config) { return Admits(*space, config); },
-       .derive =
-           [space](const Json& config) { return Derive(*space, config); }});
-}
-
-void AddMissing(Json& config, const Json& defaults) {
-  for (const auto& [key, value] : defaults.items()) {
-    if (!config.contains(key)) {
-      config[key] = value;
-    } else if (config[key].is_object() && value.is_object() &&
-               !NamesARange(config[key]) && !NamesARange(value)) {
-      AddMissing(config[key], value);
-    }
-  }
+       .derive = [space](const Json& config) { return Derive(*space, config); },
+       .conform =
+           [space](const Json& before, Json after, uint64_t seed) {
+             return Conform(*space, before, std::move(after), seed);
+           }});
 }
 
 Space ReadSpace(const Field& root, const Experiment& experiment,
@@ -180,7 +173,7 @@ Space ReadSpace(const Field& root, const Experiment& experiment,
   if (!config.is_object()) given->Expected("an object of parameters");
 
   if (choice.replays) config.update(choice.initial_space);
-  AddMissing(config, choice.initial_space);
+  AddMissingParameters(config, choice.initial_space);
   Space space = Space::Read(Field(config, "config"), experiment.functions);
   if (const auto list = root.Find("constraints")) space.ReadConstraints(*list);
   return space;

@@ -68,5 +68,20 @@ TEST(Mutations, LeaveInactiveKeysAbsent) {
   EXPECT_EQ(Mutations(Field(options), {}).Apply(config, random), config);
 }
 
+TEST(Mutations, TakeAKeyWithASlashAsAPath) {
+  const Json options = Parse(R"({"resample_probability": 0,
+      "perturbation_factors": [2], "hyperparam_mutations": {
+      "opt/lr": {"uniform": [0, 9]}, "opt/new": [5], "sizes/1": [7],
+      "net/drop": [0.5], "flat/key": [3], "own/key": [4]}})");
+  const Mutations mutations(Field(options), {});
+  Json space = Parse(R"({"opt": {"lr": 1.5}, "sizes": [1, 2], "own/key": 0,
+      "net": {"choice": [{"drop": 0.1}]}})");
+  AddMissingParameters(space, mutations.initial_space());
+  Random random(1);
+  EXPECT_EQ(mutations.Apply(Sample(Space::Read(Field(space), {}), 0), random),
+            Parse(R"({"opt": {"lr": 3, "new": 5}, "sizes": [1, 7],
+                "net": {"drop": 0.5}, "flat/key": 3, "own/key": 4})"));
+}
+
 }  // namespace
 }  // namespace tune::internal::sim
