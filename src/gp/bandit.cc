@@ -12,7 +12,7 @@ namespace {
 
 // variance * exp(-distance^2 / length - rate * |time apart| / 2), where the
 // first coordinate is the time and the distance is over the others.
-class DriftingKernel : public Kernel {
+class TimeVaryingKernel : public Kernel {
  public:
   std::vector<Prior> Priors() const override {
     return {{.median = 1, .log_sd = 1},
@@ -49,19 +49,19 @@ class DriftingKernel : public Kernel {
   }
 };
 
-// Maps circumstances so that the present and all past ones lie in [0, 1].
-class Coordinates {
+// Maps contexts so that the present and all past ones lie in [0, 1].
+class UnitScaler {
  public:
-  Coordinates(const std::vector<Pull>& pulls, Circumstances now)
+  UnitScaler(const std::vector<Pull>& pulls, Context now)
       : low_(now), high_(now) {
     for (const Pull& pull : pulls) {
-      const auto [time, level] = pull.circumstances;
+      const auto [time, level] = pull.context;
       low_ = {std::min(low_.time, time), std::min(low_.level, level)};
       high_ = {std::max(high_.time, time), std::max(high_.level, level)};
     }
   }
 
-  Vector Of(Circumstances at, const Arm& arm) const {
+  Vector Of(Context at, const Arm& arm) const {
     Vector x(arm.size() + 2);
     x[0] = Share(at.time, low_.time, high_.time);
     x[1] = Share(at.level, low_.level, high_.level);
@@ -76,27 +76,27 @@ class Coordinates {
     return span > 0 ? (value / 2 - low / 2) / span : 0;
   }
 
-  Circumstances low_;
-  Circumstances high_;
+  Context low_;
+  Context high_;
 };
 
 }  // namespace
 
-std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Circumstances now,
+std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Context now,
                           const std::vector<Arm>& pending, uint64_t seed) {
-  const Coordinates coordinates(pulls, now);
+  const UnitScaler scaler(pulls, now);
   const size_t controls = pulls[0].arm.size();
   Matrix points(pulls.size(), controls + 2);
   Vector rewards(pulls.size());
   for (Eigen::Index i = 0; i < rewards.size(); ++i) {
-    points.row(i) = coordinates.Of(pulls[i].circumstances, pulls[i].arm);
+    points.row(i) = scaler.Of(pulls[i].context, pulls[i].arm);
     rewards[i] = pulls[i].reward;
   }
   rewards = Standardise(rewards).cwiseMax(-2).cwiseMin(2);
-  const DriftingKernel kernel;
+  const TimeVaryingKernel kernel;
   GaussianProcess process(kernel, FitHyperparameters(kernel, points, rewards),
                           points, rewards);
-  for (const Arm& arm : pending) process.AddPending(coordinates.Of(now, arm));
+  for (const Arm& arm : pending) process.AddPending(scaler.Of(now, arm));
   const double kappa = std::sqrt(
       0.2 + std::max(0.0, std::log(0.4 * static_cast<double>(pulls.size()))));
 
@@ -115,7 +115,7 @@ std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Circumstances now,
                               : std::clamp(control + spread * random.Normal(),
                                            0.0, 1.0);
       }
-      candidates.row(i) = coordinates.Of(now, arms[i]);
+      candidates.row(i) = scaler.Of(now, arms[i]);
     }
     const Prediction prediction = process.Predict(candidates);
     for (int i = 0; i < kPerRound; ++i) {

@@ -8,11 +8,11 @@ namespace {
 
 // 1 for each coordinate that may move downhill, else 0.
 Vector FreeCoordinates(const Vector& x, const Vector& gradient,
-                       const Descent& descent) {
+                       const MinimiseOptions& options) {
   Vector free(x.size());
   for (Eigen::Index i = 0; i < x.size(); ++i) {
     const bool held =
-        gradient[i] > 0 ? x[i] <= descent.low[i] : x[i] >= descent.high[i];
+        gradient[i] > 0 ? x[i] <= options.low[i] : x[i] >= options.high[i];
     free[i] = held ? 0 : 1;
   }
   return free;
@@ -21,7 +21,7 @@ Vector FreeCoordinates(const Vector& x, const Vector& gradient,
 }  // namespace
 
 Vector Minimise(const Differentiable& function, Vector start,
-                const Descent& descent) {
+                const MinimiseOptions& options) {
   constexpr int kMaxBacktracks = 8;
   Vector x = std::move(start);
   Vector gradient(x.size());
@@ -30,19 +30,19 @@ Vector Minimise(const Differentiable& function, Vector start,
   if (!std::isfinite(value) || x.size() == 0) return x;
   Matrix inverse_hessian = Matrix::Identity(x.size(), x.size());
   bool scaled = false;
-  for (int step = 0; step < descent.max_steps; ++step) {
-    const Vector free = FreeCoordinates(x, gradient, descent);
+  for (int step = 0; step < options.max_steps; ++step) {
+    const Vector free = FreeCoordinates(x, gradient, options);
     Vector direction = gradient.cwiseProduct(free);
     direction =
         -inverse_hessian.lazyProduct(direction).cwiseProduct(free).eval();
-    if (!(-direction.dot(gradient) > descent.tolerance)) break;
+    if (!(-direction.dot(gradient) > options.tolerance)) break;
     direction *=
-        std::min(1.0, descent.longest_step / direction.cwiseAbs().maxCoeff());
+        std::min(1.0, options.longest_step / direction.cwiseAbs().maxCoeff());
 
     Vector next;
     double next_value = value;
     for (int i = 0; i < kMaxBacktracks && !(next_value < value); ++i) {
-      next = (x + direction).cwiseMax(descent.low).cwiseMin(descent.high);
+      next = (x + direction).cwiseMax(options.low).cwiseMin(options.high);
       next_value = function(next, next_gradient);
       if (!std::isfinite(next_value)) next_value = value;
       direction *= 0.25;

@@ -11,7 +11,8 @@ namespace tune::internal {
 // rules `x` out.
 using Differentiable = std::function<double(const Vector& x, Vector& gradient)>;
 
-struct Descent {
+// The box to search, and when to stop.
+struct MinimiseOptions {
   Vector low;
   Vector high;
   double longest_step = 1;  // In any one coordinate.
@@ -22,7 +23,7 @@ struct Descent {
 // A local minimum within a box, by BFGS on the coordinates that no bound holds.
 // Never worse than `start`, which must lie in the box.
 Vector Minimise(const Differentiable& function, Vector start,
-                const Descent& descent);
+                const MinimiseOptions& options);
 
 }  // namespace tune::internal
 

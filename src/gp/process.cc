@@ -42,8 +42,9 @@ Hyperparameters FromLogarithms(const Vector& logs) {
 }
 
 // Minus the log marginal likelihood, up to a constant.
-double Misfit(const Kernel& kernel, const Matrix& points, const Vector& values,
-              const Vector& logs, Vector& gradient) {
+double NegativeLogLikelihood(const Kernel& kernel, const Matrix& points,
+                             const Vector& values, const Vector& logs,
+                             Vector& gradient) {
   const Hyperparameters at = FromLogarithms(logs);
   Matrix factor;
   if (!Factorise(kernel, at, points, factor)) {
@@ -79,10 +80,11 @@ Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
   const Vector precision = each(&Prior::log_sd).square().inverse();
   double least = std::numeric_limits<double>::infinity();
   const auto objective = [&](const Vector& logs, Vector& gradient) {
-    const double misfit = Misfit(kernel, points, values, logs, gradient);
+    const double likelihood_term =
+        NegativeLogLikelihood(kernel, points, values, logs, gradient);
     const Vector pull = (logs - centre).cwiseProduct(precision);
     gradient += pull;
-    const double value = misfit + pull.dot(logs - centre) / 2;
+    const double value = likelihood_term + pull.dot(logs - centre) / 2;
     least = std::min(least, value);
     return value;
   };
@@ -122,7 +124,7 @@ void GaussianProcess::Add(const Vector& x, double value) {
   const double pivot =
       std::sqrt(std::max(variance_ - row.squaredNorm(), variance_ * 1e-12) +
                 hyperparameters_.noise);
-  const double surprise = value - mean_ - row.dot(whitened_);
+  const double residual = value - mean_ - row.dot(whitened_);
   points_.conservativeResize(n + 1, Eigen::NoChange);
   points_.row(n) = x;
   factor_.conservativeResize(n + 1, n + 1);
@@ -130,13 +132,13 @@ void GaussianProcess::Add(const Vector& x, double value) {
   factor_.row(n).head(n) = row;
   factor_(n, n) = pivot;
   whitened_.conservativeResize(n + 1);
-  whitened_[n] = surprise / pivot;
+  whitened_[n] = residual / pivot;
 }
 
 double GaussianProcess::AddPending(const Vector& x) {
-  const double believed = Predict(x.transpose()).mean[0];
-  Add(x, believed);
-  return believed;
+  const double mean = Predict(x.transpose()).mean[0];
+  Add(x, mean);
+  return mean;
 }
 
 Prediction GaussianProcess::Predict(const Matrix& points) const {

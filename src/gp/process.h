@@ -8,6 +8,7 @@
 
 namespace tune::internal {
 
+// What is fitted: the kernel's parameters, and the noise in the values.
 struct Hyperparameters {
   Vector kernel;
   double noise = 0;  // A variance.
@@ -30,6 +31,8 @@ struct Prediction {
   Vector sd;  // Above 0.
 };
 
+// The posterior over functions, given values at some points and fixed
+// hyperparameters.
 class GaussianProcess {
  public:
   // Takes at least one point, in O(n^3). The kernel must outlive this.

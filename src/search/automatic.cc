@@ -23,6 +23,8 @@ bool SuitsCmaes(const std::vector<Axis>& axes) {
          });
 }
 
+// Passes each suggestion to the strategy that suits the space and the number of
+// trials so far.
 class Automatic : public SearchStrategy {
  public:
   Automatic(const Encoding& encoding, int64_t handover)
@@ -33,22 +35,22 @@ class Automatic : public SearchStrategy {
   void OnSettled(const History& history, TrialId trial) override {
     if (!cmaes_ || !history.study().further_objectives.empty()) return;
     if (history.settled_count() == handover_)
-      cmaes_->StartFrom(history.Gather());
+      cmaes_->StartFrom(history.GetObservations());
     if (history.settled_count() > handover_) cmaes_->OnSettled(history, trial);
   }
 
-  std::optional<Point> Suggest(const Situation& now,
+  std::optional<Point> Suggest(const SearchState& state,
                                Random& random) const override {
-    return Current(now).Suggest(now, random);
+    return Current(state).Suggest(state, random);
   }
 
  private:
-  const SearchStrategy& Current(const Situation& now) const {
-    if (now.history.settled_count() < handover_) {
-      if (now.domain.axes().size() > kMostAxesForGp) return tpe_;
+  const SearchStrategy& Current(const SearchState& state) const {
+    if (state.history.settled_count() < handover_) {
+      if (state.domain.axes().size() > kMostAxesForGp) return tpe_;
       return gp_;
     }
-    if (!now.history.study().further_objectives.empty()) return nsga2_;
+    if (!state.history.study().further_objectives.empty()) return nsga2_;
     if (cmaes_) return *cmaes_;
     return tpe_;
   }

@@ -20,8 +20,8 @@ Vector RankWeights(size_t parents) {
 }
 
 // The learning rates of Hansen's tutorial, in its symbols.
-struct Rates {
-  Rates(double n, const Vector& weights)
+struct LearningRates {
+  LearningRates(double n, const Vector& weights)
       : mu_eff(1 / weights.squaredNorm()),
         c_sigma((mu_eff + 2) / (n + mu_eff + 5)),
         d_sigma(1 + c_sigma +
@@ -52,14 +52,15 @@ void Cmaes::Restart(const Vector& mean, double step_size) {
   step_size_ = step_size;
   covariance_ = factor_ = Matrix::Identity(mean_.size(), mean_.size());
   step_path_ = covariance_path_ = Vector::Zero(mean_.size());
-  odds_.clear();
+  probabilities_.clear();
   for (const Axis& axis : axes_) {
-    odds_.emplace_back(axis.categorical ? axis.size : 0, axis.spacing());
+    probabilities_.emplace_back(axis.categorical ? axis.size : 0,
+                                axis.spacing());
   }
 }
 
-void Cmaes::StartFrom(const Evidence& evidence) {
-  const std::vector<const Point*> parents = Parents(evidence);
+void Cmaes::StartFrom(const Observations& observations) {
+  const std::vector<const Point*> parents = Parents(observations);
   if (parents.empty() || ordered_.empty()) return;
   mean_ += Offset(*parents[0]);
   const double spread =
@@ -67,11 +68,12 @@ void Cmaes::StartFrom(const Evidence& evidence) {
   Restart(mean_, std::clamp(spread, 1e-3, kFirstStepSize));
 }
 
-std::vector<const Point*> Cmaes::Parents(const Evidence& evidence) const {
+std::vector<const Point*> Cmaes::Parents(
+    const Observations& observations) const {
   std::vector<const Point*> parents;
-  for (const size_t index : BestFirst(evidence.losses)) {
-    if (parents.size() < population_ / 2 && !evidence.failed[index]) {
-      parents.push_back(evidence.points[index]);
+  for (const size_t index : BestFirst(observations.losses)) {
+    if (parents.size() < population_ / 2 && !observations.failed[index]) {
+      parents.push_back(observations.points[index]);
     }
   }
   return parents;
@@ -89,13 +91,14 @@ Vector Cmaes::Offset(const Point& point) const {
 void Cmaes::OnSettled(const History& history, TrialId trial) {
   generation_.push_back(trial);
   if (generation_.size() < population_) return;
-  const auto parents = Parents(history.Gather(std::exchange(generation_, {})));
+  const auto parents =
+      Parents(history.GetObservations(std::exchange(generation_, {})));
   if (parents.empty()) {  // All failed, so look further afield.
     step_size_ *= step_size_ < 2 * kFirstStepSize ? 1.5 : 1;
     return;
   }
   const Vector weights = RankWeights(parents.size());
-  AdaptOdds(parents, weights);
+  AdaptProbabilities(parents, weights);
   if (ordered_.empty()) return;
   AdaptNormal(parents, weights);
 
@@ -115,7 +118,7 @@ void Cmaes::OnSettled(const History& history, TrialId trial) {
 void Cmaes::AdaptNormal(const std::vector<const Point*>& parents,
                         const Vector& weights) {
   const auto n = static_cast<double>(mean_.size());
-  const Rates r(n, weights);
+  const LearningRates r(n, weights);
   const double longest = std::sqrt(n) + 2 * n / (n + 2);
   Vector shift = Vector::Zero(mean_.size());
   Matrix scatter = Matrix::Zero(mean_.size(), mean_.size());
@@ -147,31 +150,32 @@ void Cmaes::AdaptNormal(const std::vector<const Point*>& parents,
       std::min(1.0, r.c_sigma / r.d_sigma * (step_path_.norm() / r.chi - 1)));
 }
 
-void Cmaes::AdaptOdds(const std::vector<const Point*>& parents,
-                      const Vector& weights) {
+void Cmaes::AdaptProbabilities(const std::vector<const Point*>& parents,
+                               const Vector& weights) {
   constexpr double kRate = 0.3;
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     for (size_t i = 0; i < parents.size() && axes_[axis].categorical; ++i) {
       const double category = (*parents[i])[axis];
       if (!IsActive(category)) continue;
-      for (double& odds : odds_[axis]) odds *= 1 - kRate * weights[i];
-      odds_[axis][static_cast<size_t>(category)] += kRate * weights[i];
+      for (double& probability : probabilities_[axis])
+        probability *= 1 - kRate * weights[i];
+      probabilities_[axis][static_cast<size_t>(category)] += kRate * weights[i];
     }
   }
 }
 
-std::optional<Point> Cmaes::Suggest(const Situation& now,
+std::optional<Point> Cmaes::Suggest(const SearchState& state,
                                     Random& random) const {
-  return FirstAccepted(now.domain, random, [&](int attempt) {
+  return FirstAccepted(state.domain, random, [&](int attempt) {
     // No stepped or categorical axis freezes, least of all amid tried points.
     const double stray = (0.3 + attempt / 20.0) / axes_.size();
     Point point(axes_.size(), kInactive);
     for (size_t i = 0; i < axes_.size(); ++i) {
-      if (odds_[i].empty() || random.Unit() < stray) continue;
+      if (probabilities_[i].empty() || random.Unit() < stray) continue;
       double pick = random.Unit();
       size_t category = 0;
-      while (category + 1 < odds_[i].size() &&
-             (pick -= odds_[i][category]) >= 0) {
+      while (category + 1 < probabilities_[i].size() &&
+             (pick -= probabilities_[i][category]) >= 0) {
         ++category;
       }
       point[i] = static_cast<double>(category);

@@ -44,7 +44,7 @@ double Curve::At(int64_t step) const {
       1.0 * (step - before->first) / (after->first - before->first));
 }
 
-std::vector<double> FinalLosses(const std::vector<Training>& runs) {
+std::vector<double> FinalLosses(const std::vector<TrialCurve>& runs) {
   std::vector<double> finals;
   std::vector<size_t> known;
   std::map<int64_t, std::vector<size_t>, std::greater<>> cut_at;

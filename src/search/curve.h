@@ -26,7 +26,8 @@ class Curve {
   std::vector<std::pair<int64_t, double>> points_;
 };
 
-struct Training {
+// A learning curve, and whether the scheduler ended it early.
+struct TrialCurve {
   const Curve* curve = nullptr;  // Not empty.
   bool cut_short = false;
 };
@@ -34,7 +35,7 @@ struct Training {
 // The loss at which each run ended, or would have. A run that was cut short is
 // ranked among those that went further, by their losses at its last step, and
 // gets the final loss that has the same rank among theirs.
-std::vector<double> FinalLosses(const std::vector<Training>& runs);
+std::vector<double> FinalLosses(const std::vector<TrialCurve>& runs);
 
 }  // namespace tune::internal
 

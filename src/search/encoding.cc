@@ -74,7 +74,7 @@ std::optional<Encoding::Encoded> Encoding::Encode(const Json& config) const {
                                        ? axis.Snap(node.number->ToUnit(value))
                                        : axis.At(static_cast<uint64_t>(value));
   };
-  if (!Dissect(*space_, config, visit)) return std::nullopt;
+  if (!VisitValues(*space_, config, visit)) return std::nullopt;
   return encoded;
 }
 

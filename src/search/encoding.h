@@ -41,11 +41,15 @@ struct Axis {
   double FromDraw(double unit) const;
   // Whether it is ordered, with so many values that a model can treat it as
   // continuous.
-  bool is_fine() const { return !categorical && (size == 0 || size > 12); }
+  bool is_nearly_continuous() const {
+    return !categorical && (size == 0 || size > 12);
+  }
   // About the distance between values; 0 if it is continuous.
   double spacing() const { return size == 0 ? 0 : 1.0 / size; }
 };
 
+// Converts between the configs of a space and points. Immutable, so threads may
+// share it.
 class Encoding {
  public:
   struct Encoded {

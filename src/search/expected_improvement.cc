@@ -9,18 +9,18 @@
 namespace tune::internal {
 namespace {
 
-// 0 inside the ball, or without one.
-double Overshoot(const std::optional<Ball>& ball, const Matrix& rows,
-                 Eigen::Index row) {
-  if (!ball) return 0;
-  return std::max(0.0, SquaredDistance(rows, row, ball->centre, 0) /
-                               std::pow(ball->radius, 2) -
+// 0 inside the region, or without one.
+double DistanceOutside(const std::optional<TrustRegion>& region,
+                       const Matrix& rows, Eigen::Index row) {
+  if (!region) return 0;
+  return std::max(0.0, SquaredDistance(rows, row, region->centre, 0) /
+                               std::pow(region->radius, 2) -
                            1);
 }
 
 // Keeps the order of negligible gains but not their ratios, which are so vast
 // that no penalty could tell against them.
-double Cushioned(double log_gain) {
+double CompressNegligible(double log_gain) {
   constexpr double kNegligible = -7;
   if (log_gain > kNegligible) return log_gain;
   return kNegligible - std::log1p(kNegligible - log_gain);
@@ -49,30 +49,31 @@ ExpectedImprovement::ExpectedImprovement(
       failures_(std::move(failures)),
       axes_(axes),
       pending_(AsRows(pending, axes)),
-      believed_(pending_.rows()) {
+      pending_means_(pending_.rows()) {
   for (Eigen::Index i = 0; i < pending_.rows(); ++i) {
-    believed_[i] = losses_.AddPending(pending_.row(i));
+    pending_means_[i] = losses_.AddPending(pending_.row(i));
   }
 }
 
-Acquisition ExpectedImprovement::Over(double best,
-                                      const std::optional<Ball>& ball) const {
+Acquisition ExpectedImprovement::Over(
+    double best, const std::optional<TrustRegion>& region) const {
   for (Eigen::Index i = 0; i < pending_.rows(); ++i) {
-    if (Overshoot(ball, pending_, i) < 0.5) best = std::min(best, believed_[i]);
+    if (DistanceOutside(region, pending_, i) < 0.5)
+      best = std::min(best, pending_means_[i]);
   }
-  return [this, best, ball](const std::vector<Point>& candidates) {
+  return [this, best, region](const std::vector<Point>& candidates) {
     std::vector<const Point*> points;
     points.reserve(candidates.size());
     for (const Point& candidate : candidates) points.push_back(&candidate);
     const Matrix rows = AsRows(points, axes_);
     const Prediction loss = losses_.Predict(rows);
-    const Vector safety = LogSafety(rows);
+    const Vector weights = LogSuccessWeight(rows);
     std::vector<double> scores(candidates.size());
     for (size_t i = 0; i < scores.size(); ++i) {
-      scores[i] =
-          Cushioned(LogExpectedImprovement(loss.mean[i], loss.sd[i], best)) +
-          safety[i] + LogClearance(rows, i) -
-          20 * std::pow(Overshoot(ball, rows, i), 2);
+      scores[i] = CompressNegligible(
+                      LogExpectedImprovement(loss.mean[i], loss.sd[i], best)) +
+                  weights[i] + LogPendingPenalty(rows, i) -
+                  20 * std::pow(DistanceOutside(region, rows, i), 2);
     }
     return scores;
   };
@@ -80,8 +81,8 @@ Acquisition ExpectedImprovement::Over(double best,
 
 // With noise, or near an optimum, the model alone would ask for a running
 // trial's point again.
-double ExpectedImprovement::LogClearance(const Matrix& rows,
-                                         Eigen::Index row) const {
+double ExpectedImprovement::LogPendingPenalty(const Matrix& rows,
+                                              Eigen::Index row) const {
   constexpr double kRadius = 0.02;
   double sum = 0;
   for (Eigen::Index i = 0; i < pending_.rows(); ++i) {
@@ -95,21 +96,21 @@ double ExpectedImprovement::LogClearance(const Matrix& rows,
 // A multiple of the log chance of success. A failure teaches the model of the
 // losses nothing, so it goes on promising much there, and the chance itself
 // would not outweigh that.
-Vector ExpectedImprovement::LogSafety(const Matrix& rows) const {
+Vector ExpectedImprovement::LogSuccessWeight(const Matrix& rows) const {
   constexpr double kCaution = 10;
-  Vector safety = Vector::Zero(rows.rows());
-  if (!failures_) return safety;
+  Vector weights = Vector::Zero(rows.rows());
+  if (!failures_) return weights;
   const double success = failures_->values.minCoeff();
   const double gap = failures_->values.maxCoeff() - success;
   const Prediction failure = failures_->process.Predict(rows);
-  for (Eigen::Index i = 0; i < safety.size(); ++i) {
+  for (Eigen::Index i = 0; i < weights.size(); ++i) {
     const double z = (failure.mean[i] - success - gap / 2) /
                      std::hypot(failure.sd[i], gap / 10);
     // The logistic curve, scaled to match the normal one.
-    safety[i] = -kCaution * std::log1p(std::exp(1.7 * z)) +
-                LogNearnessToSuccess(*failures_, rows, i);
+    weights[i] = -kCaution * std::log1p(std::exp(1.7 * z)) +
+                 LogNearnessToSuccess(*failures_, rows, i);
   }
-  return safety;
+  return weights;
 }
 
 }  // namespace tune::internal

@@ -4,12 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include "search/climb.h"
+#include "search/maximise.h"
 #include "search/surrogate.h"
 
 namespace tune::internal {
 
-struct Ball {
+// A ball to which a local search keeps.
+struct TrustRegion {
   Matrix centre;  // One row.
   double radius = 0;
 };
@@ -25,20 +26,20 @@ class ExpectedImprovement {
                       const std::vector<const Point*>& pending,
                       const std::vector<Axis>& axes);
 
-  // For improving on `best`. It falls steeply outside the ball. Valid while
+  // For improving on `best`. It falls steeply outside the region. Valid while
   // this is.
-  Acquisition Over(double best,
-                   const std::optional<Ball>& ball = std::nullopt) const;
+  Acquisition Over(double best, const std::optional<TrustRegion>& region =
+                                    std::nullopt) const;
 
  private:
-  double LogClearance(const Matrix& rows, Eigen::Index row) const;
-  Vector LogSafety(const Matrix& rows) const;
+  double LogPendingPenalty(const Matrix& rows, Eigen::Index row) const;
+  Vector LogSuccessWeight(const Matrix& rows) const;
 
   GaussianProcess losses_;
   std::optional<Surrogate::Model> failures_;
   const std::vector<Axis>& axes_;
   Matrix pending_;
-  Vector believed_;
+  Vector pending_means_;
 };
 
 }  // namespace tune::internal

@@ -15,11 +15,11 @@ class Gp : public SearchStrategy {
  public:
   explicit Gp(const Encoding& encoding);
 
-  std::optional<Point> Suggest(const Situation& now,
+  std::optional<Point> Suggest(const SearchState& state,
                                Random& random) const override;
 
  private:
-  Sobol opening_;
+  Sobol initial_design_;
   Surrogate losses_;
   Surrogate failures_;
 };

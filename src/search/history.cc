@@ -19,14 +19,14 @@ uint64_t Fingerprint(const Point& point) {
 }
 
 // Gives failures the worst loss, and an infinitely good loss the best.
-void MakeFinite(Evidence& evidence, size_t objective) {
+void MakeFinite(Observations& observations, size_t objective) {
   // Leaves room for the sums and differences that models take.
   constexpr double kLargest = 1e150;
   double best = kLargest;
   double worst = -kLargest;
-  for (size_t i = 0; i < evidence.size(); ++i) {
-    double& loss = evidence.losses[i][objective];
-    if (evidence.failed[i] || std::isinf(loss)) continue;
+  for (size_t i = 0; i < observations.size(); ++i) {
+    double& loss = observations.losses[i][objective];
+    if (observations.failed[i] || std::isinf(loss)) continue;
     loss = std::clamp(loss, -kLargest, kLargest);
     best = std::min(best, loss);
     worst = std::max(worst, loss);
@@ -35,9 +35,9 @@ void MakeFinite(Evidence& evidence, size_t objective) {
   // Strictly worse, even if all the others are equal.
   const double margin =
       best < worst ? (worst - best) / 100 : 1 + std::abs(worst);
-  for (size_t i = 0; i < evidence.size(); ++i) {
-    double& loss = evidence.losses[i][objective];
-    loss = evidence.failed[i] ? worst + margin : std::max(loss, best);
+  for (size_t i = 0; i < observations.size(); ++i) {
+    double& loss = observations.losses[i][objective];
+    loss = observations.failed[i] ? worst + margin : std::max(loss, best);
   }
 }
 
@@ -51,7 +51,7 @@ bool History::Observe(const Fact& fact) {
   if (fact.kind == Kind::kTrialCreated) Create(fact);
   const auto found = records_.find(fact.trial);
   if (found == records_.end()) return false;
-  Record& record = found->second;
+  TrialRecord& record = found->second;
   switch (fact.kind) {
     case Kind::kResult:
       AddResult(record, fact.result);
@@ -93,7 +93,7 @@ void History::Create(const Fact& fact) {
   pending_.insert(fact.trial);
 }
 
-void History::AddResult(Record& record, const Result& result) {
+void History::AddResult(TrialRecord& record, const Result& result) {
   record.done = result.done;
   record.running = true;
   record.halted = false;
@@ -104,7 +104,7 @@ void History::AddResult(Record& record, const Result& result) {
   }
 }
 
-bool History::Settle(TrialId trial, Record& record) {
+bool History::Settle(TrialId trial, TrialRecord& record) {
   pending_.erase(trial);
   record.running = false;
   if (record.settled ||
@@ -122,7 +122,7 @@ void History::Prune() {
   constexpr size_t kBest = 96;
   constexpr size_t kNewest = 48;
   constexpr size_t kSampled = 64;
-  std::vector<size_t> order = BestFirst(Gather().losses);
+  std::vector<size_t> order = BestFirst(GetObservations().losses);
   std::sort(order.begin() + kBest, order.end(), std::greater());
   std::ranges::sort(
       order.begin() + kBest + kNewest, order.end(), {},
@@ -148,35 +148,36 @@ std::vector<const Point*> History::Pending() const {
   return points;
 }
 
-Evidence History::Gather(const std::vector<TrialId>& settled) const {
+Observations History::GetObservations(
+    const std::vector<TrialId>& settled) const {
   const size_t objectives = 1 + study_.further_objectives.size();
-  Evidence evidence;
+  Observations observations;
   std::vector<size_t> ran;
-  std::vector<std::vector<Training>> runs(objectives);
+  std::vector<std::vector<TrialCurve>> runs(objectives);
   for (const TrialId trial : settled) {
-    const Record& record = records_.at(trial);
+    const TrialRecord& record = records_.at(trial);
     if (!record.settled) continue;
     if (!record.failed) {
-      ran.push_back(evidence.size());
+      ran.push_back(observations.size());
       for (size_t j = 0; j < objectives; ++j) {
         runs[j].push_back({&record.curves[j], record.cut_short()});
       }
     }
-    evidence.points.push_back(&record.point);
-    evidence.losses.emplace_back(objectives);
-    evidence.failed.push_back(record.failed);
+    observations.points.push_back(&record.point);
+    observations.losses.emplace_back(objectives);
+    observations.failed.push_back(record.failed);
   }
   for (size_t j = 0; j < objectives; ++j) {
     const std::vector<double> finals = FinalLosses(runs[j]);
     for (size_t i = 0; i < ran.size(); ++i) {
-      evidence.losses[ran[i]][j] = finals[i];
+      observations.losses[ran[i]][j] = finals[i];
       if (!(finals[i] < std::numeric_limits<double>::infinity())) {
-        evidence.failed[ran[i]] = true;
+        observations.failed[ran[i]] = true;
       }
     }
   }
-  for (size_t j = 0; j < objectives; ++j) MakeFinite(evidence, j);
-  return evidence;
+  for (size_t j = 0; j < objectives; ++j) MakeFinite(observations, j);
+  return observations;
 }
 
 }  // namespace tune::internal

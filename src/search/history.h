@@ -16,7 +16,7 @@
 namespace tune::internal {
 
 // Trials to learn from, as parallel lists. Valid until the next fact.
-struct Evidence {
+struct Observations {
   std::vector<const Point*> points;
   // Finite. A trial that was cut short has an estimate, and one that failed or
   // ended in NaN has the worst of the others.
@@ -26,8 +26,10 @@ struct Evidence {
   size_t size() const { return points.size(); }
 };
 
-// A trial is settled once it has failed, or has paused or ended with a value
-// for each objective. No call's cost grows with the number of trials.
+// The trials that a searcher has been told of, with their points and losses.
+// A trial is settled, and so learned from, once it has failed, or has paused or
+// ended with a value for each objective. No call's cost grows with the number
+// of trials.
 class History {
  public:
   // Models learn from no more trials than this.
@@ -50,11 +52,11 @@ class History {
 
   // The settled trials, oldest first. Past kCapacity: the best, the newest and
   // a random sample of the others.
-  Evidence Gather() const { return Gather(pool_); }
-  Evidence Gather(const std::vector<TrialId>& settled) const;
+  Observations GetObservations() const { return GetObservations(pool_); }
+  Observations GetObservations(const std::vector<TrialId>& settled) const;
 
  private:
-  struct Record {
+  struct TrialRecord {
     Point point;
     std::vector<Curve> curves;  // For each objective.
     bool done = false;          // Its last result said so.
@@ -67,13 +69,13 @@ class History {
   };
 
   void Create(const Fact& fact);
-  void AddResult(Record& record, const Result& result);
-  bool Settle(TrialId trial, Record& record);
+  void AddResult(TrialRecord& record, const Result& result);
+  bool Settle(TrialId trial, TrialRecord& record);
   void Prune();
 
   const Encoding* encoding_;
   Study study_;
-  std::unordered_map<TrialId, Record> records_;
+  std::unordered_map<TrialId, TrialRecord> records_;
   std::unordered_set<uint64_t> tried_;
   std::set<TrialId> pending_;
   std::vector<TrialId> pool_;

@@ -43,27 +43,29 @@ Point Breed(Point child, const Point& other, const std::vector<Axis>& axes,
 
 }  // namespace
 
-std::optional<Point> Nsga2::Suggest(const Situation& now,
+std::optional<Point> Nsga2::Suggest(const SearchState& state,
                                     Random& random) const {
-  constexpr size_t kOpeningTrials = 16;
+  constexpr size_t kInitialTrials = 16;
   constexpr size_t kLargestPopulation = 50;
-  const Evidence evidence = now.history.Gather();
-  // It grows with the evidence, so that a short search selects too.
+  const Observations observations = state.history.GetObservations();
+  // It grows with the observations, so that a short search selects too.
   const size_t population = std::min<size_t>(
-      {kLargestPopulation, evidence.size() / 4,
-       static_cast<size_t>(std::ranges::count(evidence.failed, false))});
-  if (evidence.size() < kOpeningTrials || population == 0) {
-    return opening_.Suggest(now, random);
+      {kLargestPopulation, observations.size() / 4,
+       static_cast<size_t>(std::ranges::count(observations.failed, false))});
+  if (observations.size() < kInitialTrials || population == 0) {
+    return initial_design_.Suggest(state, random);
   }
-  const std::vector<size_t> order = BestFirst(evidence.losses);
+  const std::vector<size_t> order = BestFirst(observations.losses);
   const auto tournament = [&]() -> const Point& {
     const uint64_t first = random.Below(population);
-    return *evidence.points[order[std::min(first, random.Below(population))]];
+    return *observations
+                .points[order[std::min(first, random.Below(population))]];
   };
-  return FirstAccepted(now.domain, random, [&](int attempt) {
+  return FirstAccepted(state.domain, random, [&](int attempt) {
     const Point& mother = tournament();
     const Point& father = tournament();
-    return Breed(mother, father, now.domain.axes(), 1 + attempt / 20.0, random);
+    return Breed(mother, father, state.domain.axes(), 1 + attempt / 20.0,
+                 random);
   });
 }
 

@@ -10,13 +10,13 @@ namespace tune::internal {
 // population is the best of the trials settled so far.
 class Nsga2 : public SearchStrategy {
  public:
-  explicit Nsga2(const Encoding& encoding) : opening_(encoding) {}
+  explicit Nsga2(const Encoding& encoding) : initial_design_(encoding) {}
 
-  std::optional<Point> Suggest(const Situation& now,
+  std::optional<Point> Suggest(const SearchState& state,
                                Random& random) const override;
 
  private:
-  Sobol opening_;
+  Sobol initial_design_;
 };
 
 }  // namespace tune::internal

@@ -84,21 +84,21 @@ Sobol::Sobol(const Encoding& encoding) : directions_(1) {
   }
 }
 
-std::optional<Point> Sobol::Suggest(const Situation& now,
+std::optional<Point> Sobol::Suggest(const SearchState& state,
                                     Random& random) const {
   const uint64_t seed = DeriveSeed(
-      DeriveSeed(now.history.study().seed, "sobol"), now.domain.cell());
+      DeriveSeed(state.history.study().seed, "sobol"), state.domain.cell());
   Point point;
-  for (const Axis& axis : now.domain.axes()) {
+  for (const Axis& axis : state.domain.axes()) {
     uint32_t bits = 0;
     for (int i = 0; i < 32; ++i) {
-      if ((now.round >> i & 1) != 0) bits ^= directions_[point.size()][i];
+      if ((state.round >> i & 1) != 0) bits ^= directions_[point.size()][i];
     }
     bits = Scramble(bits, DeriveSeed(seed, point.size()));
     point.push_back(axis.FromDraw(bits * 0x1p-32));
   }
-  point = now.domain.Repair(std::move(point), random);
-  if (!now.domain.Accepts(point)) return std::nullopt;
+  point = state.domain.Repair(std::move(point), random);
+  if (!state.domain.Accepts(point)) return std::nullopt;
   return point;
 }
 

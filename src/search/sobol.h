@@ -16,7 +16,7 @@ class Sobol : public SearchStrategy {
  public:
   explicit Sobol(const Encoding& encoding);
 
-  std::optional<Point> Suggest(const Situation& now,
+  std::optional<Point> Suggest(const SearchState& state,
                                Random& random) const override;
 
  private:

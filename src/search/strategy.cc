@@ -6,6 +6,8 @@
 namespace tune::internal {
 namespace {
 
+// A Searcher made of a strategy: it turns facts into a history, and the
+// strategy's points into configs.
 class StrategySearcher : public Searcher {
  public:
   StrategySearcher(std::unique_ptr<SearchStrategy> strategy,

@@ -13,14 +13,16 @@
 
 namespace tune::internal {
 
-// What a strategy suggests from.
-struct Situation {
+// What a strategy makes one suggestion from.
+struct SearchState {
   const History& history;
   const Domain& domain;
-  int64_t round =
-      0;  // How often the grid has been walked; else the trial's id.
+  // How often the grid has been walked; without a grid, the trial's id.
+  int64_t round = 0;
 };
 
+// The algorithm of a built-in searcher, which works on encoded points. SearchBy
+// makes a Searcher that owns it, and calls it on the searcher's one thread.
 class SearchStrategy {
  public:
   virtual ~SearchStrategy() = default;
@@ -29,7 +31,7 @@ class SearchStrategy {
   virtual void OnSettled(const History& /*history*/, TrialId /*trial*/) {}
 
   // A point that the domain accepts, or nothing to have one drawn at random.
-  virtual std::optional<Point> Suggest(const Situation& now,
+  virtual std::optional<Point> Suggest(const SearchState& state,
                                        Random& random) const = 0;
 };
 

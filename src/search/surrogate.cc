@@ -38,7 +38,7 @@ Warped Targets(const Matrix& losses, const Vector& weights, double strength) {
 }
 
 // Hyperparameters change slowly, so they are fitted anew only when the
-// evidence has grown by a share.
+// observations have grown by a share.
 size_t FittedCount(size_t available) {
   size_t count = 1;
   while (count + 1 + count / 12 <= available) count += 1 + count / 12;
@@ -50,19 +50,19 @@ size_t FittedCount(size_t available) {
 Surrogate::Surrogate(const std::vector<Axis>& axes)
     : kernel_(LengthScalePriors(axes)) {}
 
-Surrogate::Model Surrogate::Learn(const Matrix& points, const Matrix& losses,
-                                  const Vector& weights) const {
+Surrogate::Model Surrogate::FitModel(const Matrix& points, const Matrix& losses,
+                                     const Vector& weights) const {
   const size_t fitted = FittedCount(points.rows());
-  const Fit& fit =
+  const CachedFit& fit =
       FitTo(points.topRows(fitted), losses.topRows(fitted), weights);
   const Vector values = Targets(losses, weights, fit.warp_strength).values;
   return {GaussianProcess(kernel_, fit.hyperparameters, points, values), points,
           values};
 }
 
-const Surrogate::Fit& Surrogate::FitTo(const Matrix& points,
-                                       const Matrix& losses,
-                                       const Vector& weights) const {
+const Surrogate::CachedFit& Surrogate::FitTo(const Matrix& points,
+                                             const Matrix& losses,
+                                             const Vector& weights) const {
   if (fit_.points.rows() == points.rows() && fit_.points == points &&
       fit_.losses == losses && fit_.weights == weights) {
     return fit_;

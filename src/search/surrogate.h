@@ -9,7 +9,7 @@
 namespace tune::internal {
 
 // Fits Gaussian processes to trials, choosing the warp with the
-// hyperparameters.
+// hyperparameters. It caches its last fit, so only one thread may call it.
 class Surrogate {
  public:
   struct Model {
@@ -22,12 +22,12 @@ class Surrogate {
 
   // `points` and `losses` have a row for each trial, oldest first. The columns
   // of `losses` are combined by `weights`. Depends on its arguments alone.
-  Model Learn(const Matrix& points, const Matrix& losses,
-              const Vector& weights) const;
+  Model FitModel(const Matrix& points, const Matrix& losses,
+                 const Vector& weights) const;
 
  private:
   // The last fit, with all that it depends on.
-  struct Fit {
+  struct CachedFit {
     Matrix points;
     Matrix losses;
     Vector weights;
@@ -35,11 +35,11 @@ class Surrogate {
     Hyperparameters hyperparameters;
   };
 
-  const Fit& FitTo(const Matrix& points, const Matrix& losses,
-                   const Vector& weights) const;
+  const CachedFit& FitTo(const Matrix& points, const Matrix& losses,
+                         const Vector& weights) const;
 
   MaternKernel kernel_;
-  mutable Fit fit_;
+  mutable CachedFit fit_;
 };
 
 // Points as a surrogate takes them: an inactive coordinate is a category of its

@@ -11,11 +11,13 @@ namespace {
 
 // A mixture of the space's own distribution and a kernel at each centre. Where
 // a centre is inactive, its kernel is the space's distribution too.
-class Parzen {
+class ParzenEstimator {
  public:
   // The space's own distribution has the weight 1.
-  Parzen(const std::vector<Axis>& axes, std::vector<const Point*> centres,
-         std::vector<double> weights, const std::vector<double>& widths)
+  ParzenEstimator(const std::vector<Axis>& axes,
+                  std::vector<const Point*> centres,
+                  std::vector<double> weights,
+                  const std::vector<double>& widths)
       : axes_(axes),
         centres_(std::move(centres)),
         weights_(std::move(weights)),
@@ -133,51 +135,53 @@ std::vector<double> KernelWidths(const std::vector<Axis>& axes,
 
 }  // namespace
 
-std::optional<Point> Tpe::Suggest(const Situation& now, Random& random) const {
-  constexpr size_t kOpeningTrials = 10;
+std::optional<Point> Tpe::Suggest(const SearchState& state,
+                                  Random& random) const {
+  constexpr size_t kInitialTrials = 10;
   constexpr size_t kCandidates = 24;
   // Beside an optimum, a failure must outweigh the many trials that just miss.
   constexpr double kFailureWeight = 10;
-  const Evidence evidence = now.history.Gather();
-  const size_t succeeded = std::ranges::count(evidence.failed, false);
-  if (evidence.size() < kOpeningTrials || succeeded == 0) {
-    return opening_.Suggest(now, random);
+  const Observations observations = state.history.GetObservations();
+  const size_t succeeded = std::ranges::count(observations.failed, false);
+  if (observations.size() < kInitialTrials || succeeded == 0) {
+    return initial_design_.Suggest(state, random);
   }
   // A front needs more trials to mark it out than a single best does.
-  const double share = 0.15 * evidence.losses[0].size();
+  const double share = 0.15 * observations.losses[0].size();
   const size_t good_count = std::min<size_t>(
-      succeeded, std::ceil(std::min(share, 0.3) * evidence.size()));
+      succeeded, std::ceil(std::min(share, 0.3) * observations.size()));
   std::vector<const Point*> good;
   std::vector<double> weights;
-  std::vector<const Point*> bad = now.history.Pending();
+  std::vector<const Point*> bad = state.history.Pending();
   std::vector<double> bad_weights(bad.size(), 1);
-  for (const size_t index : BestFirst(evidence.losses)) {
+  for (const size_t index : BestFirst(observations.losses)) {
     if (good.size() < good_count) {
-      good.push_back(evidence.points[index]);
+      good.push_back(observations.points[index]);
     } else {
-      bad.push_back(evidence.points[index]);
-      bad_weights.push_back(evidence.failed[index] ? kFailureWeight : 1);
+      bad.push_back(observations.points[index]);
+      bad_weights.push_back(observations.failed[index] ? kFailureWeight : 1);
     }
   }
   for (size_t i = 0; i < good_count; ++i) {
     weights.push_back(2 - (2 * i + 1.0) / good_count);
   }
-  const std::vector<Axis>& axes = now.domain.axes();
-  const auto widths = KernelWidths(axes, good, now.history.settled_count());
-  const Parzen promising(axes, good, weights, widths);
-  const Parzen poor(axes, bad, bad_weights, widths);
+  const std::vector<Axis>& axes = state.domain.axes();
+  const auto widths = KernelWidths(axes, good, state.history.settled_count());
+  const ParzenEstimator promising(axes, good, weights, widths);
+  const ParzenEstimator poor(axes, bad, bad_weights, widths);
 
   std::vector<std::pair<double, Point>> candidates;
   for (size_t draw = 0;
        draw < 20 * kCandidates && candidates.size() < kCandidates; ++draw) {
-    Point point = now.domain.Repair(promising.Draw(random), random);
-    if (!now.domain.IsUntried(point) || !now.domain.MeetsConstraints(point)) {
+    Point point = state.domain.Repair(promising.Draw(random), random);
+    if (!state.domain.IsUntried(point) ||
+        !state.domain.MeetsConstraints(point)) {
       continue;
     }
     const double score = promising.LogDensity(point) - poor.LogDensity(point);
     candidates.emplace_back(score, std::move(point));
   }
-  return BestAccepted(now.domain, std::move(candidates));
+  return BestAccepted(state.domain, std::move(candidates));
 }
 
 }  // namespace tune::internal

@@ -6,18 +6,18 @@
 
 namespace tune::internal {
 
-// The tree-structured Parzen estimator (Bergstra et al., 2011), with one
-// product kernel for each trial, as in BOHB (Falkner et al., 2018). Running
+// The tree-structured ParzenEstimator estimator (Bergstra et al., 2011), with
+// one product kernel for each trial, as in BOHB (Falkner et al., 2018). Running
 // trials count among the bad, which spreads parallel suggestions.
 class Tpe : public SearchStrategy {
  public:
-  explicit Tpe(const Encoding& encoding) : opening_(encoding) {}
+  explicit Tpe(const Encoding& encoding) : initial_design_(encoding) {}
 
-  std::optional<Point> Suggest(const Situation& now,
+  std::optional<Point> Suggest(const SearchState& state,
                                Random& random) const override;
 
  private:
-  Sobol opening_;
+  Sobol initial_design_;
 };
 
 }  // namespace tune::internal

@@ -5,6 +5,7 @@
 
 namespace tune::internal {
 
+// Losses on the scale to which a model is fitted.
 struct Warped {
   Vector values;  // Standardised, and in the order of the losses.
   // The sum of the logarithms of the warp's slopes, up to a term that is the

@@ -156,7 +156,7 @@ bool Distribution::Holds(double value) const {
 }
 
 // How far below a value the stretch that gives it begins.
-double Distribution::Cushion() const {
+double Distribution::BinOffset() const {
   return log_ && !quantised_ ? 0 : step_ / 2;
 }
 
@@ -167,11 +167,12 @@ double Distribution::ToUnit(double value) const {
   if (step_ > 0 && !log_) {
     return (std::round(value / step_) - first_ + 0.5) / size();
   }
-  if (step_ > 0) value = (std::round(value / step_) + 0.5) * step_ - Cushion();
+  if (step_ > 0)
+    value = (std::round(value / step_) + 0.5) * step_ - BinOffset();
   // Halved, so that the difference of any two doubles is finite.
   const auto scaled = [&](double x) { return log_ ? std::log(x) : x / 2; };
-  const double from = scaled(low_ - Cushion());
-  const double span = scaled(high_ + step_ - Cushion()) - from;
+  const double from = scaled(low_ - BinOffset());
+  const double span = scaled(high_ + step_ - BinOffset()) - from;
   return span > 0 ? (scaled(value) - from) / span : 0.5;
 }
 
@@ -184,9 +185,9 @@ double Distribution::FromUnit(double unit) const {
     return mean_ + scale_ * NormalQuantile(std::clamp(unit, kTail, 1 - kTail));
   }
   const double value = (log_ ? LogBetween : Between)(
-      low_ - Cushion(), high_ + step_ - Cushion(), unit);
+      low_ - BinOffset(), high_ + step_ - BinOffset(), unit);
   if (step_ == 0) return unit <= 0 ? low_ : value;
-  return std::clamp<double>(std::floor((value + Cushion()) / step_), first_,
+  return std::clamp<double>(std::floor((value + BinOffset()) / step_), first_,
                             last_) *
          step_;
 }

@@ -53,7 +53,7 @@ class Distribution {
   void ReadRange(const Field& arguments);
   void ReadLattice(const Field& arguments, double high);
   Json Multiple(int64_t factor) const;
-  double Cushion() const;
+  double BinOffset() const;
 
   Shape shape_ = Shape::kRange;
   bool log_ = false;

@@ -7,6 +7,7 @@ namespace {
 
 using Kind = Space::Kind;
 
+// How well a value fits a part of a space, from worst to best.
 enum class Fit {
   kNone,
   kLoose,     // Keys are left out, or a number is out of range.
@@ -54,8 +55,9 @@ Fit FitOf(const Space& space, const Json& given, const Json* config) {
   return fit;
 }
 
-bool DissectPart(const Space& space, const Json* given, const Json& config,
-                 const std::function<void(const Space&, double)>& visit) {
+bool VisitValuesOfPart(const Space& space, const Json* given,
+                       const Json& config,
+                       const std::function<void(const Space&, double)>& visit) {
   if (!space.number && space.children.empty()) return true;
   // A formula whose operand is inactive leaves no key behind.
   const Json absent;
@@ -68,11 +70,11 @@ bool DissectPart(const Space& space, const Json* given, const Json& config,
     const Space* branch = BranchFor(space, *given, &config);
     if (branch == nullptr) return false;
     visit(space, static_cast<double>(branch - space.children.data()));
-    return DissectPart(*branch, given, config, visit);
+    return VisitValuesOfPart(*branch, given, config, visit);
   }
   for (size_t i = 0; i < space.children.size(); ++i) {
-    if (!DissectPart(space.children[i], PartFor(space, i, given), config,
-                     visit)) {
+    if (!VisitValuesOfPart(space.children[i], PartFor(space, i, given), config,
+                           visit)) {
       return false;
     }
   }
@@ -110,9 +112,9 @@ const Space* BranchFor(const Space& space, const Json& given,
   return branch;
 }
 
-bool Dissect(const Space& space, const Json& config,
-             const std::function<void(const Space&, double)>& visit) {
-  return DissectPart(space, &config, config, visit);
+bool VisitValues(const Space& space, const Json& config,
+                 const std::function<void(const Space&, double)>& visit) {
+  return VisitValuesOfPart(space, &config, config, visit);
 }
 
 }  // namespace tune::internal

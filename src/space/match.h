@@ -26,8 +26,8 @@ const Space* BranchFor(const Space& space, const Json& given,
 
 // The inverse of Assemble: tells `visit` the number, or the option's index, at
 // each active node. False if `config` lacks a value or has an unlisted option.
-bool Dissect(const Space& space, const Json& config,
-             const std::function<void(const Space&, double)>& visit);
+bool VisitValues(const Space& space, const Json& config,
+                 const std::function<void(const Space&, double)>& visit);
 
 }  // namespace tune::internal
 

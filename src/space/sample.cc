@@ -12,7 +12,7 @@ namespace {
 using Kind = Space::Kind;
 
 // Whether `given` leaves nothing in `space` to draw or compute.
-bool Settles(const Space& space, const Json* given) {
+bool Determines(const Space& space, const Json* given) {
   if (given == nullptr || space.formula) return false;
   if (space.picks_one()) return !Matches(space, *given);
   return !space.has_shape_of(*given);
@@ -25,6 +25,8 @@ const Space* DescendGrid(const Space& grid, int64_t& cell) {
   return option;
 }
 
+// Builds one config. It fills in given and drawn values first, and then the
+// formulas and functions, which read them.
 class Sampler {
  public:
   explicit Sampler(const Picker* picker = nullptr) : picker_(picker) {}
@@ -47,12 +49,14 @@ class Sampler {
   }
 
  private:
+  // Where in the config a value goes.
   struct Slot {
     Json* value = nullptr;
     Json* object = nullptr;  // What holds it under `key`, unless a list does.
     const std::string* key = nullptr;
   };
 
+  // A formula or a function that waits for the other values.
   struct Deferred {
     Slot slot;
     const Space* space;
@@ -76,9 +80,9 @@ class Sampler {
   void Fill(Slot slot, const Space& space, uint64_t seed, int64_t cell,
             Preset preset) {
     Json& value = *slot.value;
-    if (Settles(space, preset.point)) {
+    if (Determines(space, preset.point)) {
       value = *preset.point;
-    } else if (Settles(space, preset.proposal) && GridSize(space) == 1) {
+    } else if (Determines(space, preset.proposal) && GridSize(space) == 1) {
       value = *preset.proposal;
     } else if (space.picks_one()) {
       FillOne(slot, space, seed, cell, preset);
@@ -150,7 +154,7 @@ class Sampler {
 }  // namespace
 
 int64_t GridSize(const Space& space, const Json* point) {
-  if (Settles(space, point)) return 1;
+  if (Determines(space, point)) return 1;
   if (point != nullptr && space.picks_one()) {
     return GridSize(*BranchFor(space, *point), point);
   }

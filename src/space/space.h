@@ -101,6 +101,7 @@ void CheckPoint(const Space& space, const Field& point);
 // Whether some config of the space has a value at `path`.
 bool MayHave(const Space& space, std::string_view path);
 
+// A parameter as `check` lists it.
 struct ParameterInfo {
   std::string path;
   std::string range;  // For people, with the condition that makes it active.

@@ -108,13 +108,13 @@ TEST(MinimiseTest, FollowsACurvedValleyAndStopsAtTheBox) {
     gradient << -40 * across * x[0] - 2 * (1 - x[0]), 20 * across;
     return 10 * across * across + (1 - x[0]) * (1 - x[0]);
   };
-  Descent descent{.low = Vector::Constant(2, -2),
-                  .high = Vector::Constant(2, 2),
-                  .tolerance = 1e-12};
+  MinimiseOptions options{.low = Vector::Constant(2, -2),
+                          .high = Vector::Constant(2, 2),
+                          .tolerance = 1e-12};
   const Vector start = Eigen::Vector2d(-1, 1);
-  EXPECT_TRUE(Minimise(valley, start, descent).isOnes(1e-3));
-  descent.high[0] = 0.5;
-  EXPECT_TRUE(Minimise(valley, start, descent)
+  EXPECT_TRUE(Minimise(valley, start, options).isOnes(1e-3));
+  options.high[0] = 0.5;
+  EXPECT_TRUE(Minimise(valley, start, options)
                   .isApprox(Eigen::Vector2d(0.5, 0.25), 1e-3));
 }
 

@@ -17,7 +17,8 @@ std::vector<double> Learned(const Campaign& campaign) {
   History history(encoding, {.metric = "loss"});
   for (const Fact& fact : campaign.facts()) history.Observe(fact);
   std::vector<double> losses;
-  for (const Losses& one : history.Gather().losses) losses.push_back(one[0]);
+  for (const Losses& one : history.GetObservations().losses)
+    losses.push_back(one[0]);
   return losses;
 }
 

@@ -82,9 +82,9 @@ TEST(SpaceTest, AssemblingWhatWasDissectedGivesTheConfigBack) {
   for (int seed = 0; seed < 50; ++seed) {
     const Json config = Sample(space, seed);
     std::map<const Space*, double> picks;
-    ASSERT_TRUE(Dissect(space, config, [&](const Space& node, double value) {
-      picks[&node] = value;
-    }));
+    ASSERT_TRUE(VisitValues(
+        space, config,
+        [&](const Space& node, double value) { picks[&node] = value; }));
     EXPECT_EQ(Assemble(space, 999,
                        [&](const Space& node) { return picks.at(&node); }),
               config);

@@ -1,4 +1,4 @@
-#include "search/climb.h"
+#include "search/maximise.h"
 
 #include <algorithm>
 #include <limits>
@@ -15,14 +15,17 @@ using Scored = std::pair<double, Point>;
 constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 constexpr uint64_t kMostNeighbours = 24;  // Along one axis.
 
-class Climber {
+// One maximisation of an acquisition function. It remembers every point that it
+// scores, as the domain may refuse the highest.
+class LocalSearch {
  public:
-  Climber(const Acquisition& acquisition, const Domain& domain, Random& random)
+  LocalSearch(const Acquisition& acquisition, const Domain& domain,
+              Random& random)
       : acquisition_(acquisition), domain_(domain), random_(random) {}
 
   // Scores and remembers the untried ones, and returns the best `count` of them
   // that meet the constraints.
-  std::vector<Scored> Survey(std::vector<Point> points, size_t count) {
+  std::vector<Scored> Evaluate(std::vector<Point> points, size_t count) {
     std::erase_if(
         points, [&](const Point& point) { return !domain_.IsUntried(point); });
     const std::vector<double> scores = acquisition_(points);
@@ -42,14 +45,14 @@ class Climber {
     return best;
   }
 
-  void ClimbFrom(Scored at) {
+  void SearchFrom(Scored at) {
     constexpr int kMaxMoves = 8;
-    bool slide = true;
+    bool use_gradient = true;
     for (int move = 0; move < kMaxMoves; ++move) {
-      if (slide) MoveToBest(at, Slide(at.second));
+      if (use_gradient) MoveToBest(at, FollowGradient(at.second));
       if (MoveToBest(at, Neighbours(at.second))) {
-        slide = false;
-      } else if (std::exchange(slide, true)) {
+        use_gradient = false;
+      } else if (std::exchange(use_gradient, true)) {
         return;
       }
     }
@@ -75,7 +78,7 @@ class Climber {
 
  private:
   bool MoveToBest(Scored& at, std::vector<Point> points) {
-    std::vector<Scored> best = Survey(std::move(points), 1);
+    std::vector<Scored> best = Evaluate(std::move(points), 1);
     if (best.empty() || best[0].first <= at.first) return false;
     at = std::move(best[0]);
     return true;
@@ -83,7 +86,7 @@ class Climber {
 
   std::vector<uint64_t> IndicesNear(const Axis& axis, uint64_t here) {
     std::vector<uint64_t> indices;
-    if (!axis.is_fine()) {
+    if (!axis.is_nearly_continuous()) {
       for (uint64_t i = 0; i < std::min(axis.size, kMostNeighbours); ++i) {
         indices.push_back(axis.size > kMostNeighbours ? random_.Below(axis.size)
                                                       : i);
@@ -111,10 +114,11 @@ class Climber {
   }
 
   // Where the gradient leads along the numeric axes with many values, if any.
-  std::vector<Point> Slide(const Point& start) {
+  std::vector<Point> FollowGradient(const Point& start) {
     std::vector<size_t> smooth;
     for (size_t i = 0; i < start.size(); ++i) {
-      if (domain_.IsFree(start, i) && domain_.axes()[i].is_fine()) {
+      if (domain_.IsFree(start, i) &&
+          domain_.axes()[i].is_nearly_continuous()) {
         smooth.push_back(i);
       }
     }
@@ -128,15 +132,17 @@ class Climber {
       return point;
     };
     const auto objective = [&](const Vector& x, Vector& gradient) {
-      constexpr double kNudge = 1e-6;
+      constexpr double kDifferenceStep = 1e-6;
       std::vector<Point> probes(count + 1, placed(x));
       if (!domain_.MeetsConstraints(domain_.Repair(probes[0], random_))) {
         return -kNoScore;
       }
-      for (int64_t i = 0; i < count; ++i) probes[i][smooth[i]] += kNudge;
+      for (int64_t i = 0; i < count; ++i)
+        probes[i][smooth[i]] += kDifferenceStep;
       const std::vector<double> scores = acquisition_(probes);
       for (int64_t i = 0; i < count; ++i) {
-        gradient[i] = (scores[count] - scores[i]) / (kNudge * kStretch);
+        gradient[i] =
+            (scores[count] - scores[i]) / (kDifferenceStep * kStretch);
       }
       return -scores[count];
     };
@@ -158,25 +164,27 @@ class Climber {
 
 }  // namespace
 
-std::optional<Point> Climb(const Acquisition& acquisition, const Domain& domain,
-                           const Ascent& ascent, Random& random) {
+std::optional<Point> MaximiseAcquisition(const Acquisition& acquisition,
+                                         const Domain& domain,
+                                         const StartingPoints& starts,
+                                         Random& random) {
   constexpr int kDraws = 96;
-  const std::vector<const Point*>& leaders = ascent.leaders;
-  Climber climber(acquisition, domain, random);
+  const std::vector<const Point*>& incumbents = starts.incumbents;
+  LocalSearch search(acquisition, domain, random);
   std::vector<Point> far;
   std::vector<Point> near;
   for (int i = 0; i < kDraws; ++i) {
-    if (ascent.global) far.push_back(domain.Draw(random));
-    near.push_back(climber.Perturb(*leaders[i % leaders.size()]));
+    if (starts.global) far.push_back(domain.Draw(random));
+    near.push_back(search.Perturb(*incumbents[i % incumbents.size()]));
   }
-  for (Scored& start : climber.Survey(std::move(far), 2)) {
-    climber.ClimbFrom(std::move(start));
+  for (Scored& start : search.Evaluate(std::move(far), 2)) {
+    search.SearchFrom(std::move(start));
   }
-  for (Scored& start : climber.Survey(std::move(near), 1)) {
-    climber.ClimbFrom(std::move(start));
+  for (Scored& start : search.Evaluate(std::move(near), 1)) {
+    search.SearchFrom(std::move(start));
   }
-  climber.ClimbFrom({kNoScore, domain.Repair(*leaders[0], random)});
-  return std::move(climber).Best();
+  search.SearchFrom({kNoScore, domain.Repair(*incumbents[0], random)});
+  return std::move(search).Best();
 }
 
 }  // namespace tune::internal
