@@ -1,17 +1,34 @@
 #include "spec/lenient_json.h"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <cstdint>
+
+#include "base/error.h"
 
 namespace tune::internal {
 namespace {
 
-void AppendUtf8(uint32_t code, std::string& text) {
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text.push_back(static_cast<char>((0xFF80 >> tail) | (code >> (6 * tail))));
-  for (int i = tail - 1; i >= 0; --i)
-    text.push_back(static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F)));
+// The byte-order mark tells iconv which byte comes first.
+std::string DecodeUtf16(std::string bytes) {
+  iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(decoder) == -1)
+    throw Error("this system's C library cannot decode UTF-16");
+  std::string text(2 * bytes.size(), '\0');  // Two bytes give at most three.
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv(decoder, &in, &unread, &out, &room);
+  iconv_close(decoder);
+  text.resize(text.size() - room);
+  if (unread > 0) {
+    throw InputError("it starts as UTF-16, but line " +
+                     std::to_string(std::ranges::count(text, '\n') + 1) +
+                     " holds bytes that are no character; save it as UTF-8");
+  }
+  return text;
 }
 
 // Just past the string that opens at `start`.
@@ -34,24 +51,9 @@ size_t EndOfComment(const std::string& text, size_t start) {
 
 std::string DecodeText(const std::string& bytes) {
   if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  if (!big_endian && !bytes.starts_with("\xFF\xFE")) return bytes;
-  const auto unit = [&](size_t at) -> uint32_t {
-    const auto first = static_cast<uint8_t>(bytes[at]);
-    const auto second = static_cast<uint8_t>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size() &&
-        (unit(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    AppendUtf8(code, text);
-  }
-  return text;
+  if (bytes.starts_with("\xFE\xFF") || bytes.starts_with("\xFF\xFE"))
+    return DecodeUtf16(bytes);
+  return bytes;
 }
 
 std::string ToStrictJson(std::string text) {

@@ -7,7 +7,8 @@
 
 namespace tune::internal {
 
-// UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with one.
+// UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with one. Throws
+// InputError if the UTF-16 is damaged.
 std::string DecodeText(const std::string& bytes);
 
 // Blanks out comments and trailing commas.

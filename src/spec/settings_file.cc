@@ -173,7 +173,12 @@ SettingsFile::SettingsFile(Path path, const std::string& bytes)
     : path_(std::move(path)) {
   if (bytes.size() > kLargestFile)
     throw InputError(path_.string() + ": the file is larger than 16 MiB");
-  const std::string text = ToStrictJson(DecodeText(bytes));
+  std::string text;
+  try {
+    text = ToStrictJson(DecodeText(bytes));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path_.string(), error.what()));
+  }
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
     throw InputError(
         path_.string() +
