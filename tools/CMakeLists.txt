@@ -8,6 +8,10 @@ target_link_libraries(tunectl PRIVATE tune_head tune_dashboard CLI11::CLI11)
 # this file's copies of shared templates.
 set_source_files_properties(tunectl/main.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)
 
+tune_program(print_schema schema/main.cc)
+target_link_libraries(print_schema PRIVATE tune_spec)
+set_target_properties(print_schema PROPERTIES EXCLUDE_FROM_ALL ON)
+
 add_executable(tune-runner runner/main.cc)
 target_link_libraries(tune-runner PRIVATE ${CMAKE_DL_LIBS})
 

@@ -1,5 +1,9 @@
 #include "follow/builtin_callbacks.h"
 
+#include <array>
+#include <string>
+#include <utility>
+
 #include "base/random.h"
 #include "os/clock.h"
 #include "rpc/control.h"
@@ -79,33 +83,84 @@ class Heartbeat : public Callback {
   double due_ = 0;
 };
 
-std::shared_ptr<Callback> ReadCallback(const Field& options,
+struct HeartbeatOptions {
+  std::string file;
+  double every_s = 5;
+};
+
+SettingList HeartbeatSettings() {
+  return {{"file", takes::Name(),
+           "Default: heartbeat.json in the experiment's folder.",
+           Into<&HeartbeatOptions::file>()},
+          {"every_s", takes::NumberAbove(0), "The time between two writes.",
+           Into<&HeartbeatOptions::every_s>()}};
+}
+
+std::shared_ptr<Callback> ReadHeartbeat(const Field& field,
+                                        const CallbackContext& context) {
+  HeartbeatOptions options;
+  ReadSettings(field, HeartbeatSettings(), options);
+  return std::make_shared<Heartbeat>(options.file.empty()
+                                         ? context.dir / "heartbeat.json"
+                                         : context.base_dir / options.file,
+                                     options.every_s);
+}
+
+struct InjectorOptions {
+  double every_s = 0;
+  std::string target = "trial";
+};
+
+SettingList InjectorSettings() {
+  return {{.name = "every_s",
+           .type = takes::NumberAbove(0),
+           .help = "The time between two kills.",
+           .target = Into<&InjectorOptions::every_s>(),
+           .required = true},
+          {"target", takes::OneOf("trial|worker"), "What is killed.",
+           Into<&InjectorOptions::target>()}};
+}
+
+std::shared_ptr<Callback> ReadInjector(const Field& field,
                                        const CallbackContext& context) {
-  if (options.Get("type").OneOf({"heartbeat", "inject_failures"}) ==
-      "heartbeat") {
-    options.AllowKeys({"type", "file", "every_s"});
-    const auto file = options.Find("file");
-    const auto every = options.Find("every_s");
-    return std::make_shared<Heartbeat>(
-        file ? context.base_dir / file->Name() : context.dir / "heartbeat.json",
-        every ? every->NumberAbove(0) : 5);
-  }
-  options.AllowKeys({"type", "every_s", "target"});
-  const auto target = options.Find("target");
-  const bool worker = target && target->OneOf({"trial", "worker"}) == "worker";
+  InjectorOptions options;
+  ReadSettings(field, InjectorSettings(), options);
   return std::make_shared<FailureInjector>(
-      options.Get("every_s").NumberAbove(0),
-      worker ? wire::StopRequest::KILL_WORKER : wire::StopRequest::KILL_PROCESS,
+      options.every_s,
+      options.target == "worker" ? wire::StopRequest::KILL_WORKER
+                                 : wire::StopRequest::KILL_PROCESS,
       context.seed);
 }
 
+// A built-in callback. `read` is given no key but those of `settings`.
+struct CallbackType {
+  const char* name;
+  std::shared_ptr<Callback> (*read)(const Field&, const CallbackContext&);
+  SettingList (*settings)() = nullptr;
+};
+
+constexpr std::array kCallbacks = {
+    CallbackType{"heartbeat", ReadHeartbeat, HeartbeatSettings},
+    CallbackType{"inject_failures", ReadInjector, InjectorSettings},
+};
+
+Variants CallbackVariants() { return VariantsOf(kCallbacks); }
+
 }  // namespace
+
+SettingList CallbackSettings() {
+  return {{"callbacks", takes::NameOrChoice(CallbackVariants).List(),
+           "Built-in callbacks."}};
+}
 
 std::vector<std::shared_ptr<Callback>> ReadCallbacks(
     const Field& list, const CallbackContext& context) {
   std::vector<std::shared_ptr<Callback>> callbacks;
-  for (const Field& options : list.Items())
-    callbacks.push_back(ReadCallback(options, context));
+  for (const Field& options : list.Items()) {
+    const CallbackType& type =
+        kCallbacks[ReadVariant(options, CallbackVariants())];
+    callbacks.push_back(type.read(options, context));
+  }
   return callbacks;
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "os/file.h"
 #include "tune/callback.h"
 
@@ -16,6 +16,9 @@ struct CallbackContext {
   Path dir;       // The experiment's folder.
   uint64_t seed = 0;
 };
+
+// The key `callbacks`.
+SettingList CallbackSettings();
 
 // Makes the built-in callbacks from a list of objects with a `type`. Throws
 // InputError.

@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "base/setting.h"
+
 namespace tune::internal {
 
+// A column of the live table.
 struct Column {
   std::string key;
   std::string label;
@@ -17,6 +20,12 @@ struct ProgressSpec {
   std::optional<std::vector<Column>> metrics;
   std::optional<std::vector<Column>> params;
 };
+
+// The key `progress`.
+SettingList ProgressSettings();
+
+// Throws InputError.
+ProgressSpec ReadProgress(const Field& progress);
 
 }  // namespace tune::internal
 

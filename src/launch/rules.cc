@@ -19,13 +19,55 @@ Bundle LeastWorkerFor(const PlacementGroup& trial) {
   return worker;
 }
 
-std::string NameOrNothing(const Field& field, const char* key) {
-  const auto given = field.Find(key);
-  return given ? given->Name() : "";
+SettingList ClusterSettings() {
+  return {{"max_workers", takes::Integer(1, 2000), "The most workers at once.",
+           Into<&LaunchRules::max_workers>()},
+          {"resources", takes::Custom(R"({"type": "object"})"),
+           "Each worker's. Default: the largest bundle of a trial."},
+          {"idle_s", takes::Number(0),
+           "A worker with no trial for so long is let go.",
+           Into<&LaunchRules::idle_s>()},
+          {"address", takes::Name(),
+           "HOST or HOST:PORT, at which the nodes reach the head.",
+           Into<&LaunchRules::address>()},
+          {"program", takes::Name(), "The path of tunectl on the nodes.",
+           Into<&LaunchRules::program>()}};
+}
+
+SettingList SlurmSettings() {
+  return JoinSettings(
+      {ClusterSettings(),
+       {{"partition", takes::Name(), "As sbatch takes it.",
+         Into<&LaunchRules::partition>()},
+        {"time", takes::Custom(R"({"type": ["string", "integer"]})"),
+         "Each job's time limit, as sbatch takes it."},
+        {"options",
+         takes::Custom(R"({"type": "string", "pattern": "^--"})").List(),
+         "Further long options of sbatch."}}});
+}
+
+SettingList KubernetesSettings() {
+  return JoinSettings(
+      {ClusterSettings(),
+       {{.name = "image",
+         .type = takes::Name(),
+         .help = "Has tunectl and whatever the trials need.",
+         .target = Into<&LaunchRules::image>(),
+         .required = true},
+        {"namespace", takes::Name(),
+         "Where the Pods and their Secret go. Default: kubectl's.",
+         Into<&LaunchRules::space>()},
+        {"pod_spec", takes::Custom(R"({"type": "object"})"),
+         "Further fields of each Pod's spec."}}});
+}
+
+// In the order of LaunchRules::Type.
+Variants ClusterVariants() {
+  return {{"slurm", SlurmSettings}, {"kubernetes", KubernetesSettings}};
 }
 
 void ReadSlurm(const Field& field, LaunchRules& rules) {
-  rules.partition = NameOrNothing(field, "partition");
+  ReadSettings(field, SlurmSettings(), rules);
   if (const auto given = field.Find("time")) {
     rules.time = given->json().is_number() ? std::to_string(given->Integer(1))
                                            : given->Name();
@@ -46,8 +88,7 @@ void ReadSlurm(const Field& field, LaunchRules& rules) {
 }
 
 void ReadKubernetes(const Field& field, LaunchRules& rules) {
-  rules.image = field.Get("image").Name();
-  rules.space = NameOrNothing(field, "namespace");
+  ReadSettings(field, KubernetesSettings(), rules);
   const auto given = field.Find("pod_spec");
   if (!given) return;
   for (const auto& [key, value] : given->Members()) {
@@ -59,26 +100,15 @@ void ReadKubernetes(const Field& field, LaunchRules& rules) {
 
 }  // namespace
 
+SettingList LaunchSettings() {
+  return {{"cluster", takes::Choice(ClusterVariants),
+           "A cluster manager that supplies workers. Default: this machine."}};
+}
+
 LaunchRules LaunchRules::Read(const Field& field, const PlacementGroup& trial) {
   LaunchRules rules;
-  const bool is_slurm =
-      field.Get("type").OneOf({"slurm", "kubernetes"}) == "slurm";
-  rules.type = is_slurm ? Type::kSlurm : Type::kKubernetes;
-  Strings keys = is_slurm ? Strings{"partition", "time", "options"}
-                          : Strings{"image", "namespace", "pod_spec"};
-  keys.insert(keys.begin(), {"type", "max_workers", "resources", "idle_s",
-                             "address", "program"});
-  field.AllowKeys(keys);
-  (is_slurm ? ReadSlurm : ReadKubernetes)(field, rules);
-  if (const auto given = field.Find("max_workers")) {
-    constexpr int64_t kMost = 2000;
-    rules.max_workers = given->Integer(1);
-    if (rules.max_workers > kMost) given->Expected("at most 2000");
-  }
-  if (const auto given = field.Find("idle_s"))
-    rules.idle_s = given->NumberIn(0);
-  rules.address = NameOrNothing(field, "address");
-  rules.program = NameOrNothing(field, "program");
+  rules.type = static_cast<Type>(ReadVariant(field, ClusterVariants()));
+  (rules.type == Type::kSlurm ? ReadSlurm : ReadKubernetes)(field, rules);
   rules.resources = LeastWorkerFor(trial);
   if (const auto given = field.Find("resources")) {
     rules.resources = ReadResources(*given);

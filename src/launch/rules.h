@@ -3,10 +3,13 @@
 
 #include <string>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "placement/group.h"
 
 namespace tune::internal {
+
+// The key `cluster`.
+SettingList LaunchSettings();
 
 // An experiment's `cluster`.
 struct LaunchRules {

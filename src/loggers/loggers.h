@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "follow/history_format.h"
 #include "loggers/service.h"
 
@@ -15,7 +15,10 @@ struct Loggers {
   std::vector<ServiceLogger> services;
 };
 
-// Throws InputError.
+// The key `loggers`.
+SettingList LoggerSettings();
+
+// Reads a list of objects with a `type`. Throws InputError.
 Loggers ReadLoggers(const Field& list, const LoggerContext& context);
 
 }  // namespace tune::internal

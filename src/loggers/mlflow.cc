@@ -13,7 +13,17 @@
 namespace tune::internal {
 namespace {
 
-struct MlflowSetting {
+// The logger's keys as the user gave them, or else their defaults.
+struct MlflowOptions {
+  std::string tracking_uri;
+  std::string experiment_name;
+  std::string token;
+  std::string username;
+  std::string password;
+};
+
+// Where the runs go, and how to log in there.
+struct MlflowTarget {
   std::string uri;
   std::string experiment;
   std::string token;
@@ -59,8 +69,8 @@ class MlflowRefusal : public Error {
 
 class Mlflow : public Service {
  public:
-  Mlflow(MlflowSetting setting, ServiceLink link)
-      : setting_(std::move(setting)), link_(std::move(link)) {}
+  Mlflow(MlflowTarget target, ServiceLink link)
+      : target_(std::move(target)), link_(std::move(link)) {}
 
   void Send(const TrialUpdate& update) override {
     auto known = runs_.find(update.run_id);
@@ -99,18 +109,18 @@ class Mlflow : public Service {
   // A GET if `body` is null, and then null for what does not exist.
   Json Call(const std::string& path, const Json& body = nullptr) {
     HttpRequest request{.method = body.is_null() ? "GET" : "POST",
-                        .url = setting_.uri + "/api/2.0/mlflow/" + path,
+                        .url = target_.uri + "/api/2.0/mlflow/" + path,
                         .headers = {"Content-Type: application/json"},
                         .body = body.is_null() ? "" : Dump(body),
-                        .login = setting_.login};
-    if (!setting_.token.empty())
-      request.headers.push_back("Authorization: Bearer " + setting_.token);
+                        .login = target_.login};
+    if (!target_.token.empty())
+      request.headers.push_back("Authorization: Bearer " + target_.token);
     HttpResponse response;
     try {
       response = client_.Send(request, link_.stop);
     } catch (const HttpError& error) {
       throw Error(
-          fmt::format("cannot reach {}: {}", setting_.uri, error.what()));
+          fmt::format("cannot reach {}: {}", target_.uri, error.what()));
     }
     Json answer = NestsTooDeep(response.body)
                       ? Json()
@@ -124,7 +134,7 @@ class Mlflow : public Service {
     const bool missing = answer["error_code"] == "RESOURCE_DOES_NOT_EXIST";
     if (missing && body.is_null()) return nullptr;
     const std::string problem = fmt::format(
-        "{} answered {} to {}: {}", setting_.uri, response.status,
+        "{} answered {} to {}: {}", target_.uri, response.status,
         path.substr(0, path.find('?')),
         response.status == 401 ? "it needs another token, or user and password"
                                : Truncate(FormatValue(answer["message"]), 300));
@@ -153,10 +163,10 @@ class Mlflow : public Service {
   const std::string& ExperimentId() {
     if (!experiment_id_.empty()) return experiment_id_;
     Json found = Call("experiments/get-by-name?experiment_name=" +
-                      EscapeUrl(setting_.experiment));
+                      EscapeUrl(target_.experiment));
     const Json id = found.is_null()
                         ? Call("experiments/create",
-                               {{"name", setting_.experiment}})["experiment_id"]
+                               {{"name", target_.experiment}})["experiment_id"]
                         : found["experiment"]["experiment_id"];
     return experiment_id_ = id.get<std::string>();
   }
@@ -171,7 +181,7 @@ class Mlflow : public Service {
     if (found.is_null()) {
       Json tags =
           Json::array({{{"key", "tunectl_run_id"}, {"value", update.run_id}}});
-      for (const auto& [key, value] : setting_.tags)
+      for (const auto& [key, value] : target_.tags)
         tags.push_back({{"key", MlflowKey(key)}, {"value", value}});
       found = Call("runs/create", {{"experiment_id", ExperimentId()},
                                    {"run_name", update.name},
@@ -191,16 +201,14 @@ class Mlflow : public Service {
     return run;
   }
 
-  const MlflowSetting setting_;
+  const MlflowTarget target_;
   const ServiceLink link_;
   HttpClient client_;
   std::string experiment_id_;
   std::map<std::string, Run> runs_;  // Of trials that are not over.
 };
 
-std::string ReadTrackingUri(const Field& options) {
-  std::string uri =
-      OptionOrVariable(options, "tracking_uri", "MLFLOW_TRACKING_URI");
+std::string CheckTrackingUri(const Field& options, std::string uri) {
   if (uri.empty())
     options.Fail("it needs a `tracking_uri`, or MLFLOW_TRACKING_URI to be set");
   if (uri.find('@') != std::string::npos) {
@@ -220,35 +228,58 @@ std::string ReadTrackingUri(const Field& options) {
 
 }  // namespace
 
+SettingList MlflowSettings() {
+  return {{"tracking_uri", takes::Name(),
+           "An http or https address. Default: MLFLOW_TRACKING_URI.",
+           Into<&MlflowOptions::tracking_uri>()},
+          {"experiment_name", takes::Name(),
+           "Default: MLFLOW_EXPERIMENT_NAME, or else the experiment's name.",
+           Into<&MlflowOptions::experiment_name>()},
+          {.name = "token",
+           .type = takes::Name(),
+           .help = "Never stored. Default: MLFLOW_TRACKING_TOKEN.",
+           .target = Into<&MlflowOptions::token>(),
+           .in_record = InRecord::kLeftOut},
+          {"username", takes::Name(), "Default: MLFLOW_TRACKING_USERNAME.",
+           Into<&MlflowOptions::username>()},
+          {.name = "password",
+           .type = takes::Name(),
+           .help = "Never stored. Default: MLFLOW_TRACKING_PASSWORD.",
+           .target = Into<&MlflowOptions::password>(),
+           .in_record = InRecord::kLeftOut},
+          {"tags", takes::Custom(R"({"type": "object"})"), "For every run."}};
+}
+
 ServiceLogger ReadMlflowLogger(const Field& options,
                                const LoggerContext& context) {
-  options.AllowKeys({"type", "tracking_uri", "experiment_name", "token",
-                     "username", "password", "tags", "wait_s"});
-  MlflowSetting setting{
-      .uri = ReadTrackingUri(options),
-      .experiment = OptionOrVariable(options, "experiment_name",
-                                     "MLFLOW_EXPERIMENT_NAME", context.name),
-      .token = OptionOrVariable(options, "token", "MLFLOW_TRACKING_TOKEN")};
-  if (Printable(setting.token) != setting.token)
+  MlflowOptions given{
+      .tracking_uri = VariableOr("MLFLOW_TRACKING_URI"),
+      .experiment_name = VariableOr("MLFLOW_EXPERIMENT_NAME", context.name),
+      .token = VariableOr("MLFLOW_TRACKING_TOKEN"),
+      .username = VariableOr("MLFLOW_TRACKING_USERNAME"),
+      .password = VariableOr("MLFLOW_TRACKING_PASSWORD")};
+  ReadSettings(options, MlflowSettings(), given);
+  MlflowTarget target{.uri = CheckTrackingUri(options, given.tracking_uri),
+                      .experiment = given.experiment_name,
+                      .token = given.token};
+  if (Printable(target.token) != target.token)
     options.Fail("the token holds a line break or another control character");
-  const HttpLogin login{
-      OptionOrVariable(options, "username", "MLFLOW_TRACKING_USERNAME"),
-      OptionOrVariable(options, "password", "MLFLOW_TRACKING_PASSWORD")};
+  const HttpLogin login{given.username, given.password};
   if (login.user.empty() != login.password.empty())
     options.Fail("`username` and `password` go together");
   // As in MLflow's own client, a login wins, but not over a token given here.
   if (!login.user.empty() &&
       (options.Find("username") || !options.Find("token"))) {
-    setting.login = login;
-    setting.token.clear();
+    target.login = login;
+    target.token.clear();
   }
   if (const auto tags = options.Find("tags")) {
     for (const auto& [key, value] : tags->Members())
-      setting.tags[key] = FormatValue(value.json());
+      target.tags[key] = FormatValue(value.json());
   }
-  return {.destination = Json::array({setting.uri, setting.experiment}),
-          .connect = [setting](const ServiceLink& link) {
-            return std::make_unique<Mlflow>(setting, link);
+  return {.destination = Json::array({target.uri, target.experiment}),
+          .connect = [target](const ServiceLink& link) {
+            return std::make_unique<Mlflow>(target, link);
           }};
 }
 

@@ -5,15 +5,11 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/field.h"
-
 namespace tune::internal {
 
-// The option, or else the environment variable, or else `fallback`.
-inline std::string OptionOrVariable(const Field& options, const char* key,
-                                    const char* variable,
-                                    const std::string& fallback = "") {
-  if (const auto given = options.Find(key)) return given->Name();
+// The environment variable's value, or `fallback` if it is unset or empty.
+inline std::string VariableOr(const char* variable,
+                              const std::string& fallback = "") {
   const char* value = std::getenv(variable);
   return value == nullptr || *value == '\0' ? fallback : value;
 }

@@ -10,7 +10,21 @@
 namespace tune::internal {
 namespace {
 
-struct WandbSetting {
+// The logger's keys as the user gave them, or else their defaults.
+struct WandbOptions {
+  std::string project;
+  std::string entity;
+  std::string group;
+  std::string mode;
+  std::string api_key;
+  Strings excludes;
+  bool log_config = false;
+  bool from_trials = false;
+  std::string python = "python3";
+};
+
+// How the bridge is started, and what it is sent.
+struct WandbTarget {
   Path python;
   Environment variables;
   Strings excludes;
@@ -19,8 +33,8 @@ struct WandbSetting {
 
 class Wandb : public Service {
  public:
-  Wandb(WandbSetting setting, ServiceLink link)
-      : setting_(std::move(setting)), link_(std::move(link)) {}
+  Wandb(WandbTarget target, ServiceLink link)
+      : target_(std::move(target)), link_(std::move(link)) {}
 
   void Send(const TrialUpdate& update) override {
     using enum TrialUpdate::State;
@@ -37,7 +51,7 @@ class Wandb : public Service {
     }
     for (const Json& row : update.rows) {
       Json numbers = {{"_timestamp", row["timestamp"]}};
-      ForEachScalar(row, setting_.log_config,
+      ForEachScalar(row, target_.log_config,
                     [&](const std::string& key, const Json& number) {
                       if (!IsExcluded(key)) numbers[key] = number;
                     });
@@ -45,7 +59,7 @@ class Wandb : public Service {
           Json::array({row["sequence"], std::move(numbers)}));
     }
     if (!bridge_ || bridge_->has_ended())
-      bridge_.emplace(setting_.python, setting_.variables, link_);
+      bridge_.emplace(target_.python, target_.variables, link_);
     bridge_->Ask(request);
   }
 
@@ -55,12 +69,12 @@ class Wandb : public Service {
 
  private:
   bool IsExcluded(const std::string& key) const {
-    return std::ranges::any_of(setting_.excludes, [&](const std::string& name) {
+    return std::ranges::any_of(target_.excludes, [&](const std::string& name) {
       return key == name || key.starts_with(name + '/');
     });
   }
 
-  const WandbSetting setting_;
+  const WandbTarget target_;
   const ServiceLink link_;
   std::optional<WandbBridge> bridge_;
 };
@@ -94,13 +108,13 @@ std::string RunKeyCommand(const Field& command, const Path& dir) {
   return output;
 }
 
-// Empty if there is none.
-std::string ReadWandbKey(const Field& options, const Path& dir) {
+// The key from a file or a command, or else `key`, which may be empty.
+std::string ReadWandbKey(const Field& options, std::string key,
+                         const Path& dir) {
   const auto file = options.Find("api_key_file");
   const auto command = options.Find("api_key_command");
   if ((file && command) || (options.Find("api_key") && (file || command)))
     options.Fail("give one of api_key, api_key_file and api_key_command");
-  std::string key = OptionOrVariable(options, "api_key", "WANDB_API_KEY");
   if (command) key = RunKeyCommand(*command, dir);
   if (file) {
     try {
@@ -114,22 +128,15 @@ std::string ReadWandbKey(const Field& options, const Path& dir) {
 }
 
 // The client reads all of these, in the bridge or in a trial.
-Environment ReadWandbVariables(const Field& options,
-                               const LoggerContext& context) {
-  const auto mode = options.Find("mode");
-  Environment variables = {
-      {"WANDB_PROJECT", OptionOrVariable(options, "project", "WANDB_PROJECT")},
-      {"WANDB_ENTITY", OptionOrVariable(options, "entity", "WANDB_ENTITY")},
-      {"WANDB_RUN_GROUP",
-       OptionOrVariable(
-           options, "group", "WANDB_RUN_GROUP",
-           context.trainable.empty() ? context.name : context.trainable)},
-      {"WANDB_MODE",
-       mode ? mode->OneOf({"online", "offline"})
-            : OptionOrVariable(options, "mode", "WANDB_MODE", "online")}};
+Environment ReadWandbVariables(const Field& options, const WandbOptions& given,
+                               const Path& dir) {
+  Environment variables = {{"WANDB_PROJECT", given.project},
+                           {"WANDB_ENTITY", given.entity},
+                           {"WANDB_RUN_GROUP", given.group},
+                           {"WANDB_MODE", given.mode}};
   if (variables["WANDB_PROJECT"].empty())
     options.Fail("it needs a `project`, or WANDB_PROJECT to be set");
-  variables["WANDB_API_KEY"] = ReadWandbKey(options, context.base_dir);
+  variables["WANDB_API_KEY"] = ReadWandbKey(options, given.api_key, dir);
   if (variables["WANDB_API_KEY"].empty() &&
       variables["WANDB_MODE"] == "online") {
     options.Fail(
@@ -140,9 +147,8 @@ Environment ReadWandbVariables(const Field& options,
   return variables;
 }
 
-Path ReadPython(const Field& options, const Path& dir) {
-  const auto given = options.Find("python");
-  const std::string name = given ? given->Name() : "python3";
+Path FindPython(const Field& options, const std::string& name,
+                const Path& dir) {
   const auto python = FindProgram(name, dir, CurrentEnvironment()["PATH"]);
   if (!python) {
     options.Fail(fmt::format(
@@ -178,26 +184,63 @@ ServiceLogger LeaveToTrials(const Field& options, Environment variables,
 
 }  // namespace
 
+SettingList WandbSettings() {
+  return {{"project", takes::Name(), "Default: WANDB_PROJECT.",
+           Into<&WandbOptions::project>()},
+          {"entity", takes::Name(), "Default: WANDB_ENTITY.",
+           Into<&WandbOptions::entity>()},
+          {"group", takes::Name(),
+           "Default: WANDB_RUN_GROUP, or else the trainable's name.",
+           Into<&WandbOptions::group>()},
+          {"mode", takes::OneOf("online|offline"),
+           "Default: WANDB_MODE, or else online.", Into<&WandbOptions::mode>()},
+          {.name = "api_key",
+           .type = takes::Name(),
+           .help = "Never stored. Default: WANDB_API_KEY.",
+           .target = Into<&WandbOptions::api_key>(),
+           .in_record = InRecord::kLeftOut},
+          {"api_key_file", takes::Name(), "A file that holds the key."},
+          {.name = "api_key_command",
+           .type = takes::Name().List(1),
+           .help = "A command that prints the key. Never stored.",
+           .in_record = InRecord::kLeftOut},
+          {"excludes", takes::Name().List(),
+           "Keys to leave out; config/KEY for a parameter.",
+           Into<&WandbOptions::excludes>()},
+          {"log_config", takes::Flag(),
+           "Logs the config's numbers with every result.",
+           Into<&WandbOptions::log_config>()},
+          {"from_trials", takes::Flag(),
+           "Trials log by themselves, with wandb.init().",
+           Into<&WandbOptions::from_trials>()},
+          {"python", takes::Name(), "One that can import wandb.",
+           Into<&WandbOptions::python>()}};
+}
+
 ServiceLogger ReadWandbLogger(const Field& options,
                               const LoggerContext& context) {
-  options.AllowKeys({"type", "project", "entity", "group", "mode", "api_key",
-                     "api_key_file", "api_key_command", "excludes",
-                     "log_config", "from_trials", "python", "wait_s"});
-  WandbSetting setting{.variables = ReadWandbVariables(options, context)};
-  if (const auto own = options.Find("from_trials"); own && own->Bool())
-    return LeaveToTrials(options, setting.variables, context.name);
-  setting.python = ReadPython(options, context.base_dir);
-  if (const auto excludes = options.Find("excludes")) {
-    for (const Field& name : excludes->Items())
-      setting.excludes.push_back(name.Name());
-  }
-  if (const auto log_config = options.Find("log_config"))
-    setting.log_config = log_config->Bool();
-  Json destination = setting.variables;
+  WandbOptions given{
+      .project = VariableOr("WANDB_PROJECT"),
+      .entity = VariableOr("WANDB_ENTITY"),
+      .group = VariableOr("WANDB_RUN_GROUP", context.trainable.empty()
+                                                 ? context.name
+                                                 : context.trainable),
+      .mode = VariableOr("WANDB_MODE", "online"),
+      .api_key = VariableOr("WANDB_API_KEY")};
+  ReadSettings(options, WandbSettings(), given);
+  const Environment variables =
+      ReadWandbVariables(options, given, context.base_dir);
+  if (given.from_trials) return LeaveToTrials(options, variables, context.name);
+  const WandbTarget target{
+      .python = FindPython(options, given.python, context.base_dir),
+      .variables = variables,
+      .excludes = given.excludes,
+      .log_config = given.log_config};
+  Json destination = target.variables;
   destination.erase("WANDB_API_KEY");
   return {.destination = std::move(destination),
-          .connect = [setting](const ServiceLink& link) {
-            return std::make_unique<Wandb>(setting, link);
+          .connect = [target](const ServiceLink& link) {
+            return std::make_unique<Wandb>(target, link);
           }};
 }
 

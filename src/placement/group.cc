@@ -6,14 +6,15 @@
 #include <cmath>
 #include <functional>
 
+#include "placement/settings.h"
+
 namespace tune::internal {
 namespace {
 
 using AmountReader = std::function<int64_t(const std::string&, const Field&)>;
 
 const Strings& StrategyNames() {
-  static const Strings kNames = {"pack", "spread", "strict_pack",
-                                 "strict_spread"};
+  static const Strings kNames = kStrategyType.Words();
   return kNames;
 }
 
@@ -48,7 +49,7 @@ PlacementGroup ReadGroup(const Field& field, const AmountReader& read) {
   PlacementGroup group;
   if (field.Find("bundles") || field.Find("strategy") ||
       field.Find("max_cpu_fraction_per_node")) {
-    field.AllowKeys({"bundles", "strategy", "max_cpu_fraction_per_node"});
+    AllowSettings(field, PlacementGroupSettings());
     for (const Field& bundle : field.Get("bundles").Items()) {
       group.bundles.push_back(ReadBundle(bundle, read));
     }
@@ -58,8 +59,7 @@ PlacementGroup ReadGroup(const Field& field, const AmountReader& read) {
           StrategyNames().begin());
     }
     if (const auto fraction = field.Find("max_cpu_fraction_per_node")) {
-      fraction->NumberAbove(0);
-      group.max_cpu_fraction_per_node = fraction->NumberIn(0, 1);
+      group.max_cpu_fraction_per_node = kCpuFractionType.Read(*fraction);
     }
   } else {
     group.bundles.push_back(ReadBundle(field, read));

@@ -188,27 +188,32 @@ class Asha : public Scheduler {
 
 }  // namespace
 
+SettingList AshaSettings() {
+  return {kTimeAttr,
+          kMaxT,
+          {"grace_period", takes::Number(1e-9), "The first rung.",
+           Into<&AshaOptions::grace_period>()},
+          ReductionFactorSetting(Into<&AshaOptions::reduction_factor>()),
+          {"brackets", takes::Integer(1),
+           "How many brackets, each starting a rung higher.",
+           Into<&AshaOptions::brackets>()},
+          StopLastTrialsSetting(Into<&AshaOptions::stop_last_trials>()),
+          {"promote", takes::Flag(),
+           "Pause at each rung and resume the best, in place of stopping.",
+           Into<&AshaOptions::promote>()}};
+}
+
 SchedulerChoice ReadAsha(const Field& options,
                          const SchedulerSetting& setting) {
-  options.AllowKeys({"type", "time_attr", "max_t", "grace_period",
-                     "reduction_factor", "brackets", "stop_last_trials",
-                     "promote"});
-  AshaOptions asha{
-      .study = setting.study,
-      .time_attr = ReadTimeAttr(options),
-      .max_t = ReadMaxT(options, setting),
-      .reduction_factor = ReadReductionFactor(options, 4),
-      .stop_last_trials = ReadFlag(options, "stop_last_trials", true),
-      .promote = ReadFlag(options, "promote", false)};
-  if (const auto grace = options.Find("grace_period")) {
-    asha.grace_period = grace->NumberIn(1e-9);
-    if (asha.max_t && asha.grace_period > *asha.max_t) {
-      grace->Expected("no more than max_t, which is " +
-                      FormatNumber(*asha.max_t));
-    }
+  AshaOptions asha{.study = setting.study,
+                   .time_attr = ReadTimeAttr(options),
+                   .max_t = ReadMaxT(options, setting)};
+  ReadSettings(options, AshaSettings(), asha);
+  if (const auto grace = options.Find("grace_period");
+      grace && asha.max_t && asha.grace_period > *asha.max_t) {
+    grace->Expected("no more than max_t, which is " +
+                    FormatNumber(*asha.max_t));
   }
-  if (const auto brackets = options.Find("brackets"))
-    asha.brackets = brackets->Integer(1);
   SchedulerChoice choice{.scheduler = std::make_unique<Asha>(asha),
                          .pauses = asha.promote};
   if (asha.max_t && asha.stop_last_trials)

@@ -12,6 +12,7 @@
 
 namespace tune::internal {
 
+SettingList AshaSettings();
 SchedulerChoice ReadAsha(const Field& options, const SchedulerSetting& setting);
 
 }  // namespace tune::internal

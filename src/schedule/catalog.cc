@@ -1,6 +1,6 @@
 #include "schedule/catalog.h"
 
-#include <algorithm>
+#include <array>
 
 #include "base/status.h"
 #include "schedule/asha.h"
@@ -27,50 +27,53 @@ class Fifo : public Scheduler {
   }
 };
 
-SchedulerChoice ReadFifo(const Field& options,
+SchedulerChoice ReadFifo(const Field& /*options*/,
                          const SchedulerSetting& /*setting*/) {
-  options.AllowKeys({"type"});
   return {std::make_unique<Fifo>()};
 }
 
-struct Listing {
+// A built-in scheduler. `read` is given no key but those of `settings`.
+struct SchedulerType {
   const char* name;
   SchedulerChoice (*read)(const Field&, const SchedulerSetting&);
-  bool ranks;
+  bool needs_metric;
+  SettingList (*settings)() = nullptr;
 };
 
-constexpr std::array kCatalog = {
-    Listing{"fifo", ReadFifo, false},
-    Listing{"asha", ReadAsha, true},
-    Listing{"hyperband", ReadHyperBand, true},
-    Listing{"median", ReadMedian, true},
-    Listing{"pbt", ReadPbt, true},
-    Listing{"pbt_replay", ReadPbtReplay, false},
-    Listing{"pb2", ReadPb2, true},
-    Listing{"resource_changing", ReadResourceChanging, false},
+constexpr std::array kSchedulers = {
+    SchedulerType{"fifo", ReadFifo, false},
+    SchedulerType{"asha", ReadAsha, true, AshaSettings},
+    SchedulerType{"hyperband", ReadHyperBand, true, HyperBandSettings},
+    SchedulerType{"median", ReadMedian, true, MedianSettings},
+    SchedulerType{"pbt", ReadPbt, true, PbtSettings},
+    SchedulerType{"pbt_replay", ReadPbtReplay, false, PbtReplaySettings},
+    SchedulerType{"pb2", ReadPb2, true, Pb2Settings},
+    SchedulerType{"resource_changing", ReadResourceChanging, false,
+                  ResourceChangingSettings},
 };
 
 }  // namespace
 
-const Strings& SchedulerNames() {
-  static const Strings kNames = [] {
-    Strings names;
-    for (const Listing& listing : kCatalog) names.emplace_back(listing.name);
-    return names;
-  }();
-  return kNames;
+SettingList ScheduleSettings() {
+  return {
+      {.name = "scheduler",
+       .type = takes::NameOrChoice(SchedulerVariants),
+       .help = "What stops, pauses, clones or resizes trials. Default: fifo.",
+       .on_rerun = OnRerun::kFixed}};
 }
+
+Variants SchedulerVariants() { return VariantsOf(kSchedulers); }
 
 SchedulerChoice ReadScheduler(const Field& options,
                               const SchedulerSetting& setting) {
-  const std::string type = options.Get("type").OneOf(SchedulerNames());
-  const Listing& listing = *std::ranges::find(kCatalog, type, &Listing::name);
-  if (listing.ranks && setting.study.metric.empty()) {
+  const SchedulerType& type =
+      kSchedulers[ReadVariant(options, SchedulerVariants())];
+  if (type.needs_metric && setting.study.metric.empty()) {
     options.Fail(
-        type +
+        std::string(type.name) +
         " ranks trials, so the experiment needs a `metric` and a `mode`");
   }
-  return listing.read(options, setting);
+  return type.read(options, setting);
 }
 
 }  // namespace internal

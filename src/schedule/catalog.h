@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "model/types.h"
 #include "space/space.h"
 #include "tune/scheduler.h"
@@ -52,7 +52,10 @@ struct SchedulerChoice {
   bool replays = false;
 };
 
-const Strings& SchedulerNames();
+// The key `scheduler`.
+SettingList ScheduleSettings();
+
+Variants SchedulerVariants();
 
 // Reads an object with a `type`. Throws InputError.
 SchedulerChoice ReadScheduler(const Field& options,

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "model/result.h"
-#include "schedule/options.h"
+#include "placement/settings.h"
 
 namespace tune::internal {
 namespace {
@@ -29,20 +29,34 @@ int64_t UnitsIn(Balance balance, const Bundle& unit) {
   return static_cast<int64_t>(std::max(units, -kMost));
 }
 
+struct GrowthOptions {
+  bool add_bundles = false;
+  std::optional<int64_t> increase_by_times;
+};
+
 }  // namespace
 
+SettingList DistributorSettings() {
+  return {{"add_bundles", takes::Flag(),
+           "Grow by new bundles, in place of a larger one.",
+           Into<&GrowthOptions::add_bundles>()},
+          {"increase_by", kBundleType, "The unit of growth."},
+          {"increase_by_times", takes::Integer(-1),
+           "The most units that a trial gains.",
+           Into<&GrowthOptions::increase_by_times>()},
+          {"reserve_resources", kBundleType, "What is never handed out."}};
+}
+
 Distributor::Distributor(const Field& options, Study study, bool to_top_job)
-    : study_(std::move(study)),
-      to_top_job_(to_top_job),
-      add_bundles_(ReadFlag(options, "add_bundles", false)) {
+    : study_(std::move(study)), to_top_job_(to_top_job) {
+  GrowthOptions growth;
+  ReadSettings(options, DistributorSettings(), growth);
+  add_bundles_ = growth.add_bundles;
+  if (growth.increase_by_times > 0) most_units_ = *growth.increase_by_times;
   if (const auto unit = options.Find("increase_by")) {
     increase_by_ = ReadResources(*unit);
     if (increase_by_.empty())
       unit->Expected(R"(some resources, such as {"cpu": 2})");
-  }
-  if (const auto times = options.Find("increase_by_times");
-      times && times->Integer(-1) > 0) {
-    most_units_ = times->Integer();
   }
   if (const auto reserve = options.Find("reserve_resources"))
     reserve_ = ReadResources(*reserve);

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "base/setting.h"
 #include "model/allocations.h"
 #include "tune/fact.h"
 
@@ -15,10 +16,12 @@ namespace tune::internal {
 // The live trials, each with the last objective that it reported.
 using LiveObjectives = std::map<TrialId, std::optional<double>>;
 
+SettingList DistributorSettings();
+
 // Hands out what is free, in whole units, on top of each trial's base.
 class Distributor {
  public:
-  // Reads add_bundles, increase_by, increase_by_times and reserve_resources.
+  // Reads DistributorSettings.
   // With `to_top_job` only the best trial grows; else each gets an even share.
   Distributor(const Field& options, Study study, bool to_top_job);
 
@@ -35,7 +38,7 @@ class Distributor {
 
   Study study_;
   bool to_top_job_;
-  bool add_bundles_;
+  bool add_bundles_ = false;
   Bundle increase_by_;
   int64_t most_units_ = std::numeric_limits<int64_t>::max();
   Bundle reserve_;

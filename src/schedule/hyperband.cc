@@ -22,7 +22,7 @@ struct HyperBandOptions {
   Study study;
   std::string time_attr;
   double max_t = 0;
-  double reduction_factor = 0;
+  double reduction_factor = 3;
   bool stop_last_trials = true;
 };
 
@@ -181,16 +181,18 @@ std::vector<HyperBandRung> HyperBandRungs(double max_t, double reduction_factor,
   return rungs;
 }
 
+SettingList HyperBandSettings() {
+  return {kTimeAttr, kMaxT,
+          ReductionFactorSetting(Into<&HyperBandOptions::reduction_factor>()),
+          StopLastTrialsSetting(Into<&HyperBandOptions::stop_last_trials>())};
+}
+
 SchedulerChoice ReadHyperBand(const Field& options,
                               const SchedulerSetting& setting) {
-  options.AllowKeys(
-      {"type", "time_attr", "max_t", "reduction_factor", "stop_last_trials"});
-  const HyperBandOptions hyperband{
-      .study = setting.study,
-      .time_attr = ReadTimeAttr(options),
-      .max_t = ReadMaxT(options, setting).value_or(81),
-      .reduction_factor = ReadReductionFactor(options, 3),
-      .stop_last_trials = ReadFlag(options, "stop_last_trials", true)};
+  HyperBandOptions hyperband{.study = setting.study,
+                             .time_attr = ReadTimeAttr(options),
+                             .max_t = ReadMaxT(options, setting).value_or(81)};
+  ReadSettings(options, HyperBandSettings(), hyperband);
   if (hyperband.max_t > 1e11)
     options.Fail(
         "max_t must be at most 1e11, since a bracket holds as many trials");

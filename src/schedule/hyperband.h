@@ -26,6 +26,7 @@ int HyperBandBrackets(double max_t, double reduction_factor);
 std::vector<HyperBandRung> HyperBandRungs(double max_t, double reduction_factor,
                                           int cuts);
 
+SettingList HyperBandSettings();
 SchedulerChoice ReadHyperBand(const Field& options,
                               const SchedulerSetting& setting);
 

@@ -192,19 +192,25 @@ class MedianRule : public Scheduler {
 
 }  // namespace
 
+SettingList MedianSettings() {
+  return {kTimeAttr,
+          {"grace_period", takes::Number(0), "No trial is judged before this.",
+           Into<&MedianOptions::grace_period>()},
+          {"min_samples_required", takes::Integer(1),
+           "The fewest peers to judge by.",
+           Into<&MedianOptions::min_samples_required>()},
+          {"min_time_slice", takes::Number(0),
+           "How long a trial runs before it yields its slot.",
+           Into<&MedianOptions::min_time_slice>()},
+          {"hard_stop", takes::Flag(), "Stop losers, in place of pausing them.",
+           Into<&MedianOptions::hard_stop>()}};
+}
+
 SchedulerChoice ReadMedian(const Field& options,
                            const SchedulerSetting& setting) {
-  options.AllowKeys({"type", "time_attr", "grace_period",
-                     "min_samples_required", "min_time_slice", "hard_stop"});
   MedianOptions median{.study = setting.study,
-                       .time_attr = ReadTimeAttr(options),
-                       .hard_stop = ReadFlag(options, "hard_stop", true)};
-  if (const auto grace = options.Find("grace_period"))
-    median.grace_period = grace->NumberIn(0);
-  if (const auto samples = options.Find("min_samples_required"))
-    median.min_samples_required = samples->Integer(1);
-  if (const auto slice = options.Find("min_time_slice"))
-    median.min_time_slice = slice->NumberIn(0);
+                       .time_attr = ReadTimeAttr(options)};
+  ReadSettings(options, MedianSettings(), median);
   return {.scheduler = std::make_unique<MedianRule>(median),
           .pauses = !median.hard_stop || median.min_time_slice.has_value()};
 }

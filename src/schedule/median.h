@@ -12,6 +12,7 @@
 
 namespace tune::internal {
 
+SettingList MedianSettings();
 SchedulerChoice ReadMedian(const Field& options,
                            const SchedulerSetting& setting);
 

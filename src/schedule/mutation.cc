@@ -77,21 +77,26 @@ std::string ChildPath(const std::string& path, const std::string& key) {
   return path.empty() ? key : path + "/" + key;
 }
 
+SettingList MutationSettings() {
+  return {{"hyperparam_mutations", takes::Custom(R"({"type": "object"})"),
+           "A distribution or a list for each parameter that evolves."},
+          {"resample_probability", takes::Number(0, 1),
+           "The chance that a value is drawn afresh.",
+           Into<&MutationOptions::resample_probability>()},
+          {"perturbation_factors", takes::NumberAbove(0).List(),
+           "What a number is multiplied by otherwise.",
+           Into<&MutationOptions::perturbation_factors>()}};
+}
+
 Mutations::Mutations(const Field& options, const SampleFunctions& functions) {
   if (const auto mutations = options.Find("hyperparam_mutations")) {
     for (const auto& [key, field] : mutations->Members()) {
       initial_space_[key] = Read(field, key, functions);
     }
   }
-  if (const auto probability = options.Find("resample_probability")) {
-    resample_probability_ = probability->NumberIn(0, 1);
-  }
-  if (const auto factors = options.Find("perturbation_factors")) {
-    factors_.clear();
-    for (const Field& factor : factors->Items())
-      factors_.push_back(factor.NumberAbove(0));
-    if (factors_.empty()) factors->Expected("a list such as [1.2, 0.8]");
-  }
+  ReadSettings(options, MutationSettings(), options_);
+  if (options_.perturbation_factors.empty())
+    options.Get("perturbation_factors").Expected("a list such as [1.2, 0.8]");
 }
 
 Json Mutations::Read(const Field& field, const std::string& path,
@@ -139,7 +144,7 @@ Config Mutations::Apply(Config config, Random& random) const {
 Json Mutations::Mutate(const Parameter& parameter, const Config& config,
                        Random& random) const {
   const Json& value = *FindPath(config, parameter.path);
-  const bool redraws = random.Unit() < resample_probability_;
+  const bool redraws = random.Unit() < options_.resample_probability;
   if (const std::vector<Json>& options = parameter.options; !options.empty()) {
     const auto found = std::ranges::find(options, value);
     if (redraws || found == options.end())
@@ -149,7 +154,9 @@ Json Mutations::Mutate(const Parameter& parameter, const Config& config,
     return options[std::clamp<ptrdiff_t>(index, 0, std::ssize(options) - 1)];
   }
   if (value.is_number() && !redraws) {
-    return Scale(value, factors_[random.Below(factors_.size())],
+    return Scale(value,
+                 options_.perturbation_factors[random.Below(
+                     options_.perturbation_factors.size())],
                  parameter.number);
   }
   return parameter.number ? parameter.number->Sample(random)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/random.h"
+#include "base/setting.h"
 #include "space/space.h"
 #include "tune/types.h"
 
@@ -22,10 +23,18 @@ Json* FindParameter(Config& config, std::string_view path);
 // The path of `key` within the object at `path`, which is empty at the top.
 std::string ChildPath(const std::string& path, const std::string& key);
 
+// The options that say how a mutation changes a value.
+struct MutationOptions {
+  double resample_probability = 0.25;
+  std::vector<double> perturbation_factors = {1.2, 0.8};
+};
+
+SettingList MutationSettings();
+
 // PBT's `hyperparam_mutations`, and the options that say how they apply.
 class Mutations {
  public:
-  // Reads hyperparam_mutations, resample_probability and perturbation_factors.
+  // Reads MutationSettings.
   Mutations(const Field& options, const SampleFunctions& functions);
 
   // Keys that `config` lacks are inactive, and stay absent.
@@ -51,8 +60,7 @@ class Mutations {
 
   std::vector<Parameter> parameters_;
   Json initial_space_ = Json::object();
-  double resample_probability_ = 0.25;
-  std::vector<double> factors_ = {1.2, 0.8};
+  MutationOptions options_;
 };
 
 }  // namespace tune::internal

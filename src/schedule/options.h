@@ -10,15 +10,35 @@
 
 namespace tune::internal {
 
-// `time_attr`, by default "training_iteration".
+inline constexpr Setting kTimeAttr = {
+    "time_attr", takes::Name(),
+    "The key that measures a trial's progress. Default: training_iteration."};
 std::string ReadTimeAttr(const Field& options);
 
-// `max_t`, by default the bound that `stop` puts on `time_attr`.
+inline constexpr Setting kMaxT = {
+    .name = "max_t",
+    .type = takes::NumberAbove(0),
+    .help = "The most that a trial may run. Default: the bound in `stop`.",
+    .on_rerun = OnRerun::kMayRise};
 std::optional<double> ReadMaxT(const Field& options,
                                const SchedulerSetting& setting);
 
-// `reduction_factor`.
-double ReadReductionFactor(const Field& options, double fallback);
+constexpr Setting ReductionFactorSetting(SettingTarget target) {
+  // Nearer to 1, the rungs would be past counting.
+  return {"reduction_factor", takes::Number(1.01, 1e6),
+          "One trial in so many goes on from a rung.", target};
+}
+
+constexpr Setting StopLastTrialsSetting(SettingTarget target) {
+  return {"stop_last_trials", takes::Flag(), "Whether trials stop at max_t.",
+          target};
+}
+
+inline constexpr SettingType kFunctionType = takes::Custom(R"({
+  "type": "object",
+  "required": ["$function"],
+  "properties": {"$function": {"description": "A C++ function that the program supplies.", "type": "string"}}
+})");
 
 // The C++ function that {"$function": NAME} names. `member` is where in
 // Experiment a program supplies it.
@@ -42,8 +62,6 @@ Function ReadFunctionOption(const Field& option,
 // The result's value of `time_attr`, unless that is missing or NaN.
 std::optional<double> TimeOf(const Result& result, const std::string& time_attr,
                              const Study& study);
-
-bool ReadFlag(const Field& options, const char* key, bool fallback);
 
 }  // namespace tune::internal
 

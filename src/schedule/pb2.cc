@@ -118,10 +118,16 @@ class BanditExplorer : public Explorer {
 
 }  // namespace
 
+SettingList Pb2Settings() {
+  return JoinSettings({PopulationSettings(/*with_burn_in=*/false),
+                       {{.name = "hyperparam_bounds",
+                         .type = takes::Custom(R"({"type": "object"})"),
+                         .help = "The range of each parameter that evolves.",
+                         .required = true},
+                        kCustomExploreFn}});
+}
+
 SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting) {
-  options.AllowKeys({"type", "time_attr", "perturbation_interval",
-                     "quantile_fraction", "synch", "hyperparam_bounds",
-                     "custom_explore_fn"});
   std::vector<Hyperparameter> parameters;
   Json space = ReadBounds(options.Get("hyperparam_bounds"), "", parameters);
   SchedulerChoice choice =

@@ -12,6 +12,7 @@
 
 namespace tune::internal {
 
+SettingList Pb2Settings();
 SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting);
 
 }  // namespace tune::internal

@@ -32,11 +32,13 @@ class Perturber : public Explorer {
 
 }  // namespace
 
+SettingList PbtSettings() {
+  return JoinSettings({PopulationSettings(/*with_burn_in=*/true),
+                       MutationSettings(),
+                       {kCustomExploreFn}});
+}
+
 SchedulerChoice ReadPbt(const Field& options, const SchedulerSetting& setting) {
-  options.AllowKeys({"type", "time_attr", "perturbation_interval",
-                     "burn_in_period", "quantile_fraction", "synch",
-                     "hyperparam_mutations", "resample_probability",
-                     "perturbation_factors", "custom_explore_fn"});
   const Mutations mutations(options, setting.functions);
   if (mutations.initial_space().empty() && !options.Find("custom_explore_fn")) {
     options.Fail("pbt needs hyperparam_mutations, or a custom_explore_fn");

@@ -10,6 +10,7 @@
 
 namespace tune::internal {
 
+SettingList PbtSettings();
 SchedulerChoice ReadPbt(const Field& options, const SchedulerSetting& setting);
 
 }  // namespace tune::internal

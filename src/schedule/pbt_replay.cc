@@ -122,9 +122,15 @@ class PbtReplay : public Scheduler {
 
 }  // namespace
 
+SettingList PbtReplaySettings() {
+  return {{.name = "policy_file",
+           .type = takes::Name(),
+           .help = "A trial's schedule, from `tunectl lineage`.",
+           .required = true}};
+}
+
 SchedulerChoice ReadPbtReplay(const Field& options,
                               const SchedulerSetting& setting) {
-  options.AllowKeys({"type", "policy_file"});
   const Timetable timetable =
       Trace(ReadPolicyLines(options.Get("policy_file"), setting));
   SchedulerChoice choice{.scheduler = std::make_unique<PbtReplay>(timetable),

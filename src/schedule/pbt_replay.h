@@ -9,6 +9,7 @@
 
 namespace tune::internal {
 
+SettingList PbtReplaySettings();
 SchedulerChoice ReadPbtReplay(const Field& options,
                               const SchedulerSetting& setting);
 

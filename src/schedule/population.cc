@@ -231,18 +231,32 @@ class Population : public Scheduler {
 
 }  // namespace
 
+SettingList PopulationSettings(bool with_burn_in) {
+  const SettingList burn_in = {{"burn_in_period", takes::Number(0),
+                                "No trial is ranked before this.",
+                                Into<&PopulationOptions::burn_in>()}};
+  return JoinSettings(
+      {{kTimeAttr,
+        {.name = "perturbation_interval",
+         .type = takes::NumberAbove(0),
+         .help = "How long a trial trains between two rankings.",
+         .target = Into<&PopulationOptions::interval>(),
+         .required = true}},
+       with_burn_in ? burn_in : SettingList(),
+       {{"quantile_fraction", takes::Number(0, 0.5),
+         "The share of trials at the top, and at the bottom.",
+         Into<&PopulationOptions::quantile_fraction>()},
+        {"synch", takes::Flag(),
+         "Whether all trials wait for each other at each interval.",
+         Into<&PopulationOptions::synch>()}}});
+}
+
 SchedulerChoice ReadPopulation(const Field& options,
                                const SchedulerSetting& setting,
                                std::unique_ptr<Explorer> explorer) {
-  PopulationOptions population{
-      .study = setting.study,
-      .time_attr = ReadTimeAttr(options),
-      .interval = options.Get("perturbation_interval").NumberAbove(0),
-      .synch = ReadFlag(options, "synch", false)};
-  if (const auto burn_in = options.Find("burn_in_period"))
-    population.burn_in = burn_in->NumberIn(0);
-  if (const auto fraction = options.Find("quantile_fraction"))
-    population.quantile_fraction = fraction->NumberIn(0, 0.5);
+  PopulationOptions population{.study = setting.study,
+                               .time_attr = ReadTimeAttr(options)};
+  ReadSettings(options, PopulationSettings(/*with_burn_in=*/true), population);
   return {.scheduler =
               std::make_unique<Population>(population, std::move(explorer)),
           .pauses = true,
@@ -253,7 +267,7 @@ Finisher::Finisher(const Field& options, const SchedulerSetting& setting)
     : admits_(setting.admits),
       derive_(setting.derive),
       conform_(setting.conform) {
-  if (const auto custom = options.Find("custom_explore_fn")) {
+  if (const auto custom = options.Find(kCustomExploreFn.name)) {
     custom_ = ReadFunctionOption(*custom, setting.functions, "functions");
   }
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schedule/catalog.h"
+#include "schedule/options.h"
 
 namespace tune::internal {
 
@@ -32,11 +33,15 @@ class Explorer {
                          uint64_t seed) const = 0;
 };
 
-// Reads time_attr, perturbation_interval, burn_in_period, quantile_fraction and
-// synch.
+// The keys that ReadPopulation reads. Only PBT takes `burn_in_period`.
+SettingList PopulationSettings(bool with_burn_in);
 SchedulerChoice ReadPopulation(const Field& options,
                                const SchedulerSetting& setting,
                                std::unique_ptr<Explorer> explorer);
+
+inline constexpr Setting kCustomExploreFn = {
+    "custom_explore_fn", kFunctionType,
+    "Is given each new config, and returns the one to use."};
 
 // The last steps of exploring: conditional parameters, `custom_explore_fn`,
 // formulas and constraints.

@@ -88,17 +88,33 @@ Resizer ResizeByDistributor(Distributor distributor) {
   };
 }
 
+constexpr SettingType kPolicyType =
+    takes::OneOf("distribute|top_job").Or(kFunctionType.schema);
+
+struct ResizeOptions {
+  bool allow_restart = false;
+};
+
+// The keys that apply under any policy.
+SettingList ResizeSettings() {
+  return {{"base", takes::NameOrChoice(SchedulerVariants),
+           "The scheduler that decides whether trials go on. Default: fifo."},
+          {"policy", kPolicyType,
+           "Which trials get what is free. Default: distribute."},
+          {"allow_restart", takes::Flag(),
+           "Restart from zero a trial that cannot save.",
+           Into<&ResizeOptions::allow_restart>()}};
+}
+
 Resizer ReadResizer(const Field& options, const SchedulerSetting& setting) {
   const auto policy = options.Find("policy");
   if (policy && policy->json().is_object()) {
-    options.AllowKeys({"type", "base", "policy", "allow_restart"});
+    // The keys of the built-in policies would have no effect.
+    ReadVariant(options, {{"resource_changing", ResizeSettings}});
     return ResizeByPolicy(
         ReadFunctionOption(*policy, setting.policies, "policies"));
   }
-  options.AllowKeys({"type", "base", "policy", "allow_restart", "add_bundles",
-                     "increase_by", "increase_by_times", "reserve_resources"});
-  const bool to_top_job =
-      policy && policy->OneOf({"distribute", "top_job"}) == "top_job";
+  const bool to_top_job = policy && kPolicyType.Read(*policy) == "top_job";
   if (to_top_job && setting.study.metric.empty()) {
     policy->Fail(
         "top_job ranks trials, so the experiment needs a `metric` and a "
@@ -126,14 +142,19 @@ SchedulerChoice ReadBase(const Field& options,
 
 }  // namespace
 
+SettingList ResourceChangingSettings() {
+  return JoinSettings({ResizeSettings(), DistributorSettings()});
+}
+
 SchedulerChoice ReadResourceChanging(const Field& options,
                                      const SchedulerSetting& setting) {
   Resizer resizer = ReadResizer(options, setting);
-  const bool allow_restart = ReadFlag(options, "allow_restart", false);
+  ResizeOptions resize;
+  ReadSettings(options, ResizeSettings(), resize);
   SchedulerChoice choice = ReadBase(options, setting);
   choice.scheduler = std::make_unique<ResourceChanging>(
-      std::move(choice.scheduler), std::move(resizer), allow_restart);
-  choice.pauses |= !allow_restart;
+      std::move(choice.scheduler), std::move(resizer), resize.allow_restart);
+  choice.pauses |= !resize.allow_restart;
   return choice;
 }
 

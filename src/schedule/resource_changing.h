@@ -7,6 +7,7 @@
 
 namespace tune::internal {
 
+SettingList ResourceChangingSettings();
 SchedulerChoice ReadResourceChanging(const Field& options,
                                      const SchedulerSetting& setting);
 

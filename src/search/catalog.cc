@@ -1,5 +1,9 @@
 #include "search/catalog.h"
 
+#include <algorithm>
+#include <array>
+#include <string>
+
 #include "base/status.h"
 #include "search/automatic.h"
 #include "search/cmaes.h"
@@ -28,47 +32,96 @@ class RandomSearcher : public Searcher {
   Space space_;
 };
 
-std::unique_ptr<SearchStrategy> MakeStrategy(const std::string& type,
-                                             const Encoding& encoding,
-                                             const SearcherSetting& setting) {
-  if (type == "sobol") return std::make_unique<Sobol>(encoding);
-  if (type == "tpe") return std::make_unique<Tpe>(encoding);
-  if (type == "gp") return std::make_unique<Gp>(encoding);
-  if (type == "cmaes") return std::make_unique<Cmaes>(encoding);
-  if (type == "nsga2") return std::make_unique<Nsga2>(encoding);
-  return MakeAutomatic(encoding, setting.trial_count);
+// What a searcher's strategy is made from.
+struct StrategyInput {
+  const Field& options;  // With no key but those that the searcher declares.
+  const Encoding& encoding;
+  const SearcherSetting& setting;
+};
+
+template <typename Strategy>
+std::unique_ptr<SearchStrategy> MakeStrategy(const StrategyInput& input) {
+  return std::make_unique<Strategy>(input.encoding);
 }
+
+std::unique_ptr<SearchStrategy> MakeRandom(const StrategyInput& /*input*/) {
+  return nullptr;
+}
+
+std::unique_ptr<SearchStrategy> MakeAuto(const StrategyInput& input) {
+  const SearcherSetting& setting = input.setting;
+  if (setting.study.metric.empty() || setting.population ||
+      std::ranges::all_of(input.encoding.axes(), &Axis::grid)) {
+    return nullptr;
+  }
+  return MakeAutomatic(input.encoding, setting.trial_count);
+}
+
+std::unique_ptr<SearchStrategy> MakeCmaes(const StrategyInput& input) {
+  if (!input.setting.study.further_objectives.empty()) {
+    input.options.Fail(
+        "cmaes takes one objective; auto, gp, tpe and nsga2 take several");
+  }
+  return MakeStrategy<Cmaes>(input);
+}
+
+// A built-in searcher.
+struct SearcherType {
+  const char* name;
+  // Gives null for random search.
+  std::unique_ptr<SearchStrategy> (*make)(const StrategyInput&);
+  bool needs_metric;
+  SettingList (*settings)() = nullptr;
+};
+
+constexpr std::array kSearchers = {
+    SearcherType{"auto", MakeAuto, false},
+    SearcherType{"random", MakeRandom, false},
+    SearcherType{"sobol", MakeStrategy<Sobol>, false},
+    SearcherType{"tpe", MakeStrategy<Tpe>, true},
+    SearcherType{"gp", MakeStrategy<Gp>, true},
+    SearcherType{"cmaes", MakeCmaes, true},
+    SearcherType{"nsga2", MakeStrategy<Nsga2>, true},
+};
+
+Variants SearcherVariants() { return VariantsOf(kSearchers); }
 
 }  // namespace
 
+SettingList SearchSettings() {
+  return {{.name = "seed",
+           .type = takes::Integer(0),
+           .help = "Fixes the configs and the trials' seeds. Drawn and "
+                   "recorded when absent.",
+           .on_rerun = OnRerun::kFixed},
+          {"num_samples", takes::Integer(-1),
+           "How many times the grid is walked; -1 for no limit."},
+          {"points_to_evaluate", takes::Custom(R"({"type": "object"})").List(),
+           "Configs to try first; missing keys are drawn."},
+          {.name = "searcher",
+           .type = takes::NameOrChoice(SearcherVariants),
+           .help = "What proposes configs. Default: auto.",
+           .on_rerun = OnRerun::kFixed}};
+}
+
 const Strings& SearcherNames() {
-  static const Strings kNames = {"auto", "random", "sobol", "tpe",
-                                 "gp",   "cmaes",  "nsga2"};
+  static const Strings kNames = NamesOf(SearcherVariants());
   return kNames;
 }
 
 std::unique_ptr<Searcher> ReadSearcher(const Field& options,
                                        const SearcherSetting& setting) {
-  const std::string type = options.Get("type").OneOf(SearcherNames());
-  options.AllowKeys({"type"});
-  const auto encoding = std::make_shared<const Encoding>(setting.space);
-  const bool ranks = !setting.study.metric.empty();
-  const bool only_grids = std::ranges::all_of(encoding->axes(), &Axis::grid);
-  if (type == "random" ||
-      (type == "auto" && (!ranks || only_grids || setting.population))) {
-    return nullptr;
-  }
-  if (!ranks && type != "sobol") {
-    options.Fail(type +
+  const SearcherType& type =
+      kSearchers[ReadVariant(options, SearcherVariants())];
+  if (type.needs_metric && setting.study.metric.empty()) {
+    options.Fail(std::string(type.name) +
                  " learns from results, so the experiment needs a `metric` and "
                  "a `mode`");
   }
-  if (type == "cmaes" && !setting.study.further_objectives.empty()) {
-    options.Fail(
-        "cmaes takes one objective; auto, gp, tpe and nsga2 take several");
-  }
-  return SearchBy(MakeStrategy(type, *encoding, setting), encoding,
-                  setting.study);
+  const auto encoding = std::make_shared<const Encoding>(setting.space);
+  auto strategy = type.make({options, *encoding, setting});
+  if (strategy == nullptr) return nullptr;
+  return SearchBy(std::move(strategy), encoding, setting.study);
 }
 
 }  // namespace internal

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "space/space.h"
 #include "tune/searcher.h"
 
@@ -20,6 +20,9 @@ struct SearcherSetting {
   // The scheduler changes configs as they run, so `auto` means `random`.
   bool population = false;
 };
+
+// `seed`, `num_samples`, `points_to_evaluate` and `searcher`.
+SettingList SearchSettings();
 
 const Strings& SearcherNames();
 

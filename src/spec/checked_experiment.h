@@ -9,6 +9,7 @@
 #include "launch/rules.h"
 #include "loggers/loggers.h"
 #include "os/kept_process.h"
+#include "spec/rerun.h"
 #include "spec/spec.h"
 #include "wire.pb.h"
 

@@ -1,12 +1,25 @@
-// What may change between the runs of one experiment.
+#include "spec/rerun.h"
+
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
+#include <string>
 
-#include "spec/spec.h"
+#include "base/error.h"
 
 namespace tune::internal {
 namespace {
+
+// The keys of those of the two values that are objects.
+std::set<std::string> NamesInEither(const Json& before, const Json& now) {
+  std::set<std::string> names;
+  for (const Json* side : {&before, &now}) {
+    if (!side->is_object()) continue;
+    for (const auto& [name, value] : side->items()) names.insert(name);
+  }
+  return names;
+}
 
 void AddChanges(const Json& before, const Json& now, const std::string& key,
                 Strings& changes) {
@@ -19,26 +32,44 @@ void AddChanges(const Json& before, const Json& now, const std::string& key,
         fmt::format("{}: {} -> {}", key, show(before), show(now)));
     return;
   }
-  std::set<std::string> names;
-  for (const Json* side : {&before, &now}) {
-    for (const auto& [name, value] : side->items()) names.insert(name);
-  }
-  for (const std::string& name : names) {
+  for (const std::string& name : NamesInEither(before, now)) {
     AddChanges(before.value(name, Json()), now.value(name, Json()),
                key.empty() ? name : fmt::format("{}/{}", key, name), changes);
   }
 }
 
-// Gives `before` the new max_t wherever that is no lower, in a wrapped
-// scheduler too.
-void ExcuseRaisedLimit(Json& before, const Json& now) {
-  if (!before.is_object() || !now.is_object()) return;
-  const auto old_limit = Field(before).Find("max_t");
-  const auto new_limit = Field(now).Find("max_t");
-  if (old_limit && new_limit && new_limit->Number() >= old_limit->Number())
-    before["max_t"] = now["max_t"];
-  if (before.contains("base") && now.contains("base"))
-    ExcuseRaisedLimit(before["base"], now["base"]);
+Json MemberOrNull(const Json& object, const std::string& name) {
+  return object.is_object() ? object.value(name, Json()) : Json();
+}
+
+bool HasRisen(const Json& before, const Json& now) {
+  const auto old_number = ParseNumber(FormatValue(before));
+  const auto new_number = ParseNumber(FormatValue(now));
+  return old_number && new_number && *new_number >= *old_number;
+}
+
+// Adds the changes that `setting` forbids in the value at `key`. `rule` is that
+// of the object which holds it.
+void AddForbidden(const Setting& setting, OnRerun rule, const Json& before,
+                  const Json& now, const std::string& key, bool has_grid,
+                  Strings& changes) {
+  if (before == now) return;
+  if (setting.on_rerun != OnRerun::kAsParent) rule = setting.on_rerun;
+  if (rule == OnRerun::kFixedForGrids)
+    rule = has_grid ? OnRerun::kFixed : OnRerun::kMayChange;
+  if (rule == OnRerun::kMayRise && HasRisen(before, now)) return;
+  if (rule != OnRerun::kMayChange && !(before.is_object() && now.is_object()))
+    return AddChanges(before, now, key, changes);
+
+  const SettingList members =
+      setting.type.KeysIn(now.is_object() ? now : before);
+  constexpr Setting kUndeclared = {};
+  for (const std::string& name : NamesInEither(before, now)) {
+    const Setting* member = FindSetting(members, name);
+    AddForbidden(member == nullptr ? kUndeclared : *member, rule,
+                 MemberOrNull(before, name), MemberOrNull(now, name),
+                 fmt::format("{}/{}", key, name), has_grid, changes);
+  }
 }
 
 }  // namespace
@@ -49,20 +80,31 @@ Strings DescribeChanges(const Json& before, const Json& now) {
   return changes;
 }
 
+Strings ForbiddenChanges(const Setting& setting, const Json& before,
+                         const Json& now, bool has_grid) {
+  Strings changes;
+  AddForbidden(setting, OnRerun::kMayChange, MemberOrNull(before, setting.name),
+               MemberOrNull(now, setting.name), setting.name, has_grid,
+               changes);
+  return changes;
+}
+
 void RefuseChanges(const Json& before, const Spec& now) {
   const Json stored = Parse(Dump(now.stored));
+  SettingList settings = ExperimentSettings();
+  // No file has this key: the record keeps the names of a program's stoppers.
+  settings.push_back({.name = "stoppers", .on_rerun = OnRerun::kFixed});
+  // The first change is blamed, so those that are always forbidden lead.
+  std::ranges::stable_partition(settings, [](const Setting& setting) {
+    return setting.on_rerun != OnRerun::kFixedForGrids;
+  });
+  const bool has_grid = GridSize(*now.space) > 1;
   Strings changes;
   std::string first_key;
-  Strings fixed = {"metric",   "mode",      "config",  "seed",
-                   "searcher", "scheduler", "stoppers"};
-  // They decide which cell a trial's number stands for.
-  if (GridSize(*now.space) > 1) fixed.emplace_back("constraints");
-  for (const std::string& key : fixed) {
-    Json was = before.value(key, Json());
-    const Json is = stored.value(key, Json());
-    if (key == "scheduler") ExcuseRaisedLimit(was, is);
-    AddChanges(was, is, key, changes);
-    if (first_key.empty() && !changes.empty()) first_key = key;
+  for (const Setting& setting : settings) {
+    const Strings own = ForbiddenChanges(setting, before, stored, has_grid);
+    if (changes.empty()) first_key = setting.name;
+    changes.insert(changes.end(), own.begin(), own.end());
   }
   if (changes.empty()) return;
   throw InputError(fmt::format("{} holds this experiment with other settings, "

@@ -3,52 +3,39 @@
 #include <fmt/format.h>
 
 #include <random>
-#include <set>
 
+#include "backend/settings.h"
+#include "follow/builtin_callbacks.h"
+#include "launch/rules.h"
+#include "loggers/loggers.h"
 #include "model/pareto.h"
+#include "model/settings.h"
+#include "placement/settings.h"
 #include "schedule/catalog.h"
 #include "schedule/mutation.h"
 #include "search/catalog.h"
 #include "space/conform.h"
-#include "spec/settings_file.h"
+#include "space/settings.h"
+#include "spec/rerun.h"
+#include "spec/secrets.h"
+#include "upload/settings.h"
 
 namespace tune::internal {
 namespace {
 
-const Strings& TopKeys() {
-  static const Strings kKeys = {"$schema",
-                                "name",
-                                "trainable",
-                                "metric",
-                                "mode",
-                                "num_samples",
-                                "seed",
-                                "config",
-                                "searcher",
-                                "scheduler",
-                                "stop",
-                                "resources",
-                                "checkpoint",
-                                "failure",
-                                "files",
-                                "storage",
-                                "upload",
-                                "cluster",
-                                "max_concurrent_trials",
-                                "max_pending_trials",
-                                "time_budget_s",
-                                "goal",
-                                "reuse_processes",
-                                "wait_for_resources",
-                                "env",
-                                "points_to_evaluate",
-                                "constraints",
-                                "progress",
-                                "loggers",
-                                "callbacks",
-                                "scaling",
-                                "group"};
-  return kKeys;
+// The keys that are about the file and the experiment's folder.
+SettingList LocationSettings() {
+  return {
+      {.name = "$schema",
+       .type = takes::Name(),
+       .help = "For editors; tunectl passes over it.",
+       .in_record = InRecord::kLeftOut},
+      {"name", takes::Name(),
+       "The experiment's folder is STORAGE/NAME. Default: the file's name."},
+      {.name = "storage",
+       .type = takes::Name(),
+       .help = "Where the experiment's folder goes. Default: results.",
+       .in_record = InRecord::kLeftOut}};
 }
 
 void ReadPlace(const Field& root, const Path& base_dir, Spec& spec) {
@@ -89,6 +76,34 @@ Study ReadStudy(const Field& root, const std::optional<Json>& stored) {
                         : std::random_device()() >> 1;
   }
   return study;
+}
+
+// `scaling` stands for `resources` and implies a `group`.
+void ReadRanks(const Field& root, const Experiment& experiment, Spec& spec) {
+  const auto group = root.Find("group");
+  const auto scaling = root.Find("scaling");
+  GroupRules rules;
+  if (scaling) {
+    if (root.Find("resources"))
+      scaling->Fail("it stands for `resources`, so give only one of them");
+    Scaling read = ReadScaling(*scaling);
+    spec.rules.resources = std::move(read.request);
+    rules.first_bundle_idle = read.first_bundle_idle;
+  }
+  Strings supplied;
+  supplied.reserve(experiment.backends.size());
+  for (const auto& [name, backend] : experiment.backends)
+    supplied.push_back(name);
+  if (group || scaling) {
+    const Json defaults = Json::object();
+    spec.backend = ReadGroup(group.value_or(Field(defaults)), supplied, rules);
+    spec.rules.group = rules;
+  }
+  for (const std::string& name : supplied) {
+    if (name != spec.backend)
+      throw InputError("the program supplies the back end " + Quote(name) +
+                       ", but `group.backend` does not name it");
+  }
 }
 
 // In one spelling, so that a rerun can compare them.
@@ -211,29 +226,15 @@ std::unique_ptr<Searcher> ChooseSearcher(const Experiment& experiment,
                        .population = choice.needs_fixed_population});
 }
 
-// A list of keys, or an object of keys and their labels.
-std::optional<std::vector<Column>> ReadColumns(
-    const std::optional<Field>& given) {
-  if (!given) return std::nullopt;
-  std::vector<Column> columns;
-  if (given->json().is_object()) {
-    for (const auto& [key, label] : given->Members())
-      columns.push_back({key, label.Text()});
-  } else {
-    for (const Field& key : given->Items())
-      columns.push_back({key.Name(), key.Name()});
-  }
-  return columns;
-}
-
-void ReadProgress(const Field& progress, Spec& spec) {
-  progress.AllowKeys({"metrics", "params"});
-  spec.progress = {ReadColumns(progress.Find("metrics")),
-                   ReadColumns(progress.Find("params"))};
+// Refuses amounts and columns that name a parameter which `config` lacks.
+void RequireNamedParameters(const Field& root, const Spec& spec) {
+  for (const std::string& path : spec.rules.resources.paths())
+    RequireParameter(root.Get(root.Find("scaling") ? "scaling" : "resources"),
+                     path, *spec.space);
   for (const Column& column :
-       spec.progress.params.value_or(std::vector<Column>())) {
-    RequireParameter(progress.Get("params"), column.key, *spec.space);
-  }
+       spec.progress.params.value_or(std::vector<Column>()))
+    RequireParameter(root.Get("progress").Get("params"), column.key,
+                     *spec.space);
 }
 
 Json ReadTypedList(const Field& root, const char* key, const Json& fallback) {
@@ -244,43 +245,29 @@ Json ReadTypedList(const Field& root, const char* key, const Json& fallback) {
   return list;
 }
 
-// Leaves out what is secret, and what would tie the folder to this machine.
-void PrepareToStore(const Experiment& experiment, Spec& spec) {
-  Json& stored = spec.stored;
-  stored.erase("storage");
-  stored.erase("$schema");
-  for (const char* key : {"sync_command", "delete_command"}) {
-    if (stored.contains("upload") && stored["upload"].contains(key))
-      stored["upload"][key] = Json::array({"(not stored)"});
-  }
-  for (const auto& [name, value] : spec.env)
-    stored["env"][name] = "(not stored)";
-  for (size_t i = 0; stored.contains("loggers") && i < stored["loggers"].size();
-       ++i) {
-    for (const char* secret :
-         {"api_key", "api_key_command", "password", "token"}) {
-      if (Json& logger = stored["loggers"][i]; logger.is_object())
-        logger.erase(secret);
-    }
-  }
-  for (const auto& [name, factory] : experiment.stoppers)
-    stored["stoppers"].push_back(name);
-}
-
 }  // namespace
+
+SettingList ExperimentSettings() {
+  return JoinSettings({LocationSettings(), WorkerSettings(),
+                       ObjectiveSettings(), SpaceSettings(), SearchSettings(),
+                       ScheduleSettings(), RuleSettings(), PlacementSettings(),
+                       BackendSettings(), LaunchSettings(), UploadSettings(),
+                       ProgressSettings(), LoggerSettings(),
+                       CallbackSettings()});
+}
 
 Spec ReadSpec(const Experiment& experiment,
               const StoredSettings& stored_settings) {
   if (NestsTooDeep(Dump(experiment.settings)))
     throw InputError("the settings nest too deep");
   const Field root(experiment.settings);
-  root.AllowKeys(TopKeys());
+  AllowSettings(root, ExperimentSettings());
   Spec spec;
   ReadPlace(root, experiment.base_dir, spec);
   const std::optional<Json> before = stored_settings(spec.dir);
   spec.rules.study = ReadStudy(root, before);
   ReadRules(root, spec.rules);
-  ReadGroup(root, experiment, spec);
+  ReadRanks(root, experiment, spec);
 
   spec.stored = experiment.settings;
   spec.stored["seed"] = spec.rules.study.seed;
@@ -288,8 +275,9 @@ Spec ReadSpec(const Experiment& experiment,
   if (!root.Find("config")) spec.stored["config"] = Json::object();
   spec.stored["searcher"] = ReadChoice(root, "searcher", "auto",
                                        SearcherNames(), experiment.searchers);
-  spec.stored["scheduler"] = ReadChoice(
-      root, "scheduler", "fifo", SchedulerNames(), experiment.schedulers);
+  spec.stored["scheduler"] =
+      ReadChoice(root, "scheduler", "fifo", NamesOf(SchedulerVariants()),
+                 experiment.schedulers);
 
   const auto space = std::make_shared<Space>();
   SchedulerChoice choice = ChooseScheduler(experiment, spec, space);
@@ -304,18 +292,26 @@ Spec ReadSpec(const Experiment& experiment,
     spec.stoppers.push_back(MakeSupplied("a stopper's factory", factory));
   }
 
-  ReadTrainable(root, spec);
-  for (const std::string& path : spec.rules.resources.paths())
-    RequireParameter(root.Get(root.Find("scaling") ? "scaling" : "resources"),
-                     path, *spec.space);
+  static_cast<WorkerSpec&>(spec) =
+      ReadWorkerSpec(root, {spec.base_dir, *spec.space, spec.rules.study});
   if (const auto progress = root.Find("progress"))
-    ReadProgress(*progress, spec);
+    spec.progress = ReadProgress(*progress);
+  RequireNamedParameters(root, spec);
   spec.loggers = ReadTypedList(root, "loggers", {"json", "csv", "tensorboard"});
   spec.callbacks = ReadTypedList(root, "callbacks", Json::array());
 
-  PrepareToStore(experiment, spec);
+  RemoveSecrets(ExperimentSettings(), spec.stored);
+  for (const auto& [name, factory] : experiment.stoppers)
+    spec.stored["stoppers"].push_back(name);
   if (before) RefuseChanges(*before, spec);
   return spec;
+}
+
+void RequireRunnable(const Experiment& experiment, const Spec& spec) {
+  const Field root(experiment.settings);
+  if (root.Find("cluster")) return;
+  if (spec.trainable.kind != TrainableSpec::Kind::kCommand) return;
+  RequireProgram(root.Get("trainable").Get("command"), spec, spec.base_dir);
 }
 
 }  // namespace tune::internal

@@ -4,46 +4,28 @@
 #define TUNE_SPEC_SPEC_H_
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "follow/progress.h"
 #include "model/rules.h"
 #include "os/file.h"
 #include "search/plan.h"
 #include "tune/experiment.h"
+#include "worker/settings.h"
 
 namespace tune::internal {
 
-// A path in the settings.
-struct NamedPath {
-  Path written;
-  Path absolute;
-};
-
-struct TrainableSpec {
-  enum class Kind { kCommand, kPlugin, kLinked };
-  Kind kind = Kind::kCommand;
-  NamedPath plugin;
-  std::string name;  // May be empty for a plugin.
-  Strings command;
-  std::map<std::string, std::string> stdout_metrics;
-};
-
-struct Spec {
+// An experiment's settings, as the objects and values that run it.
+struct Spec : WorkerSpec {
   std::string name;
   Path base_dir;
   Path dir;     // STORAGE/NAME
   Json stored;  // The settings as the record keeps them.
 
-  TrainableSpec trainable;
-  std::map<std::string, std::string> env;
-  std::map<std::string, NamedPath> files;
-  bool reuse_processes = false;
   std::string backend;  // Empty without a group.
 
   std::shared_ptr<const Space> space;
@@ -62,6 +44,9 @@ struct Spec {
   Json callbacks;
 };
 
+// The keys of an experiment's top level, as the folders declare them.
+SettingList ExperimentSettings();
+
 // Gives the settings that are stored in an experiment's folder, if any.
 using StoredSettings = std::function<std::optional<Json>(const Path& dir)>;
 
@@ -73,17 +58,6 @@ Spec ReadSpec(const Experiment& experiment,
 // Refuses a command whose program is not on this machine, unless `cluster`
 // supplies others.
 void RequireRunnable(const Experiment& experiment, const Spec& spec);
-
-// The parts of ReadSpec.
-void RequireParameter(const Field& field, const std::string& path,
-                      const Space& space);
-void ReadTrainable(const Field& root, Spec& spec);
-void ReadRules(const Field& root, Rules& rules);
-void ReadGroup(const Field& root, const Experiment& experiment, Spec& spec);
-void RefuseChanges(const Json& before, const Spec& now);
-
-// A line for each setting that differs, such as `num_samples: 8 -> 16`.
-Strings DescribeChanges(const Json& before, const Json& now);
 
 }  // namespace tune::internal
 

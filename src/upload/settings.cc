@@ -5,6 +5,30 @@
 namespace tune::internal {
 namespace {
 
+SettingList StoreSettings() {
+  return {{.name = "to",
+           .type = takes::Custom(R"({"type": "string", "minLength": 1})"),
+           .help = "The copy is at TO/NAME.",
+           .required = true},
+          {"sync_to_head", takes::Flag(),
+           "The head's folder holds every checkpoint too.",
+           Into<&Upload::sync_to_head>()},
+          {"wait_for_upload", takes::Flag(),
+           "A trial goes on only once its checkpoint is in the store.",
+           Into<&Upload::wait_for_upload>()},
+          {.name = "sync_command",
+           .type = takes::Name().List(1),
+           .help = "Copies the content of the folder {source} into {target}.",
+           .in_record = InRecord::kMasked},
+          {.name = "delete_command",
+           .type = takes::Name().List(1),
+           .help = "Removes the folder {target}.",
+           .in_record = InRecord::kMasked},
+          {"timeout_s", takes::Number(0.1, 86400),
+           "How long a failing transfer is tried again.",
+           Into<&Upload::timeout_s>()}};
+}
+
 Strings ReadTemplate(const Field& field, const Strings& placeholders) {
   Strings command;
   for (const Field& word : field.Items()) command.push_back(word.Text());
@@ -70,18 +94,18 @@ bool Contains(const Path& outer, const Path& inner) {
 
 }  // namespace
 
+SettingList UploadSettings() {
+  return {{"upload", takes::Object(StoreSettings).Or(R"({"type": "string"})"),
+           "A store that keeps a copy: s3://BUCKET/PREFIX, a folder, or "
+           "whatever sync_command reaches."}};
+}
+
 Upload Upload::Read(const Field& field, const Path& base_dir, const Path& dir) {
   Upload upload{.base_dir = base_dir};
   const bool is_short = field.json().is_string();
   if (!is_short) {
-    field.AllowKeys({"to", "sync_to_head", "wait_for_upload", "sync_command",
-                     "delete_command", "timeout_s"});
-    if (const auto given = field.Find("sync_to_head"))
-      upload.sync_to_head = given->Bool();
-    if (const auto given = field.Find("wait_for_upload"))
-      upload.wait_for_upload = given->Bool();
-    if (const auto given = field.Find("timeout_s"))
-      upload.timeout_s = given->NumberIn(0.1, 86400);
+    AllowSettings(field, StoreSettings());
+    ReadSettings(field, StoreSettings(), upload);
     ReadCommands(field, upload);
   }
   const Field place = is_short ? field : field.Get("to");

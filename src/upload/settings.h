@@ -3,10 +3,13 @@
 
 #include <string>
 
-#include "base/field.h"
+#include "base/setting.h"
 #include "os/file.h"
 
 namespace tune::internal {
+
+// The key `upload`.
+SettingList UploadSettings();
 
 // An experiment's `upload`.
 struct Upload {

@@ -1,4 +1,5 @@
-"""Keeps docs/experiment.schema.json true to the reader, whose refusals list what it accepts."""
+"""Holds the reader and the docs' tables to docs/experiment.schema.json, which is made from the
+declarations of the settings."""
 
 import json
 import re
@@ -22,22 +23,19 @@ def required_by_type(schema):
     }
 
 
-def cases(schema, place, path, seen=()):
+def cases(schema, place, path):
     """Yields a path, settings with a "?" at that place, and the words allowed there."""
-    if "$ref" in schema and schema["$ref"] not in seen:
-        target = SCHEMA["$defs"][schema["$ref"].split("/")[-1]]
-        yield from cases(target, place, path, (*seen, schema["$ref"]))
     for variant in schema.get("anyOf", []):
         if "enum" in variant:
             variant = {"enum": [*variant["enum"], *required_by_type(schema)]}
-        yield from cases(variant, place, path, seen)
+        yield from cases(variant, place, path)
     if "enum" in schema:
         yield path, place("?"), set(schema["enum"])
     if "items" in schema:
-        yield from cases(schema["items"], lambda value: place([value]), f"{path}/0", seen)
+        yield from cases(schema["items"], lambda value: place([value]), f"{path}/0")
     if isinstance(schema.get("additionalProperties"), dict):
         yield from cases(
-            schema["additionalProperties"], lambda value: place({"k": value}), f"{path}/k", seen
+            schema["additionalProperties"], lambda value: place({"k": value}), f"{path}/k"
         )
     if schema.get("additionalProperties") is False:
         properties = schema["properties"]
@@ -59,7 +57,6 @@ def cases(schema, place, path, seen=()):
                 part,
                 lambda value, key=key, beside=beside: place({**beside, key: value}),
                 f"{path}/{key}",
-                seen,
             )
 
 
@@ -79,8 +76,8 @@ def test_the_schema_allows_the_words_that_the_reader_does(lab, settings, allowed
 
 @pytest.mark.parametrize("key", ["scheduler", "callbacks"])
 def test_a_bare_type_meets_the_schema_only_if_the_reader_takes_it(lab, key):
-    choice = SCHEMA["$defs"][key] if key == "scheduler" else SCHEMA["properties"][key]["items"]
-    for name in required_by_type(choice):
+    choice = SCHEMA["properties"][key]
+    for name in required_by_type(choice.get("items", choice)):
         value = name if key == "scheduler" else [name]
         settings = {**BASE, "stop": {"training_iteration": 9}, key: value}
         (lab.path / "exp.json").write_text(json.dumps(settings))
@@ -103,3 +100,67 @@ def test_the_reference_names_every_key():
     assert {
         word for word in words if not re.search(rf"[`\".]{re.escape(word)}[`\"]", pages)
     } == set()
+
+
+# The page and the heading under which an object's keys are listed. For a `type`, the heading is
+# its name unless HEADINGS gives another, and its keys may also stand in the page's general text.
+PLACES = {
+    "": ("experiment.md", "Keys"),
+    "trainable": ("experiment.md", "trainable"),
+    "checkpoint": ("experiment.md", "checkpoint"),
+    "failure": ("experiment.md", "failure"),
+    "progress": ("experiment.md", "progress"),
+    "callbacks": ("experiment.md", "callbacks"),
+    "resources": ("clusters.md", "Resources"),
+    "scaling": ("data-parallel.md", "scaling"),
+    "group": ("data-parallel.md", "group"),
+    "upload": ("upload.md", "Uploading"),
+    "cluster": ("launchers.md", "Slurm and Kubernetes"),
+    "searcher": ("searchers.md", "Searchers"),
+    "scheduler": ("schedulers.md", "Schedulers"),
+    "loggers": ("results.md", "Services that are slow or down"),
+}
+HEADINGS = {"wandb": "Weights & Biases"}
+
+
+def objects_with_keys():
+    """Yields a top-level key, a `type` or None, and the keys that this object takes."""
+    for key, schema in [("", SCHEMA), *SCHEMA["properties"].items()]:
+        value = schema.get("items", schema)
+        for form in value.get("anyOf", [value]):
+            keys = dict(form.get("properties", {}))
+            name = keys.pop("type", {}).get("const")
+            if keys:
+                yield pytest.param(key, name, keys, id=name or key or "top")
+
+
+def section(page, heading):
+    text = (ROOT / "docs" / page).read_text()
+    found = re.search(rf"(?msi)^#+ {re.escape(heading)}\n(.*?)(?=^#+ |\Z)", text)
+    assert found, f"{page} has no heading {heading}"
+    return found[1]
+
+
+def rows_by_key(text):
+    """The rows of the tables of keys or options, as cells by their columns' titles."""
+    rows = {}
+    for table in re.findall(r"(?m)^\| (?:Key|Option) \|.*\n(?:\|.*\n)+", text):
+        titles, _, *lines = [line.strip("| ").split(" | ") for line in table.splitlines()]
+        for cells in lines:
+            for key in re.findall(r"`([$\w]+)`", re.split(r"[:(]", cells[0])[0]):
+                rows[key] = dict(zip(titles, cells))
+    return rows
+
+
+@pytest.mark.parametrize(("parent", "name", "keys"), list(objects_with_keys()))
+def test_the_docs_list_the_declared_keys_and_defaults(parent, name, keys):
+    page, heading = PLACES[parent]
+    general = section(page, heading)
+    own = section(page, HEADINGS.get(name, name)) if name else general
+    rows = {**rows_by_key(general), **rows_by_key(own)}
+    assert set(rows) - {"type"} <= set(keys)
+    for key, declared in keys.items():
+        assert key in rows or (name and f"`{key}`" in general + own), f"{key} is not listed"
+        if key in rows and "default" in declared:
+            shown = re.split(r"[;,] (?=[a-z])", rows[key]["Default"].replace("`", ""))
+            assert json.dumps(declared["default"]).strip('"') in shown, key

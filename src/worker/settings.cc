@@ -1,0 +1,189 @@
+#include "worker/settings.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "base/error.h"
+#include "model/pareto.h"
+#include "model/result.h"
+#include "os/process.h"
+#include "space/placeholders.h"
+#include "space/settings.h"
+
+namespace tune::internal {
+namespace {
+
+constexpr const char* kObjectOfStrings =
+    R"({"type": "object", "additionalProperties": {"type": "string"}})";
+
+SettingList TrainableSettings() {
+  return {
+      {"plugin", takes::Name(), "A library built with tune_add_plugin."},
+      {"name", takes::Name(), "Which of the registered trainables."},
+      {"command",
+       takes::Custom(R"({"type": ["string", "number", "boolean"]})").List(1),
+       "A program and its arguments, with placeholders. No shell sees them."},
+      {"stdout_metrics", takes::Custom(kObjectOfStrings),
+       "For an unchanged program: an RE2 pattern with one group for each "
+       "metric."}};
+}
+
+NamedPath ReadExistingPath(const Field& field, const Path& base_dir) {
+  NamedPath path{field.Name(), (base_dir / field.Name()).lexically_normal()};
+  std::error_code error;
+  if (!std::filesystem::exists(path.absolute, error)) {
+    field.Fail(fmt::format("{} does not exist (looked for {})",
+                           Quote(field.json()), path.absolute.string()));
+  }
+  return path;
+}
+
+// Numbers and booleans stand for their text.
+std::string ReadPlaceholderText(const Field& field, bool may_be_list,
+                                const Space& space) {
+  std::string text = field.json().is_number() || field.json().is_boolean()
+                         ? FormatValue(field.json())
+                         : field.Text();
+  Strings paths;
+  try {
+    paths = PlaceholderPaths(text, may_be_list);
+  } catch (const InputError& error) {
+    field.Fail(error.what());
+  }
+  for (const std::string& path : paths) RequireParameter(field, path, space);
+  return text;
+}
+
+void ReadPatterns(const Field& patterns, const WorkerSpecContext& context,
+                  WorkerSpec& spec) {
+  Strings names;
+  for (const auto& [name, pattern] : patterns.Members()) {
+    const RE2 compiled(pattern.Name(), RE2::Quiet);
+    if (!compiled.ok())
+      pattern.Fail(fmt::format("{} is no valid RE2 pattern: {}",
+                               Quote(pattern.json()), compiled.error()));
+    if (compiled.NumberOfCapturingGroups() < 1)
+      pattern.Expected(
+          R"x(a pattern with a group around the value, such as "loss=([-+.\\w]+)")x");
+    spec.trainable.stdout_metrics[name] = pattern.Name();
+    names.push_back(name);
+  }
+  if (names.empty()) patterns.Expected("at least one name and its pattern");
+  for (const auto& [metric, mode] : ObjectivesOf(context.study)) {
+    if (!spec.trainable.stdout_metrics.contains(metric) &&
+        !FieldOf(Result(), metric)) {
+      patterns.Fail(fmt::format("there is no pattern for the metric {}{}",
+                                Quote(metric), DidYouMean(metric, names)));
+    }
+  }
+}
+
+void ReadTrialCommand(const Field& trainable, const WorkerSpecContext& context,
+                      WorkerSpec& spec) {
+  const Field command = trainable.Get("command");
+  if (!command.json().is_array() || command.json().empty()) {
+    command.Expected(
+        R"(a list of arguments, such as ["python3", "train.py"]; no shell sees them)");
+  }
+  for (const Field& argument : command.Items())
+    spec.trainable.command.push_back(
+        ReadPlaceholderText(argument, true, context.space));
+  if (const auto name = trainable.Find("name"))
+    name->Fail("a command has no trainables to pick from");
+  if (const auto patterns = trainable.Find("stdout_metrics"))
+    ReadPatterns(*patterns, context, spec);
+}
+
+void ReadEnv(const Field& env, const WorkerSpecContext& context,
+             WorkerSpec& spec) {
+  for (const auto& [name, value] : env.Members()) {
+    if (name.empty() ||
+        name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
+      value.Fail("this is no name for a variable");
+    }
+    spec.env[name] = ReadPlaceholderText(value, false, context.space);
+  }
+}
+
+void ReadTrainable(const Field& trainable, const WorkerSpecContext& context,
+                   WorkerSpec& spec) {
+  AllowSettings(trainable, TrainableSettings());
+  const auto plugin = trainable.Find("plugin");
+  if (trainable.Find("command")) {
+    if (plugin) plugin->Fail("give a `plugin` or a `command`, not both");
+    return ReadTrialCommand(trainable, context, spec);
+  }
+  if (const auto patterns = trainable.Find("stdout_metrics"))
+    patterns->Fail("it needs a `command` to read");
+  const auto name = trainable.Find("name");
+  if (!plugin && !name) trainable.Expected("a `plugin` or a `command`");
+  if (name) spec.trainable.name = name->Name();
+  spec.trainable.kind =
+      plugin ? TrainableSpec::Kind::kPlugin : TrainableSpec::Kind::kLinked;
+  if (plugin)
+    spec.trainable.plugin = ReadExistingPath(*plugin, context.base_dir);
+}
+
+}  // namespace
+
+SettingList WorkerSettings() {
+  return {
+      {.name = "trainable",
+       .type = takes::Object(TrainableSettings),
+       .help = "What a trial runs.",
+       .required = true},
+      {"files", takes::Custom(kObjectOfStrings),
+       "Files or folders that trials need, by name. Sent once to each node."},
+      {.name = "env",
+       .type = takes::Custom(
+           R"({"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}})"),
+       .help =
+           "Environment variables for trials, with placeholders. Never stored.",
+       .in_record = InRecord::kMasked},
+      {"reuse_processes", takes::Flag(),
+       "Let a process serve one trial after another.",
+       Into<&WorkerSpec::reuse_processes>()}};
+}
+
+WorkerSpec ReadWorkerSpec(const Field& root, const WorkerSpecContext& context) {
+  WorkerSpec spec;
+  if (const auto env = root.Find("env")) ReadEnv(*env, context, spec);
+  ReadSettings(root, WorkerSettings(), spec);
+  if (const auto files = root.Find("files")) {
+    for (const auto& [name, path] : files->Members())
+      spec.files[name] = ReadExistingPath(path, context.base_dir);
+  }
+  ReadTrainable(root.Get("trainable"), context, spec);
+  return spec;
+}
+
+void RequireProgram(const Field& command, const WorkerSpec& spec,
+                    const Path& base_dir) {
+  const std::string& name = spec.trainable.command[0];
+  // What depends on the config or on `env` shows only when a trial starts.
+  if (name.find('{') != std::string::npos || spec.env.contains("PATH") ||
+      name == "tunectl")
+    return;
+  const Environment environment = CurrentEnvironment();
+  const auto path = environment.find("PATH");
+  if (FindProgram(name, base_dir,
+                  path == environment.end() ? "/usr/local/bin:/usr/bin:/bin"
+                                            : path->second))
+    return;
+  std::error_code error;
+  std::string hint = "it is not on the PATH";
+  if (std::filesystem::is_regular_file(base_dir / name, error)) {
+    hint = name.find('/') == std::string::npos
+               ? "write \"./" + name + "\", or name its interpreter first"
+               : "it is not executable";
+  } else if (name.find(' ') != std::string::npos) {
+    hint =
+        "no shell sees the command, so give each argument as an item of its "
+        "own";
+  } else if (name.find('/') != std::string::npos) {
+    hint = "there is no " + (base_dir / name).lexically_normal().string();
+  }
+  command.Fail(fmt::format("cannot run {}: {}", Quote(name), hint));
+}
+
+}  // namespace tune::internal
