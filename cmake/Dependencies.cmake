@@ -34,6 +34,8 @@ tune_find_module(protobuf)
 tune_find_module(re2)
 tune_find_module(muparser)
 tune_find_module(libxxhash)
+tune_find_module(pugixml)
+tune_find_module(inih)
 
 # By its files: pkg-config takes 20 s over gRPC's list of Abseil's parts, and
 # gRPC's own package would bring a Protobuf target into the user's project.

@@ -1,43 +1,63 @@
 #include "net/aws.h"
 
 #include <fmt/format.h>
+#include <ini.h>
+#include <re2/re2.h>
 
-#include <sstream>
+#include <string_view>
+#include <utility>
 
 #include "base/text.h"
 
 namespace tune::internal {
 namespace {
 
-std::string Trimmed(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\r");
-  if (first == std::string::npos) return "";
-  return text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
-}
-
 std::string ValueIn(const Environment& values, const std::string& name) {
   const auto found = values.find(name);
   return found == values.end() ? "" : found->second;
 }
 
-Environment ReadSection(const Path& file, const std::string& section) {
-  Environment values;
-  std::istringstream lines(TryReadFile(file).value_or(""));
-  bool inside = false;
-  bool nested = false;  // Under a line such as "s3 =".
-  for (std::string line; std::getline(lines, line);) {
-    if (nested && (line.starts_with(' ') || line.starts_with('\t'))) continue;
-    line = Trimmed(line);
-    nested = line.ends_with(" =");
-    if (line.starts_with('[')) {
-      inside = Trimmed(line.substr(1, line.find(']') - 1)) == section;
-    } else if (const size_t equals = line.find('=');
-               inside && equals != std::string::npos) {
-      values[Lower(Trimmed(line.substr(0, equals)))] =
-          Trimmed(line.substr(equals + 1));
-    }
+// inih cuts long names of sections short, so the wanted one is renamed to this.
+constexpr std::string_view kWantedSection = "*";
+
+// The values of the wanted section, as inih passes them on.
+struct Section {
+  static int Take(void* self, const char* section, const char* name,
+                  const char* value) {
+    if (section == kWantedSection)
+      static_cast<Section*>(self)->Add(name, value);
+    return 1;
   }
-  return values;
+
+  // An indented line comes whole, as a further value of the name before it.
+  void Add(const std::string& name, const std::string& text) {
+    static const RE2 kAssignment(R"(([\w.]+)\s*=\s*(.*))");
+    const bool is_indented = name == std::exchange(last_name, name);
+    // It belongs to a block such as "s3 =", whose keys are not the profile's.
+    if (is_indented && is_in_block) return;
+    std::string key = name;
+    std::string value = text;
+    if (is_indented) RE2::FullMatch(text, kAssignment, &key, &value);
+    is_in_block = value.empty();
+    values[Lower(key)] = value;
+  }
+
+  Environment values;
+  std::string last_name;
+  bool is_in_block = false;
+};
+
+// Lines that are no INI are passed over, as they may be another program's.
+Environment ReadSection(const Path& file, const std::string& name) {
+  // A session token is far longer than inih's usual limit of 200 bytes.
+  [[maybe_unused]] static const int kLongestLine = ini_max_line = 1 << 16;
+  std::string text = TryReadFile(file).value_or("");
+  RE2::GlobalReplace(&text,
+                     R"(\[[ \t]*)" + RE2::QuoteMeta(name) + R"([ \t]*\])",
+                     fmt::format("[{}]", kWantedSection));
+  Section section;
+  ini_parse_string(text.c_str(), Section::Take, &section);
+  return section.values;
 }
 
 }  // namespace

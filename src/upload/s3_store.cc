@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <pugixml.hpp>
 
 #include "net/aws.h"
 #include "net/http.h"
@@ -15,21 +16,11 @@ namespace {
 constexpr int64_t kPartBytes = 16 << 20;
 constexpr int64_t kMostParts = 10000;
 
-// The text of each element of this name, with its entities as they are.
-Strings XmlElements(const std::string& xml, const std::string& name) {
-  const std::string open = "<" + name + ">";
-  Strings texts;
-  for (size_t at = xml.find(open); at != std::string::npos;
-       at = xml.find(open, at)) {
-    at += open.size();
-    texts.push_back(xml.substr(at, xml.find("</" + name + ">", at) - at));
-  }
-  return texts;
-}
-
-std::string XmlElement(const std::string& xml, const std::string& name) {
-  const Strings texts = XmlElements(xml, name);
-  return texts.empty() ? "" : texts.front();
+// Empty unless `text` is well-formed, as an answer that was cut short is not.
+pugi::xml_document ParseXml(const std::string& text) {
+  pugi::xml_document document;
+  if (!document.load_buffer(text.data(), text.size())) document.reset();
+  return document;
 }
 
 std::string DecodeListed(std::string_view text) {
@@ -50,13 +41,13 @@ std::string DecodeListed(std::string_view text) {
 // Only the code and the message: the rest of an error can quote credentials.
 void RequireSuccess(const HttpResponse& response) {
   // Completing an upload can fail after its status has been sent.
-  const bool failed_late = response.body.find("<Error>") != std::string::npos;
-  if (response.ok() && !failed_late) return;
-  const std::string code = XmlElement(response.body, "Code");
+  const pugi::xml_document answer = ParseXml(response.body);
+  const pugi::xml_node error = answer.child("Error");
+  if (response.ok() && error.empty()) return;
+  const std::string code = error.child_value("Code");
   std::string message = fmt::format("S3 answered {}", response.status);
   if (!code.empty())
-    message +=
-        fmt::format(" {}: {}", code, XmlElement(response.body, "Message"));
+    message += fmt::format(" {}: {}", code, error.child_value("Message"));
   if (const std::string region = response.Header("x-amz-bucket-region");
       !region.empty() && (response.status == 301 || response.status == 400)) {
     message += "; set AWS_REGION to " + region;
@@ -68,6 +59,7 @@ void RequireSuccess(const HttpResponse& response) {
   throw StoreRefusal(message);
 }
 
+// A prefix in a bucket. Each file of an object is one S3 object.
 class S3Store : public Store {
  public:
   explicit S3Store(StoreSetting setting) : setting_(std::move(setting)) {
@@ -152,11 +144,11 @@ class S3Store : public Store {
 
   void PutInParts(const std::string& key, const FileRange& file,
                   const Strings& headers) {
+    const pugi::xml_document begun = ParseXml(
+        Send(key, "uploads=", {.method = "POST", .headers = headers}).body);
     const std::string upload =
         "uploadId=" +
-        EscapeUrl(XmlElement(
-            Send(key, "uploads=", {.method = "POST", .headers = headers}).body,
-            "UploadId"));
+        EscapeUrl(begun.document_element().child_value("UploadId"));
     try {
       const int64_t step = std::max(kPartBytes, file.size / kMostParts + 1);
       std::string parts;
@@ -196,20 +188,21 @@ class S3Store : public Store {
         "encoding-type=url&list-type=2&prefix=" + EscapeUrl(folder);
     Strings names;
     for (std::string page;;) {
-      const std::string xml = Send("", page + query, {}).body;
-      if (xml.find("</ListBucketResult>") == std::string::npos)
-        throw Error("the server's answer is no S3 listing");
-      for (const std::string& item : XmlElements(
-               xml, delimiter.empty() ? "Contents" : "CommonPrefixes")) {
+      const pugi::xml_document answer =
+          ParseXml(Send("", page + query, {}).body);
+      const pugi::xml_node listing = answer.child("ListBucketResult");
+      if (listing.empty()) throw Error("the server's answer is no S3 listing");
+      for (const pugi::xml_node item : listing.children(
+               delimiter.empty() ? "Contents" : "CommonPrefixes")) {
         const std::string key = DecodeListed(
-            XmlElement(item, delimiter.empty() ? "Key" : "Prefix"));
+            item.child_value(delimiter.empty() ? "Key" : "Prefix"));
         if (!key.starts_with(folder) || !StaysInside(key.substr(folder.size())))
           throw Error("the listed key " + Quote(key) + " leaves its folder");
         names.push_back(key.substr(folder.size()));
       }
-      if (XmlElement(xml, "IsTruncated") != "true") return names;
+      if (!listing.child("IsTruncated").text().as_bool()) return names;
       page = "continuation-token=" +
-             EscapeUrl(XmlElement(xml, "NextContinuationToken")) + "&";
+             EscapeUrl(listing.child_value("NextContinuationToken")) + "&";
     }
   }
 
