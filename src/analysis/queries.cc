@@ -94,7 +94,8 @@ Json ReadStatus(RecordReader& reader) {
   const auto owner = Owner::Of(reader.dir());
   const auto frozen = reader.Freeze();
   Json settings = reader.Note("settings");
-  Json live = reader.Note("live");
+  Json live = LiveNoteBesideSnapshot(reader.dir(), reader.LastId())
+                  .value_or(reader.Note("live"));
   Json ended = reader.Note("ended");
   const bool running = owner && ended.is_null();
   Json status = {

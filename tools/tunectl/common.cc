@@ -37,6 +37,7 @@ int Execute(int (*command)(const Arguments&), const Arguments& arguments) {
   TuneGrpcForCommand();
   KeepFreedMemoryAtHand();
   try {
+    if (!arguments.dir.empty()) RequestSnapshot(arguments.dir);
     if (const auto age =
             arguments.dir.empty() ? std::nullopt : SnapshotAge(arguments.dir)) {
       Note("its head is on another host; this is a snapshot from " +
