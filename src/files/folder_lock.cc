@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "files/layout.h"
+#include "os/durable.h"
 #include "record/format.h"
 #include "record/reader.h"
 
@@ -40,7 +41,7 @@ void RefuseIfOwned(const Path& dir) {
 
 FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen)
     : dir_(std::move(dir)) {
-  MakeDirs(dir_);
+  MakeDirsDurably(dir_);
   while (!(lock_ = OwnerLock::TryTake(LockPath(dir_), owner.Serialize())))
     RefuseIfOwned(dir_);
   MakeDirs(WorkDir(dir_));

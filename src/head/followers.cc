@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "files/params.h"
 #include "follow/callback_listener.h"
 #include "follow/event_log.h"
 #include "follow/history_files.h"
@@ -25,10 +26,11 @@ Followers::Followers(const CheckedExperiment& experiment, Screen& screen,
     warn(error + "; the run goes on without it");
   };
   const Json& note = setting.history_note;
+  const bool files_are_whole =
+      note.is_object() && note["valid_for"] == history_valid_for_;
+  if (!files_are_whole) RestoreParamsFiles(experiment.spec.dir);
   follow(
-      note.is_object() && note["valid_for"] == history_valid_for_
-          ? note["cursor"].get<int64_t>()
-          : 0,
+      files_are_whole ? note["cursor"].get<int64_t>() : 0,
       [&experiment, first_id = setting.first_id](RecordReader& reader) {
         YieldToOtherThreads();
         return std::make_unique<HistoryFiles>(reader, experiment.loggers.views,

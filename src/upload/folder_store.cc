@@ -1,16 +1,18 @@
+#include "os/durable.h"
 #include "upload/store.h"
 
 namespace tune::internal {
 namespace {
 
+// A folder that is mounted on this machine. What Put has written is synced.
 class FolderStore : public Store {
  public:
   explicit FolderStore(StoreSetting setting)
       : setting_(std::move(setting)), root_(setting_.upload.prefix) {}
 
   Strings Open() override {
-    MakeDirs(root_ / kRecordArea);
-    MakeDirs(root_ / kTrialsArea);
+    MakeDirsDurably(root_ / kRecordArea);
+    MakeDirsDurably(root_ / kTrialsArea);
     return NamesIn(root_ / kRecordArea);
   }
 
