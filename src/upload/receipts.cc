@@ -5,13 +5,22 @@
 
 #include <mutex>
 #include <random>
+#include <sstream>
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
 #include "os/clock.h"
+#include "os/durable.h"
 
 namespace tune::internal {
 namespace {
+
+std::mutex adding_receipt;
+
+// A line for each name. It need not outlast the run, as the next one lists.
+Path NewReceiptsFile(const Path& experiment) {
+  return WorkDir(experiment) / "new-receipts";
+}
 
 std::string StemOf(const UploadItem& item) {
   return fmt::format("{}-{}_{:06}", TrialNumber(item.trial),
@@ -22,7 +31,7 @@ std::string StemOf(const UploadItem& item) {
 }  // namespace
 
 std::optional<UploadItem> UploadItem::Named(const std::string& name) {
-  static const RE2 kName(R"((\d+)-[a-z]+_(\d+)-?([0-9a-f]*))");
+  static const RE2 kName(R"((\d{1,18})-[a-z]+_(\d+)-?([0-9a-f]*))");
   UploadItem item;
   if (!RE2::FullMatch(name, kName, &item.trial, &item.number, &item.digest) ||
       item.Name() != name) {
@@ -46,16 +55,22 @@ StoreKey UploadItem::NewKey() const {
                               random(), random()));
 }
 
+void Receipts::MakeDir() const {
+  // Or a thread could find the folder that another has made and not yet synced.
+  const std::lock_guard lock(adding_receipt);
+  MakeDirsDurably(dir());
+}
+
 void Receipts::Add(const UploadItem& item, const StoreKey& key) const {
   if (!UploadItem::Named(item.Name()))
     throw Error(Quote(item.digest) + " is no digest");
-  if (create_directory(dir())) Sync(experiment_);
+  MakeDir();
   const Path draft = FreshPath(WorkDir(experiment_));
   AppendToFile(draft, key.text());
   Sync(draft);
   {
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
+    const std::lock_guard lock(adding_receipt);
+    AppendToFile(NewReceiptsFile(experiment_), item.Name() + '\n');
     if (!exists(FileOf(item))) std::filesystem::rename(draft, FileOf(item));
   }
   RemoveTree(draft);
@@ -72,6 +87,18 @@ std::vector<UploadItem> Receipts::List() const {
   std::vector<UploadItem> items;
   if (!exists(dir())) return items;
   for (const std::string& name : NamesIn(dir())) {
+    if (const auto item = UploadItem::Named(name)) items.push_back(*item);
+  }
+  return items;
+}
+
+std::vector<UploadItem> Receipts::TakeNew() const {
+  const std::lock_guard lock(adding_receipt);
+  std::istringstream names(
+      TryReadFile(NewReceiptsFile(experiment_)).value_or(""));
+  RemoveTree(NewReceiptsFile(experiment_));
+  std::vector<UploadItem> items;
+  for (std::string name; std::getline(names, name);) {
     if (const auto item = UploadItem::Named(name)) items.push_back(*item);
   }
   return items;

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/types.h"
 #include "upload/store.h"
@@ -34,7 +35,9 @@ struct UploadItem {
   std::string digest;
 };
 
-// Small files in the experiment's folder. Thread-safe.
+// An experiment's receipts. Each is a small file in its folder, which says that
+// an item is whole in the store and holds its key. Thread-safe; the state is
+// all on the disk, so any part of the head may make one of these.
 class Receipts {
  public:
   explicit Receipts(Path experiment) : experiment_(std::move(experiment)) {}
@@ -42,10 +45,14 @@ class Receipts {
   Path dir() const { return experiment_ / "uploads"; }
   Path FileOf(const UploadItem& item) const { return dir() / item.Name(); }
 
+  // Makes dir() durably, if it is missing.
+  void MakeDir() const;
   // Synced, as it may be all that leads to a checkpoint. The first one stands.
   void Add(const UploadItem& item, const StoreKey& key) const;
   std::optional<StoreKey> Find(const UploadItem& item) const;
   std::vector<UploadItem> List() const;
+  // Those that this process has added since the last call, without a listing.
+  std::vector<UploadItem> TakeNew() const;
   void Remove(const UploadItem& item) const;
 
   // A worker is uploading it. The promise lapses, as the worker may be lost.

@@ -7,6 +7,7 @@
 #include "files/layout.h"
 #include "record/format.h"
 #include "record/reader.h"
+#include "upload/manifest.h"
 #include "upload/stored_record.h"
 
 namespace tune::internal {
@@ -20,7 +21,7 @@ void Install(Store& store, const Path& snapshot, int64_t serial,
   MakeDirs(trials);
   const Receipts receipts(dir);
   RemoveTree(receipts.dir());
-  for (const auto& [item, key] : ReadManifest(snapshot)) {
+  for (const auto& [item, key] : Manifest::Read(snapshot)) {
     receipts.Add(item, key);
     if (!item.is_checkpoint())
       store.Get(key, TrialDir(trials.parent_path(), item.trial));
@@ -47,7 +48,7 @@ bool RecoverRecord(StoreSetting setting, const Path& dir, Screen& screen,
   const auto record = FetchWhole(*store, records, snapshot);
   if (!record) {
     // The very first was cut short, so there is nothing to resume.
-    if (!HasManifest(snapshot)) return false;
+    if (!Manifest::IsIn(snapshot)) return false;
     throw Error("its copy of the record is damaged");
   }
   if (!quiet) {
@@ -58,9 +59,9 @@ bool RecoverRecord(StoreSetting setting, const Path& dir, Screen& screen,
   return true;
 }
 
-Manifest OnlyInTheStore(const Path& dir) {
+ItemKeys OnlyInTheStore(const Path& dir) {
   const Receipts receipts(dir);
-  Manifest missing;
+  ItemKeys missing;
   RecordReader reader(dir);
   for (const UploadItem& item : receipts.List()) {
     if (!item.is_checkpoint() ||

@@ -31,7 +31,7 @@ void WriteDurably(const Path& experiment, const Path& file,
   const Path draft = FreshPath(WorkDir(experiment));
   AppendToFile(draft, text);
   Sync(draft);
-  MakeDirs(file.parent_path());
+  Receipts(experiment).MakeDir();
   std::filesystem::rename(draft, file);
   Sync(file.parent_path());
 }
@@ -54,26 +54,6 @@ std::vector<StoredRecord> StoredRecord::Among(const Strings& names) {
 StoreKey StoredRecord::Key() const {
   return StoreKey(
       fmt::format("{}/{:010}-{}-{}", kRecordArea, serial, uuid, digest));
-}
-
-void WriteManifest(const Path& snapshot, const Manifest& manifest) {
-  Json keys = Json::object();
-  for (const auto& [item, key] : manifest) keys[item.Name()] = key.text();
-  ReplaceFile(snapshot / "uploads.json", Dump(keys, 1) + '\n');
-}
-
-bool HasManifest(const Path& snapshot) {
-  return !TryReadFile(snapshot / "uploads.json").value_or("").empty();
-}
-
-Manifest ReadManifest(const Path& snapshot) {
-  const Json keys = Parse(ReadFile(snapshot / "uploads.json"));
-  Manifest manifest;
-  for (const auto& [name, key] : keys.items()) {
-    if (const auto item = UploadItem::Named(name))
-      manifest.emplace(*item, StoreKey(key.get<std::string>()));
-  }
-  return manifest;
 }
 
 int64_t LastSerial(const Path& experiment) {

@@ -3,7 +3,6 @@
 #ifndef TUNE_UPLOAD_STORED_RECORD_H_
 #define TUNE_UPLOAD_STORED_RECORD_H_
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,13 +21,6 @@ struct StoredRecord {
   std::string uuid;    // The experiment's.
   std::string digest;  // Tells a whole one from a part.
 };
-
-using Manifest = std::map<UploadItem, StoreKey>;
-
-void WriteManifest(const Path& snapshot, const Manifest& manifest);
-// It is uploaded last.
-bool HasManifest(const Path& snapshot);
-Manifest ReadManifest(const Path& snapshot);
 
 // The serial of the last snapshot that this folder sent or came from; else 0.
 int64_t LastSerial(const Path& experiment);

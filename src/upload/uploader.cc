@@ -15,6 +15,8 @@
 namespace tune::internal {
 namespace {
 
+// The store holds another experiment of this name, or a later state of this
+// one.
 class ForeignHistory : public Error {
  public:
   using Error::Error;
@@ -28,20 +30,19 @@ bool TravelsWithTrial(const std::string& name) {
 
 }  // namespace
 
-// What a copy of the record names.
+// What a copy of the record names of some trials.
 struct Uploader::Contents {
-  explicit Contents(const Path& snapshot) {
-    RecordReader reader(snapshot);
-    reader.ReadTrials([&](TrialSummary&& trial) {
-      // A trial ends before its process does, and before its files are back.
-      if (trial.attempts > 0 &&
-          reader.ReadAttempt(trial.id, trial.attempts).ended)
-        items.insert(UploadItem::FilesOf(trial.id, trial.attempts));
-      for (const auto& [kept, score] : reader.ReadCheckpoints(trial.id)) {
-        items.insert(UploadItem::Of(kept.id, kept.digest));
-        checkpoints.insert(kept.id);
-      }
-    });
+  void Add(RecordReader& reader, TrialId id) {
+    const auto trial = reader.FindTrial(id);
+    if (!trial) return;
+    // A trial ends before its process does, and before its files are back.
+    if (trial->attempts > 0 && reader.ReadAttempt(id, trial->attempts).ended)
+      items.insert(UploadItem::FilesOf(id, trial->attempts));
+    for (const CheckpointSaved& saved : reader.ReadCheckpoints(id)) {
+      const Checkpoint& kept = saved.checkpoint;
+      items.insert(UploadItem::Of(kept.id, kept.digest));
+      checkpoints.insert(kept.id);
+    }
   }
 
   // Whether the receipt, which this does not name, can never be named again.
@@ -76,13 +77,13 @@ Uploader::~Uploader() {
 }
 
 std::string Uploader::Close(const std::function<bool()>& patient) {
-  constexpr int kPollsBeforeAWord = 30;
+  constexpr int kPollsBeforeNotice = 30;
   closing_.request_stop();
   for (int polls = 1; outcome_.wait_for(std::chrono::milliseconds(100)) !=
                       std::future_status::ready;
        ++polls) {
     if (!patient()) abandoned_.request_stop();
-    if (polls == kPollsBeforeAWord)
+    if (polls == kPollsBeforeNotice)
       handlers_.warn("waiting for the last upload to " + prefix_);
   }
   return outcome_.get();
@@ -90,16 +91,16 @@ std::string Uploader::Close(const std::function<bool()>& patient) {
 
 bool Uploader::TakesOver(CheckpointId id) {
   const std::lock_guard lock(mutex_);
-  if (held_ && !held_->contains(id)) return false;
+  if (pinned_ && !pinned_->contains(id)) return false;
   taken_over_.push_back(id);
   return true;
 }
 
-void Uploader::Hold(std::optional<std::set<CheckpointId>> ids) {
+void Uploader::Pin(std::optional<std::set<CheckpointId>> ids) {
   std::vector<CheckpointId> dropped;
   {
     const std::lock_guard lock(mutex_);
-    held_ = std::move(ids);
+    pinned_ = std::move(ids);
     dropped.swap(taken_over_);
   }
   for (const CheckpointId id : dropped) {
@@ -109,23 +110,20 @@ void Uploader::Hold(std::optional<std::set<CheckpointId>> ids) {
 
 std::string Uploader::Run() {
   const double began = SteadyTime();
-  int64_t sent_id = -1;
   std::string failure;
   while (!abandoned_.stop_requested()) {
     const bool is_last = closing_.stop_requested();
-    const int64_t last_id = last_id_;
     double record_s = 0;
     try {
-      if (is_last || last_id != sent_id) record_s = Round(is_last);
-      sent_id = last_id;
+      if (is_last || last_id_ > sent_id_) record_s = Round(is_last);
       if (!std::exchange(failure, "").empty())
         handlers_.warn("uploads to " + prefix_ + " work again");
     } catch (const ForeignHistory& error) {
-      Hold(std::set<CheckpointId>());
+      Pin(std::set<CheckpointId>());
       handlers_.fail(error.what());
       return error.what();
     } catch (const std::exception& error) {
-      Hold(std::set<CheckpointId>());
+      Pin(std::set<CheckpointId>());
       if (std::exchange(failure, error.what()).empty() &&
           !closing_.stop_requested()) {
         handlers_.warn(fmt::format(
@@ -142,7 +140,9 @@ std::string Uploader::Run() {
       abandoned_.stop_requested() ? "it was interrupted" : failure);
 }
 
-void Uploader::Survey() {
+// Learns which snapshots the store has, and forgets receipts that it cannot
+// honour.
+void Uploader::InspectStore() {
   const auto records = StoredRecord::Among(store_->Open());
   const int64_t own = LastSerial(dir_);
   std::vector<StoredRecord> others = records;
@@ -159,7 +159,7 @@ void Uploader::Survey() {
   }
   if (has_sent_record_ && records.empty())
     throw Error("what this run uploaded is gone; is the store still mounted?");
-  if (!surveyed_ &&
+  if (!inspected_ &&
       ((records.empty() && own > 0) || LastStoreDiffers(dir_, prefix_))) {
     for (const UploadItem& item : receipts_.List()) {
       if (!item.is_checkpoint() ||
@@ -168,53 +168,53 @@ void Uploader::Survey() {
       }
     }
   }
-  if (!surveyed_) SetLastStore(dir_, prefix_);
+  if (!inspected_) SetLastStore(dir_, prefix_);
   serial_ = std::max(own, records.empty() ? 0 : records.front().serial);
   std::erase_if(stale_, [](const StoreKey& key) {
     return key.text().starts_with(kRecordArea);
   });
   for (const StoredRecord& record : records)
     stale_.insert(stale_.begin(), record.Key());
-  surveyed_ = true;
+  inspected_ = true;
 }
 
 double Uploader::Round(bool is_last) {
-  // The last round deletes by listing, so it first makes sure of its ground.
-  if (!surveyed_ || (is_last && store_->CanList())) Survey();
-  const std::vector<UploadItem> receipts = receipts_.List();
+  // The last round deletes by listing, so it first checks that the store is
+  // still ours.
+  if (!inspected_ || (is_last && store_->CanList())) InspectStore();
+  // Before the copy, so that the copy has the facts of all older receipts.
+  CollectReceipts();
+  if (is_last) {
+    for (const UploadItem& item : unnamed_) changed_.insert(item.trial);
+  }
   const Path snapshot = WorkDir(dir_) / "upload";
   MakeDirs(snapshot);
-  Hold(std::nullopt);
+  Pin(std::nullopt);
   const double began = SteadyTime();
-  CopyRecord(dir_, RecordPath(snapshot));
-  const Contents contents(snapshot);
-  const double copy_s = SteadyTime() - began;
-  Hold(contents.checkpoints);
-  Manifest manifest = SendNamed(contents);
-  Hold(std::set<CheckpointId>());
-
-  // A trial that runs again keeps the files of its last attempt until it ends.
-  for (const UploadItem& item : receipts) {
-    if (item.is_checkpoint() || contents.Supersedes(item)) continue;
-    if (const auto key = receipts_.Find(item)) manifest.emplace(item, *key);
+  // A round that failed has left its copy, which serves until there is news.
+  if (is_last || !copied_id_ || last_id_ > *copied_id_) {
+    copied_id_.reset();
+    copied_id_ = CopyRecord(dir_, RecordPath(snapshot));
   }
-  WriteManifest(snapshot, manifest);
+  const double copy_s = SteadyTime() - began;
+  const Contents contents = ReadChanges(snapshot);
+  Pin(contents.checkpoints);
+  const ItemKeys sent = SendNamed(contents);
+  Pin(std::set<CheckpointId>());
+
+  UpdateManifest(contents, sent, is_last);
+  manifest_.Write(snapshot);
   const Tree tree = ListTree(snapshot);
   const TreeSum sum = SumTree(snapshot);
   const StoreKey key = StoredRecord{++serial_, uuid_, sum.digest}.Key();
   SetLastSerial(dir_, serial_);
   Put(tree, key);
   has_sent_record_ = true;
+  sent_id_ = *std::exchange(copied_id_, std::nullopt);
   RemoveTree(snapshot);
 
-  std::vector<UploadItem> unnamed = receipts;
-  std::erase_if(unnamed, [&](const UploadItem& item) {
-    return manifest.contains(item) ||
-           !(is_last || named_.contains(item) || contents.Supersedes(item));
-  });
-  named_ = std::move(manifest);
   try {
-    DeleteUnnamed(unnamed, is_last);
+    DeleteUnnamed(is_last);
   } catch (const std::exception& error) {
     // Nothing is lost by it.
     if (!abandoned_.stop_requested() && !std::exchange(cannot_delete_, true)) {
@@ -228,24 +228,83 @@ double Uploader::Round(bool is_last) {
   return copy_s + static_cast<double>(sum.bytes) / kBytesPerSecond;
 }
 
-Manifest Uploader::SendNamed(const Contents& contents) {
+void Uploader::CollectReceipts() {
+  std::vector<UploadItem> items = receipts_.TakeNew();
+  if (!has_listed_receipts_) items = receipts_.List();
+  has_listed_receipts_ = true;
+  for (const UploadItem& item : items) {
+    if (manifest_.Find(item) != nullptr) continue;
+    unnamed_.insert(item);
+    changed_.insert(item.trial);
+  }
+}
+
+Uploader::Contents Uploader::ReadChanges(const Path& snapshot) {
+  RecordReader reader(snapshot);
+  const auto frozen = reader.Freeze();
+  if (read_id_) {
+    reader.ReadEntries(*read_id_, *copied_id_,
+                       RecordReader::Entries::kFactsOnly,
+                       [&](int64_t /*id*/, Entry&& entry) {
+                         if (const auto trial = TrialOf(entry))
+                           changed_.insert(*trial);
+                       });
+  } else {
+    for (TrialId id = 0, count = reader.CountTrials(); id < count; ++id)
+      changed_.insert(id);
+  }
+  read_id_ = copied_id_;
+  Contents contents;
+  for (const TrialId id : changed_) contents.Add(reader, id);
+  return contents;
+}
+
+void Uploader::UpdateManifest(const Contents& contents, const ItemKeys& sent,
+                              bool is_last) {
+  for (const TrialId trial : std::exchange(changed_, {})) {
+    ItemKeys keys(sent.lower_bound({trial}), sent.lower_bound({trial + 1}));
+    const ItemKeys before = manifest_.OfTrial(trial);
+    for (const auto& [item, key] : before) unnamed_.insert(item);
+    const std::vector<UploadItem> receipts(unnamed_.lower_bound({trial}),
+                                           unnamed_.lower_bound({trial + 1}));
+    for (const UploadItem& item : receipts) {
+      const bool superseded = contents.Supersedes(item);
+      // A trial that runs again keeps its last attempt's files until it ends.
+      if (!item.is_checkpoint() && !superseded) {
+        if (const auto key = receipts_.Find(item)) keys.emplace(item, *key);
+      }
+      if (keys.contains(item)) {
+        unnamed_.erase(item);
+      } else if (is_last || superseded || before.contains(item)) {
+        obsolete_.insert(unnamed_.extract(item));
+      }
+    }
+    manifest_.SetTrial(trial, std::move(keys));
+  }
+  // What could not be sent is tried again.
+  for (const UploadItem& item : contents.items) {
+    if (!sent.contains(item)) changed_.insert(item.trial);
+  }
+}
+
+ItemKeys Uploader::SendNamed(const Contents& contents) {
   constexpr double kPoll = 0.05;
-  Manifest manifest;
+  ItemKeys sent;
   std::vector<UploadItem> left(contents.items.begin(), contents.items.end());
   while (true) {
     std::erase_if(left, [&](const UploadItem& item) {
-      if (const auto known = named_.find(item); known != named_.end())
-        return manifest.insert(*known).second;
+      if (const StoreKey* known = manifest_.Find(item))
+        return sent.emplace(item, *known).second;
       // Asked first, as a worker adds its receipt and then withdraws.
       const bool promised =
           !closing_.stop_requested() && receipts_.IsPromised(item);
       auto key = receipts_.Find(item);
       if (!key && promised) return false;
       if (!key) key = Send(item);
-      if (key) manifest.emplace(item, *key);
+      if (key) sent.emplace(item, *key);
       return true;
     });
-    if (left.empty()) return manifest;
+    if (left.empty()) return sent;
     Pause(kPoll, closing_.get_token());
   }
 }
@@ -283,20 +342,17 @@ std::optional<StoreKey> Uploader::Send(const UploadItem& item) {
 }
 
 void Uploader::Put(const Tree& tree, const StoreKey& key) {
-  cut_short_.push_back(key);
+  partial_uploads_.push_back(key);
   store_->Put(tree, key);
-  cut_short_.pop_back();
+  partial_uploads_.pop_back();
 }
 
 // Older snapshots go first, so that none ever names what is missing.
-void Uploader::DeleteUnnamed(const std::vector<UploadItem>& unnamed,
-                             bool is_last) {
-  std::set<std::string> needed;
-  for (const auto& [item, key] : named_) needed.insert(key.text());
+void Uploader::DeleteUnnamed(bool is_last) {
   const auto remove = [&](const StoreKey& key) {
-    if (!needed.contains(key.text())) store_->Remove(key);
+    if (!manifest_.Names(key)) store_->Remove(key);
   };
-  for (const StoreKey& key : std::exchange(cut_short_, {})) {
+  for (const StoreKey& key : std::exchange(partial_uploads_, {})) {
     try {
       remove(key);
     } catch (const std::exception&) {
@@ -304,7 +360,9 @@ void Uploader::DeleteUnnamed(const std::vector<UploadItem>& unnamed,
     }
   }
   for (; !stale_.empty(); stale_.erase(stale_.begin())) remove(stale_.front());
-  for (const UploadItem& item : unnamed) {
+  for (; !obsolete_.empty(); obsolete_.erase(obsolete_.begin())) {
+    const UploadItem& item = *obsolete_.begin();
+    if (manifest_.Find(item) != nullptr) continue;
     if (const auto key = receipts_.Find(item)) remove(*key);
     receipts_.Remove(item);
   }

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "upload/manifest.h"
 #include "upload/stored_record.h"
 
 namespace tune::internal {
@@ -15,7 +16,9 @@ namespace tune::internal {
 // Keeps an experiment's store in step with its folder, on a thread of its own.
 // Each round copies the record, uploads what the copy names and the store
 // lacks, uploads the copy, and only then deletes what the copy does not name.
-// So the newest whole snapshot can always be resumed.
+// So the newest whole snapshot can always be resumed. After the first, a round
+// looks only at the trials that have new facts or new receipts. The
+// experiment's Driver owns it, and calls it on the head's thread.
 class Uploader {
  public:
   // Both are called on the uploader's thread.
@@ -43,13 +46,17 @@ class Uploader {
   std::string Run();
   // Returns the seconds that the record itself took.
   double Round(bool is_last);
-  void Survey();
-  Manifest SendNamed(const Contents& contents);
+  void InspectStore();
+  void CollectReceipts();
+  Contents ReadChanges(const Path& snapshot);
+  ItemKeys SendNamed(const Contents& contents);
+  void UpdateManifest(const Contents& contents, const ItemKeys& sent,
+                      bool is_last);
   std::optional<StoreKey> Send(const UploadItem& item);
   void Put(const Tree& tree, const StoreKey& key);
-  void DeleteUnnamed(const std::vector<UploadItem>& unnamed, bool is_last);
-  // Without ids, holds all.
-  void Hold(std::optional<std::set<CheckpointId>> ids);
+  void DeleteUnnamed(bool is_last);
+  // Keeps these checkpoints on the disk for the round; without ids, all.
+  void Pin(std::optional<std::set<CheckpointId>> ids);
 
   const Path dir_;
   const std::string uuid_;
@@ -61,18 +68,30 @@ class Uploader {
   std::atomic<int64_t> last_id_ = 0;
 
   std::mutex mutex_;
-  std::optional<std::set<CheckpointId>> held_{std::in_place};
+  std::optional<std::set<CheckpointId>> pinned_{std::in_place};
   std::vector<CheckpointId> taken_over_;
 
   std::unique_ptr<Store> store_;
-  bool surveyed_ = false;
+  bool inspected_ = false;
   bool has_sent_record_ = false;
   bool cannot_delete_ = false;
-  std::string left_out_;             // What the last round could not read.
-  std::vector<StoreKey> cut_short_;  // Of which any part may be in the store.
+  std::string left_out_;  // What the last round could not read.
+  std::vector<StoreKey>
+      partial_uploads_;  // Of which any part may be in the store.
   int64_t serial_ = 0;
-  Manifest named_;               // By the newest snapshot.
-  std::vector<StoreKey> stale_;  // To go once there is a newer one.
+  bool has_listed_receipts_ = false;
+  // The last entries: of the copy of the record, while there is one; that
+  // ReadChanges has seen; and of the newest snapshot in the store.
+  std::optional<int64_t> copied_id_;
+  std::optional<int64_t> read_id_;
+  int64_t sent_id_ = -1;
+  Manifest manifest_;
+  std::set<TrialId> changed_;  // Their part of the manifest may be out of date.
+  // Receipts that the manifest lacks: those that the record may yet name,
+  std::set<UploadItem> unnamed_;
+  // and those that go, with their objects, once there is a newer snapshot.
+  std::set<UploadItem> obsolete_;
+  std::vector<StoreKey> stale_;  // Objects without receipts, which go then too.
   std::future<std::string> outcome_;
 };
 

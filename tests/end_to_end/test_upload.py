@@ -1,6 +1,7 @@
 """`upload` to a folder and through commands. test_s3.py has the same for S3, and its faults."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -251,10 +252,61 @@ def test_bad_settings_are_refused(lab, upload, message):
     assert message in errors and "hunter2" not in errors
 
 
-def test_another_host_reads_a_snapshot_and_is_told_its_age(lab):
-    elsewhere = ["unshare", "--uts", "--map-root-user", "sh", "-c", 'hostname far && exec "$@"', ""]
-    if subprocess.run([*elsewhere, "true"], capture_output=True).returncode != 0:
+@pytest.fixture
+def elsewhere():
+    """What to put before a command, so that it runs on a host of another name."""
+    rename = 'hostname far && exec "$@"'
+    prefix = ["unshare", "--uts", "--mount", "--map-root-user", "sh", "-c", rename, ""]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
         pytest.skip("this user may not make namespaces")
+    return prefix
+
+
+def test_the_record_is_copied_only_for_a_reader_and_only_if_it_has_changed(lab, elsewhere):
+    script = 'tunectl.report({"a": 1}); await_mark("more"); tunectl.report({"a": 2}); hang()'
+    head = lab.start(trainable=lab.script(script))
+    head.until(lambda: lab.status().get("results") and lab.status()["elapsed_s"] > 2)
+    snapshot = lab.dir / "experiment.snapshot"
+    assert not snapshot.exists()
+
+    def status_through_read_only_mount():
+        mount = 'mount --bind -o ro "$0" "$0" && exec "$@"'
+        command = [*elsewhere, "sh", "-c", mount, lab.dir, TUNECTL, "status", lab.dir]
+        done = subprocess.run([*command, "--format", "json"], capture_output=True)
+        return json.loads(done.stdout) if done.returncode == 0 else None
+
+    first = head.until(status_through_read_only_mount)
+    assert first["results"] == 1
+    with snapshot.open() as copy:
+        matched = snapshot.stat().st_mtime
+        head.until(lambda: status_through_read_only_mount()["elapsed_s"] > first["elapsed_s"])
+        assert os.fstat(copy.fileno()).st_ino == snapshot.stat().st_ino
+        assert snapshot.stat().st_mtime > matched
+    lab.mark("more")
+    head.until(lambda: status_through_read_only_mount()["results"] == 2)
+
+
+def test_a_round_passes_over_trials_that_have_not_changed(lab):
+    trainable = lab.script("""
+        while tunectl.trial_id() == 1:
+            tunectl.report({}, save=lambda folder: (folder / "state").touch())
+            time.sleep(0.05)
+    """)
+    head = lab.start(
+        trainable=trainable, num_samples=2, checkpoint={"every": 1, "keep": 1}, upload="store"
+    )
+    store = lab.path / "store" / "exp"
+    head.until(lambda: snapshot_names(store, "00000-files"))
+    # Whoever opened this receipt again would wait for ever.
+    (receipt,) = lab.dir.glob("uploads/00000-files*")
+    receipt.unlink()
+    os.mkfifo(receipt)
+    early, began = list(store.glob("trials/00001-checkpoint*")), serial(lab)
+    head.until(lambda: serial(lab) > began + 2 and not any(path.exists() for path in early))
+    head.until(lambda: snapshot_names(store, "00000-files"))
+
+
+def test_another_host_reads_a_snapshot_and_is_told_its_age(lab, elsewhere):
     lab.write(trainable=lab.script('tunectl.report({"a": 1}); await_mark("go")'))
     head = lab.spawn(*elsewhere, TUNECTL, "run", "exp.json")
 

@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "net/aws.h"
-
 namespace tune::internal {
 namespace {
 
@@ -22,14 +20,6 @@ TEST(EmptyFoldersTest, FindsThoseWithNoEntry) {
       EmptyFolders(
           {"", {{"", true}, {"a", true}, {"a/b", true}, {"c", true}, {"c/d"}}}),
       Strings{"a/b"});
-}
-
-TEST(AwsTest, AddressesABucketAsItsServerExpects) {
-  AwsAccess access{.region = "eu-west-3"};
-  EXPECT_EQ(access.BucketUrl("a"), "https://a.s3.eu-west-3.amazonaws.com");
-  EXPECT_EQ(access.BucketUrl("a.b"), "https://s3.eu-west-3.amazonaws.com/a.b");
-  access.endpoint = "http://localhost:9000/";
-  EXPECT_EQ(access.BucketUrl("a"), "http://localhost:9000/a");
 }
 
 }  // namespace
