@@ -1,5 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 
+add_custom_target(unit_tests)
+
 # tune_test(FOLDER LIBRARIES...) makes FOLDER_test from all of tests/FOLDER.
 function(tune_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -9,10 +11,13 @@ function(tune_test folder)
   target_compile_definitions(${folder}_test PRIVATE TUNE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+  add_dependencies(unit_tests ${folder}_test)
 endfunction()
 
 tune_test(json tune_json)
 tune_test(os tune_os)
+tune_test(net tune_net)
+tune_test(trial tune_trial tune_os)
 tune_test(record tune_record)
 tune_test(analysis tune_api)
 tune_test(rpc tune_rpc)
@@ -48,6 +53,7 @@ tune_test(simulator tune_simulator)
 # For tests/end_to_end.
 tune_add_plugin(test_plugin end_to_end/trainables/plugin.cc)
 add_library(future_plugin MODULE end_to_end/trainables/future_plugin.cc)
+add_library(sync_spy MODULE end_to_end/trainables/sync_spy.cc)
 add_executable(cluster_program end_to_end/trainables/cluster_program.cc)
 target_link_libraries(cluster_program PRIVATE tune::tune)
 set_target_properties(cluster_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

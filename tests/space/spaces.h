@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "refusal.h"
 #include "space/space.h"
 
 namespace tune::internal {
@@ -16,17 +17,6 @@ inline Space SpaceOf(const std::string& config,
   const Json list = Parse(constraints);
   space.ReadConstraints(Field(list, "constraints"));
   return space;
-}
-
-// The message of the InputError that `work` throws.
-template <typename F>
-std::string RefusalOf(F work) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "(accepted)";
 }
 
 inline std::string RefusalOfSpace(const std::string& config,
