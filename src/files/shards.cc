@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <mutex>
 #include <string>
 #include <utility>
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
+#include "files/trial_lock.h"
 #include "json/json.h"
 
 namespace tune::internal {
@@ -49,13 +48,12 @@ bool IsSuperseded(const Shard& shard, const Path& of_trial) {
 
 TreeSum AddShard(const Path& folder, const Path& experiment,
                  const Shard& shard) {
+  const TrialLock lock(experiment, shard.checkpoint.trial, shard.attempt);
+  if (lock.superseded()) return {};
   if (shard.count == 1) {
     PublishCheckpoint(folder, experiment, shard.checkpoint);
     return shard.sum;
   }
-  static std::array<std::mutex, 16> mutexes;
-  const std::lock_guard lock(
-      mutexes[static_cast<size_t>(shard.checkpoint.trial) % mutexes.size()]);
   const Path of_trial =
       WorkDir(experiment) / fmt::format("shards-{}", shard.checkpoint.trial);
   const Path dir =

@@ -6,6 +6,7 @@
 
 namespace tune::internal {
 
+// One rank's part of a checkpoint; all of it for a trial without a group.
 struct Shard {
   CheckpointId checkpoint;
   int attempt = 0;
@@ -17,8 +18,9 @@ struct Shard {
 // Takes one rank's synced folder. The last to come joins them all and publishes
 // the checkpoint, and only that one gets a digest. Of files with the same name,
 // the lowest rank's keeps it; another that differs moves to rank_N/.
-// A shard that comes after one of a later attempt or checkpoint is left where
-// it is. Thread-safe, and may be repeated.
+// A shard of a superseded attempt, or one that comes after a shard of a later
+// checkpoint, is left where it is and gets no digest. Thread-safe, and may be
+// repeated. It takes the TrialLock, so never call it on an event loop.
 TreeSum AddShard(const Path& folder, const Path& experiment,
                  const Shard& shard);
 

@@ -13,13 +13,13 @@ namespace {
 
 class ShardsTest : public testing::Test {
  protected:
-  // Adds one of two shards, which holds its attempt's number in a file named
-  // after its rank. Returns whether that made the checkpoint whole.
-  bool Add(int attempt, int64_t index, int rank) {
+  // Adds one of `count` shards, which holds its attempt's number in a file
+  // named after its rank. Returns whether that made the checkpoint whole.
+  bool Add(int attempt, int64_t index, int rank, int count = 2) {
     const Path folder = FreshPath(WorkDir(experiment_.path()));
     MakeDirs(folder);
     WriteFile(folder / std::to_string(rank), std::to_string(attempt));
-    const Shard shard{{0, index}, attempt, rank, 2, SumTree(folder)};
+    const Shard shard{{0, index}, attempt, rank, count, SumTree(folder)};
     return !AddShard(folder, experiment_.path(), shard).digest.empty();
   }
 
@@ -47,6 +47,13 @@ TEST_F(ShardsTest, ALateShardOfALostAttemptChangesNothing) {
   EXPECT_FALSE(Add(9, 0, 1));
   EXPECT_EQ(Saved(0, 0), "10");
   EXPECT_EQ(Saved(0, 1), "10");
+}
+
+TEST_F(ShardsTest, ALostAttemptsWholeCheckpointDoesNotReplaceALaterOne) {
+  EXPECT_TRUE(Add(1, 0, 0, 1));
+  EXPECT_TRUE(Add(2, 0, 0, 1));
+  EXPECT_FALSE(Add(1, 0, 0, 1));
+  EXPECT_EQ(Saved(0, 0), "2");
 }
 
 TEST_F(ShardsTest, ARepeatedShardDoesNotHoldUpTheNextCheckpoint) {
