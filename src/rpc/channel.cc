@@ -8,21 +8,21 @@ namespace tune::internal {
 namespace {
 
 // Roughly what a kept message takes in memory.
-size_t WeightOf(const wire::Message& message) {
+size_t MemorySizeOf(const wire::Message& message) {
   return message.ByteSizeLong() + 256;
 }
 
 }  // namespace
 
-Channel::Coupling::Coupling(Channel& one, Channel& other)
+Channel::LocalLink::LocalLink(Channel& one, Channel& other)
     : one_(one), other_(other) {
   one_.SetPeer(&other_);
   other_.SetPeer(&one_);
-  one_.HandToPeer();
-  other_.HandToPeer();
+  one_.DeliverToPeer();
+  other_.DeliverToPeer();
 }
 
-Channel::Coupling::~Coupling() {
+Channel::LocalLink::~LocalLink() {
   one_.SetPeer(nullptr);
   other_.SetPeer(nullptr);
 }
@@ -32,10 +32,10 @@ void Channel::SetPeer(Channel* peer) {
   peer_ = peer;
 }
 
-void Channel::HandToPeer() {
+void Channel::DeliverToPeer() {
   const std::lock_guard peer_lock(peer_mutex_);
   if (peer_ == nullptr) return;
-  for (std::unique_lock lock(mutex_); HasNews(); lock.lock()) {
+  for (std::unique_lock lock(mutex_); HasUnsent(); lock.lock()) {
     wire::Frame frame = NextFrame();
     lock.unlock();
     peer_->Receive(frame);
@@ -43,19 +43,19 @@ void Channel::HandToPeer() {
 }
 
 void Channel::Queue(wire::Message message) {
-  bytes_ += WeightOf(message);
+  bytes_ += MemorySizeOf(message);
   const std::lock_guard lock(mutex_);
-  kept_.push_back(std::move(message));
+  unacknowledged_.push_back(std::move(message));
 }
 
 void Channel::Flush() {
   {
     const std::lock_guard lock(mutex_);
-    if (flushed_ == forgotten_ + kept_.size()) return;
-    flushed_ = forgotten_ + kept_.size();
+    if (flushed_ == released_ + unacknowledged_.size()) return;
+    flushed_ = released_ + unacknowledged_.size();
   }
   changed_.notify_all();
-  HandToPeer();
+  DeliverToPeer();
 }
 
 void Channel::Acknowledge(uint64_t count) {
@@ -65,7 +65,7 @@ void Channel::Acknowledge(uint64_t count) {
     if (told_ >= wanted_) return;
   }
   changed_.notify_all();
-  HandToPeer();
+  DeliverToPeer();
 }
 
 void Channel::Close() {
@@ -86,7 +86,7 @@ void Channel::Serve(const Stream& stream, double heartbeat_s) {
   }
   stream_ = &stream;
   reading_ = true;
-  sent_ = forgotten_;
+  sent_ = released_;
   lock.unlock();
 
   std::thread writer([&] { Write(stream, heartbeat_s); });
@@ -111,19 +111,20 @@ void Channel::Write(const Stream& stream, double heartbeat_s) {
     if (!stream.write(frame)) return;
     lock.lock();
     changed_.wait_for(lock, std::chrono::duration<double>(heartbeat_s),
-                      [&] { return !reading_ || HasNews(); });
+                      [&] { return !reading_ || HasUnsent(); });
   }
 }
 
-bool Channel::HasNews() const {
+bool Channel::HasUnsent() const {
   return sent_ < flushed_ || told_ < std::min(wanted_, acknowledged_);
 }
 
 wire::Frame Channel::NextFrame() {
   wire::Frame frame;
   frame.set_offset(sent_);
-  for (size_t weight = 0; sent_ < flushed_ && weight < kCapacity / 4; ++sent_) {
-    weight += WeightOf(*frame.add_messages() = kept_[sent_ - forgotten_]);
+  for (size_t size = 0; sent_ < flushed_ && size < kCapacity / 4; ++sent_) {
+    size += MemorySizeOf(*frame.add_messages() =
+                             unacknowledged_[sent_ - released_]);
   }
   told_ = acknowledged_;
   frame.set_acknowledged(told_);
@@ -136,13 +137,13 @@ void Channel::Receive(wire::Frame& frame) {
   std::vector<wire::Message> fresh;
   std::unique_lock lock(mutex_);
   bool made_room = false;
-  for (; forgotten_ < std::min(frame.acknowledged(), flushed_); ++forgotten_) {
-    const size_t weight = WeightOf(kept_.front());
-    const size_t before = bytes_.fetch_sub(weight);
-    made_room |= before >= kCapacity && before - weight < kCapacity;
-    kept_.pop_front();
+  for (; released_ < std::min(frame.acknowledged(), flushed_); ++released_) {
+    const size_t size = MemorySizeOf(unacknowledged_.front());
+    const size_t before = bytes_.fetch_sub(size);
+    made_room |= before >= kCapacity && before - size < kCapacity;
+    unacknowledged_.pop_front();
   }
-  sent_ = std::max(sent_, forgotten_);
+  sent_ = std::max(sent_, released_);
   uint64_t number = frame.offset();
   for (wire::Message& message : *frame.mutable_messages()) {
     if (number++ != received_) continue;

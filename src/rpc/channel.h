@@ -19,16 +19,18 @@ inline constexpr int kWireProtocol = 2;
 
 // One side of a session: messages arrive once each and in order, over any
 // number of streams in turn. Each is kept until the other side acknowledges it.
+// A worker's HeadClient owns one side, and the HeadServer the other.
 // Thread-safe.
 class Channel {
  public:
+  // One connection to the other side.
   struct Stream {
     std::function<bool(wire::Frame&)> read;
     std::function<bool(const wire::Frame&)> write;
     std::function<void()> cancel;  // Makes the other two return false.
   };
   // Both are called on the thread that receives, and must not call the channel
-  // if it is coupled.
+  // if it has a LocalLink.
   struct Handlers {
     // `count` is that of all messages so far, for Acknowledge.
     std::function<void(std::vector<wire::Message> messages, uint64_t count)>
@@ -39,12 +41,12 @@ class Channel {
 
   // While it lives, two channels of one process need no stream: what one
   // sends, the other receives at once, on the sender's thread.
-  class Coupling {
+  class LocalLink {
    public:
-    Coupling(Channel& one, Channel& other);
-    Coupling(const Coupling&) = delete;
-    Coupling& operator=(const Coupling&) = delete;
-    ~Coupling();
+    LocalLink(Channel& one, Channel& other);
+    LocalLink(const LocalLink&) = delete;
+    LocalLink& operator=(const LocalLink&) = delete;
+    ~LocalLink();
 
    private:
     Channel& one_;
@@ -73,9 +75,9 @@ class Channel {
 
   void Write(const Stream& stream, double heartbeat_s);
   void SetPeer(Channel* peer);
-  void HandToPeer();
+  void DeliverToPeer();
   // These two need `mutex_`.
-  bool HasNews() const;
+  bool HasUnsent() const;
   wire::Frame NextFrame();
   void Receive(wire::Frame& frame);
 
@@ -92,9 +94,9 @@ class Channel {
   const Stream* stream_ = nullptr;
   bool reading_ = false;
   bool closed_ = false;
-  std::deque<wire::Message> kept_;
+  std::deque<wire::Message> unacknowledged_;
   // Counts of this side's messages, in rising order.
-  uint64_t forgotten_ = 0;
+  uint64_t released_ = 0;
   uint64_t sent_ = 0;
   uint64_t flushed_ = 0;
   // Counts of the other side's.

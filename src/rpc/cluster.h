@@ -12,6 +12,7 @@ namespace tune::internal {
 // holds the key belongs to the cluster.
 inline constexpr const char* kClusterName = "tunectl-cluster";
 
+// A cluster file's contents: where its head is, and the key that admits to it.
 struct Cluster {
   // With a new key and a certificate that it signs itself. Throws InputError
   // unless `address` is HOST:PORT.

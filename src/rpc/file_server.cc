@@ -3,7 +3,9 @@
 #include "files/checkpoints.h"
 #include "files/layout.h"
 #include "files/shards.h"
+#include "files/trial_lock.h"
 #include "files/trial_log.h"
+#include "rpc/status.h"
 #include "upload/receipts.h"
 
 namespace tune::internal {
@@ -68,8 +70,14 @@ Tree FileServer::Find(const wire::TreeRequest& request) const {
       throw DamagedError("the checkpoint " + folder.string() + " is missing");
     return ListTree(folder);
   }
-  const Path folder = TrialDir(dir, request.attempt().trial());
-  MakeDirs(folder);
+  const wire::AttemptKey& key = request.attempt();
+  const Path folder = TrialDir(dir, key.trial());
+  try {
+    SupersedeEarlierAttempts(dir, key.trial(), key.number());
+    MakeDirs(folder);
+  } catch (const SystemError& error) {
+    throw HeadStorageError(error.what());
+  }
   return ListTree(folder, IsTrialsOwn, FolderLinks::kSkip);
 }
 
@@ -96,7 +104,8 @@ TreeSum FileServer::Accept(const wire::TreeRequest& request,
   for (const auto& entry : std::filesystem::directory_iterator(staging)) {
     if (!IsTrialsOwn(entry.path().filename())) RemoveTree(entry.path());
   }
-  MergeTree(staging, TrialDir(dir, key.trial()));
+  const TrialLock lock(dir, key.trial(), key.number());
+  if (!lock.superseded()) MergeTree(staging, TrialDir(dir, key.trial()));
   return sum;
 }
 

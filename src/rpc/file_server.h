@@ -10,14 +10,19 @@
 
 namespace tune::internal {
 
-// The head's files as workers see them. Add all experiments first; after that
-// it serves any thread, and never the core's.
+// Serves inputs and checkpoints to workers, and accepts their uploads and their
+// trials' output into the experiments' folders. The head owns it. Thread-safe
+// once every experiment is added. Blocks on the disk, so never call it from the
+// head's loop.
 class FileServer {
  public:
   // In the order of the experiments' ids.
   void Add(Path dir, std::map<std::string, Tree> inputs);
 
   void Write(const wire::AttemptKey& key, const wire::Output& output) const;
+  // These three are as in HeadServer::Listener. What a trial's earlier attempt
+  // uploads is dropped once a later one has fetched the trial's folder or
+  // uploaded anything to it.
   Tree Find(const wire::TreeRequest& request) const;
   Path StagingPath(const wire::TreeRequest& request) const;
   TreeSum Accept(const wire::TreeRequest& request, const Path& staging,

@@ -6,8 +6,17 @@
 #include "rpc/status.h"
 
 namespace tune::internal {
+namespace {
 
-HeadClient::HeadClient(const HeadPlace& head, wire::Hello hello,
+// gRPC gives a failed TLS handshake no code of its own, only OpenSSL's words.
+bool IsCertificateRejected(const grpc::Status& status) {
+  return status.error_message().find("certificate verify failed") !=
+         std::string::npos;
+}
+
+}  // namespace
+
+HeadClient::HeadClient(const HeadLocation& head, wire::Hello hello,
                        Channel::Handlers handlers, OnState on_state)
     : hello_(std::move(hello)),
       on_state_(std::move(on_state)),
@@ -21,7 +30,7 @@ HeadClient::HeadClient(const HeadPlace& head, wire::Hello hello,
   }
   heads_channel_ = std::get<HeadServer*>(head)->Attach(hello_);
   on_state_(State::kJoined, "");
-  coupling_.emplace(channel_, *heads_channel_);
+  local_link_.emplace(channel_, *heads_channel_);
 }
 
 void HeadClient::KeepDialling(const Cluster& cluster,
@@ -32,10 +41,10 @@ void HeadClient::KeepDialling(const Cluster& cluster,
     const grpc::Status status = Call(cluster, stop, joined);
     const std::string& reason = status.error_message();
     if (status.error_code() == grpc::ABORTED)
-      return on_state_(State::kForgotten, reason);
+      return on_state_(State::kSessionUnknown, reason);
     if (status.error_code() == grpc::FAILED_PRECONDITION)
       return on_state_(State::kRefused, reason);
-    if (reason.find("certificate verify failed") != std::string::npos) {
+    if (IsCertificateRejected(status)) {
       return on_state_(
           State::kRefused,
           "it belongs to another cluster: its cluster file is not this one");

@@ -15,22 +15,23 @@
 namespace tune::internal {
 
 // A cluster's head, or the one in this process.
-using HeadPlace = std::variant<Cluster, HeadServer*>;
+using HeadLocation = std::variant<Cluster, HeadServer*>;
 
 // A worker's end of one session. It dials a cluster until a head answers, and
-// again whenever the stream breaks.
+// again whenever the stream breaks, on a thread of its own; a head in this
+// process needs neither. The Worker owns it.
 class HeadClient {
  public:
   enum class State {
     kUnreachable,  // It keeps trying.
     kJoined,
-    kForgotten,  // The head has given this session up, or is another head.
-    kRefused,    // No session of this worker could join it.
+    kSessionUnknown,  // The head has given this session up, or is another head.
+    kRefused,         // No session of this worker could join it.
   };
   // Called on any thread, with a reason that a person can read.
   using OnState = std::function<void(State, const std::string& reason)>;
 
-  HeadClient(const HeadPlace& head, wire::Hello hello,
+  HeadClient(const HeadLocation& head, wire::Hello hello,
              Channel::Handlers handlers, OnState on_state);
 
   Channel& channel() { return channel_; }
@@ -44,7 +45,7 @@ class HeadClient {
   OnState on_state_;
   Channel channel_;
   std::shared_ptr<Channel> heads_channel_;
-  std::optional<Channel::Coupling> coupling_;
+  std::optional<Channel::LocalLink> local_link_;
   std::jthread thread_;
 };
 

@@ -67,14 +67,11 @@ std::shared_ptr<HeadServer::Link> HeadServer::LinkOf(NodeId node) {
   return found == links_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<HeadServer::Link> HeadServer::LinkOf(
-    const std::string& session) {
+void HeadServer::RequireSession(const std::string& session) {
   const std::lock_guard lock(mutex_);
-  const auto found = nodes_by_session_.find(session);
-  // Its uplink learns the same, and ends the transfers.
-  if (found == nodes_by_session_.end())
+  // The worker tries again until its HeadClient learns the same.
+  if (!nodes_by_session_.contains(session))
     throw LinkError("the head has given this worker up");
-  return links_.at(found->second);
 }
 
 void HeadServer::Queue(NodeId node, wire::Message message) {
@@ -104,10 +101,6 @@ bool HeadServer::TakeHeard(NodeId node) {
 void HeadServer::Dismiss(NodeId node, double pause_s) {
   const auto link = LinkOf(node);
   if (link == nullptr) return;
-  {
-    const std::lock_guard lock(link->accepting);
-    link->dismissed = true;
-  }
   {
     const std::lock_guard lock(mutex_);
     nodes_by_session_.erase(link->session);
@@ -189,7 +182,7 @@ grpc::Status HeadServer::Fetch(
   return StatusOf([&] {
     wire::TreeRequest request;
     if (!stream->Read(&request)) throw LinkError("the transfer was cut");
-    LinkOf(request.session());
+    RequireSession(request.session());
     SendTree(
         listener_.Find(request),
         [&](const wire::Chunk& chunk) { return stream->Write(chunk); },
@@ -208,7 +201,8 @@ grpc::Status HeadServer::Put(
   grpc::Status status = StatusOf([&] {
     wire::Chunk first;
     if (!stream->Read(&first)) throw LinkError("the transfer was cut");
-    const auto link = LinkOf(first.request().session());
+    const std::string& session = first.request().session();
+    RequireSession(session);
     staging = listener_.StagingPath(first.request());
     try {
       // Shards are read again at once, for the digest of the whole.
@@ -220,9 +214,8 @@ grpc::Status HeadServer::Put(
           [&](wire::Chunk& chunk) { return stream->Read(&chunk); },
           [&] { stream->Write(wire::Checkpoint()); });
       if (first.request().has_checkpoint()) SyncTree(staging);
-      const std::shared_lock lock(link->accepting);
-      if (link->dismissed || context->IsCancelled())
-        throw LinkError("the transfer came too late");
+      RequireSession(session);
+      if (context->IsCancelled()) throw LinkError("the transfer was cut");
       const TreeSum whole =
           listener_.Accept(first.request(), staging, received);
       receipt.set_digest(whole.digest);

@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <shared_mutex>
+#include <string>
 #include <vector>
 
 #include "files/tree.h"
@@ -18,7 +18,10 @@
 
 namespace tune::internal {
 
-// The head's gRPC server. Each worker's session is a node.
+// The head's gRPC server: it keeps a Channel for each worker's session, which
+// is one node, and carries files in both directions. The head owns it.
+// Thread-safe. No call that the head's loop makes waits for the disk or the
+// network.
 class HeadServer final : private wire::Head::Service {
  public:
   // Called on the server's threads, or an attached worker's; for one node,
@@ -32,12 +35,14 @@ class HeadServer final : private wire::Head::Service {
     virtual void OnMessages(NodeId node, std::vector<wire::Message> messages,
                             uint64_t count) = 0;
     virtual void OnStop(const wire::StopRequest& request) = 0;
+    // The files that a worker asks for.
     virtual Tree Find(const wire::TreeRequest& request) = 0;
-    // Where to receive a parcel.
+    // Where to receive an upload.
     virtual Path StagingPath(const wire::TreeRequest& request) = 0;
-    // The parcel is whole and synced, and its node is not dismissed until this
-    // returns.
-    // Gives the sum of the checkpoint that it is part of, once that is whole.
+    // The upload is whole, and synced if it is a checkpoint. Its node may be
+    // dismissed during this call, and the trial started elsewhere, so a
+    // TrialLock must guard what it replaces. Gives the sum of the checkpoint
+    // that it is part of, once that is whole.
     virtual TreeSum Accept(const wire::TreeRequest& request,
                            const Path& staging, const TreeSum& sum) = 0;
   };
@@ -45,11 +50,12 @@ class HeadServer final : private wire::Head::Service {
   // Throws Error if it cannot listen.
   HeadServer(const Path& socket, const std::optional<Cluster>& cluster,
              Listener& listener);
-  // Bids all workers farewell.
+  // Ends every worker's session.
   ~HeadServer() override;
 
-  // Begins the session of a worker in this process, which couples its own
-  // channel to the one returned. It must uncouple before the hub is destroyed.
+  // Begins the session of a worker in this process, which joins its own
+  // channel to the one returned by a Channel::LocalLink. That must end before
+  // this server does.
   std::shared_ptr<Channel> Attach(const wire::Hello& hello);
 
   // These pass over a node that is gone.
@@ -63,12 +69,11 @@ class HeadServer final : private wire::Head::Service {
   void Dismiss(NodeId node, double pause_s = 0);
 
  private:
+  // The head's end of one session.
   struct Link {
     NodeId node;
     std::string session;
     Channel channel;
-    std::shared_mutex accepting = {};
-    bool dismissed = false;  // Guarded by `accepting`.
   };
 
   grpc::Status Session(
@@ -90,8 +95,8 @@ class HeadServer final : private wire::Head::Service {
   std::shared_ptr<Link> AddLink(const wire::Hello& hello,
                                 const std::string& ip);
   std::shared_ptr<Link> LinkOf(NodeId node);
-  // Throws Error if the session is over.
-  std::shared_ptr<Link> LinkOf(const std::string& session);
+  // Throws LinkError if the session is over.
+  void RequireSession(const std::string& session);
 
   Listener& listener_;
   const double heartbeat_s_;

@@ -11,14 +11,15 @@
 namespace tune::internal {
 namespace {
 
-// Both ends count the chunks alike, and so agree on where stretches end.
-class Stretches {
+// Divides a transfer into the windows of its flow control. Both ends count the
+// chunks alike, and so agree on where windows end.
+class Windows {
  public:
   bool EndWith(const wire::Chunk& chunk) {
-    constexpr size_t kStretch = 1 << 19;
+    constexpr size_t kWindowBytes = 1 << 19;
     constexpr size_t kOverhead = 1024;
     bytes_ += chunk.data().size() + kOverhead;
-    if (bytes_ < kStretch) return false;
+    if (bytes_ < kWindowBytes) return false;
     bytes_ = 0;
     return true;
   }
@@ -27,8 +28,9 @@ class Stretches {
   size_t bytes_ = 0;
 };
 
-// A receiver's leave to send. This process's receivers share one allowance, so
-// a lone transfer keeps its link busy, and many take little memory.
+// Grants windows to a transfer's sender. This process's receivers share one
+// allowance, so a lone transfer keeps its link busy, and many take little
+// memory.
 class Credit {
  public:
   explicit Credit(const std::function<void()>& grant) : grant_(grant) {
@@ -40,7 +42,7 @@ class Credit {
 
   void OnChunk(const wire::Chunk& chunk) {
     constexpr int kAllowance = 16;
-    if (!stretches_.EndWith(chunk)) return;
+    if (!windows_.EndWith(chunk)) return;
     const int share = std::max(1, kAllowance / receivers_);
     for (--granted_; granted_ < share; ++granted_) grant_();
   }
@@ -48,10 +50,11 @@ class Credit {
  private:
   inline static std::atomic<int> receivers_ = 0;
   const std::function<void()>& grant_;
-  Stretches stretches_;
-  int granted_ = 1;  // The first stretch needs no leave.
+  Windows windows_;
+  int granted_ = 1;  // The first window needs no grant.
 };
 
+// Sends a tree as chunks, and waits for a grant at the end of each window.
 class ChunkSender : public TreeSink {
  public:
   ChunkSender(const std::function<bool(const wire::Chunk&)>& write,
@@ -80,22 +83,22 @@ class ChunkSender : public TreeSink {
 
  private:
   void Send() {
-    if (!write_(chunk_) || (stretches_.EndWith(chunk_) && !await_grant_()))
+    if (!write_(chunk_) || (windows_.EndWith(chunk_) && !await_grant_()))
       throw LinkError("the transfer was cut");
     chunk_.Clear();
   }
 
   const std::function<bool(const wire::Chunk&)>& write_;
   const std::function<bool()>& await_grant_;
-  Stretches stretches_;
+  Windows windows_;
   wire::Chunk chunk_;
 };
 
 using Transfer =
     std::function<TreeSum(wire::Head::Stub&, grpc::ClientContext&)>;
 
-TreeSum UntilThrough(const Endpoint& head, const std::stop_token& stop,
-                     const Transfer& transfer) {
+TreeSum RetryOnLinkError(const Endpoint& head, const std::stop_token& stop,
+                         const Transfer& transfer) {
   for (BackOff back_off;;) {
     try {
       grpc::ClientContext context;
@@ -110,9 +113,9 @@ TreeSum UntilThrough(const Endpoint& head, const std::stop_token& stop,
 // Runs `move`, then ends the call. The head's status explains a cut best.
 // `last` gets the last message that `move` left unread.
 template <typename Out, typename In>
-TreeSum Conclude(grpc::ClientReaderWriter<Out, In>& call,
-                 grpc::ClientContext& context, In& last,
-                 const std::function<TreeSum()>& move) {
+TreeSum RunAndFinish(grpc::ClientReaderWriter<Out, In>& call,
+                     grpc::ClientContext& context, In& last,
+                     const std::function<TreeSum()>& move) {
   TreeSum sum;
   const auto finish = [&] {
     call.WritesDone();
@@ -172,13 +175,13 @@ TreeSum ReceiveTree(TreeWriter writer,
 
 TreeSum FetchTree(const Endpoint& head, const wire::TreeRequest& request,
                   const Path& root, const std::stop_token& stop) {
-  return UntilThrough(
+  return RetryOnLinkError(
       head, stop, [&](wire::Head::Stub& stub, grpc::ClientContext& context) {
         RemoveTree(root);
         const auto call = stub.Fetch(&context);
         call->Write(request);
         wire::Chunk unread;
-        return Conclude(*call, context, unread, [&] {
+        return RunAndFinish(*call, context, unread, [&] {
           return ReceiveTree(
               TreeWriter(root),
               [&](wire::Chunk& chunk) { return call->Read(&chunk); },
@@ -189,11 +192,11 @@ TreeSum FetchTree(const Endpoint& head, const wire::TreeRequest& request,
 
 TreeSum PutTree(const Endpoint& head, const wire::TreeRequest& request,
                 const Tree& tree, const std::stop_token& stop) {
-  return UntilThrough(
+  return RetryOnLinkError(
       head, stop, [&](wire::Head::Stub& stub, grpc::ClientContext& context) {
         const auto call = stub.Put(&context);
         wire::Checkpoint answer;
-        Conclude(*call, context, answer, [&] {
+        RunAndFinish(*call, context, answer, [&] {
           wire::Chunk first;
           *first.mutable_request() = request;
           call->Write(first);

@@ -11,7 +11,7 @@
 namespace tune::internal {
 
 // Both throw LinkError if the stream ends early, or spoils the bytes. The
-// receiver grants each stretch of chunks, as gRPC's own windows either stall
+// receiver grants each window of chunks, as gRPC's own windows either stall
 // the link or fill the memory. Grants may be left over at the end.
 TreeSum SendTree(const Tree& tree,
                  const std::function<bool(const wire::Chunk&)>& write,

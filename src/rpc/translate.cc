@@ -102,6 +102,17 @@ void AddBounds(const std::vector<Bound>& bounds,
   }
 }
 
+void SetRules(const Rules& rules, wire::Experiment& out) {
+  out.set_metric(rules.study.metric);
+  AddBounds(rules.stop, *out.mutable_stop());
+  out.set_save_every(rules.checkpoint.every);
+  out.set_save_every_s(rules.checkpoint.every_s);
+  out.set_save_at_end(rules.checkpoint.at_end);
+  out.set_trial_timeout_s(rules.failure.trial_timeout_s);
+  out.set_stall_timeout_s(rules.failure.stall_timeout_s);
+  out.set_grace_s(rules.failure.grace_s);
+}
+
 void AddTexts(const std::map<std::string, std::string>& texts,
               google::protobuf::RepeatedPtrField<wire::NamedText>& out) {
   for (const auto& [name, text] : texts) {

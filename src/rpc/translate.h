@@ -7,12 +7,15 @@
 
 #include "backend/group_layout.h"
 #include "model/messages.h"
+#include "model/rules.h"
 #include "wire.pb.h"
 
 namespace tune::internal {
 
 void AddBounds(const std::vector<Bound>& bounds,
                google::protobuf::RepeatedPtrField<wire::Bound>& out);
+// Fills in the rules that a worker applies by itself.
+void SetRules(const Rules& rules, wire::Experiment& out);
 void AddTexts(const std::map<std::string, std::string>& texts,
               google::protobuf::RepeatedPtrField<wire::NamedText>& out);
 

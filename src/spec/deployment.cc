@@ -28,15 +28,7 @@ wire::Experiment DeploymentOf(const Spec& spec) {
     file.set_name(name);
     Fill(path, file);
   }
-  const Rules& rules = spec.rules;
-  out.set_metric(rules.study.metric);
-  AddBounds(rules.stop, *out.mutable_stop());
-  out.set_save_every(rules.checkpoint.every);
-  out.set_save_every_s(rules.checkpoint.every_s);
-  out.set_save_at_end(rules.checkpoint.at_end);
-  out.set_trial_timeout_s(rules.failure.trial_timeout_s);
-  out.set_stall_timeout_s(rules.failure.stall_timeout_s);
-  out.set_grace_s(rules.failure.grace_s);
+  SetRules(spec.rules, out);
   out.set_reuse_processes(spec.reuse_processes);
   return out;
 }

@@ -1,18 +1,12 @@
-// An attempt's process, its deadlines and its end.
+// An attempt's start, its deadlines and its end.
 #include "worker/attempt.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
-#include <cmath>
-#include <csignal>
-
-#include "os/clock.h"
-#include "os/machine.h"
-#include "rpc/status.h"
+#include <algorithm>
+#include <utility>
 
 namespace tune::internal {
-namespace {
 
 wire::Message OutputMessage(const wire::AttemptKey& key,
                             wire::Output::File file, std::string_view text) {
@@ -23,29 +17,27 @@ wire::Message OutputMessage(const wire::AttemptKey& key,
   return message;
 }
 
-wire::Output::File LogFile(bool is_stderr) {
-  return is_stderr ? wire::Output::STDERR : wire::Output::STDOUT;
-}
-
-}  // namespace
-
-Attempt::Attempt(AttemptContext& context,
-                 std::shared_ptr<const wire::Experiment> experiment,
-                 wire::AttemptKey key, wire::Start start)
-    : context_(context),
-      experiment_(std::move(experiment)),
+Attempt::Attempt(std::shared_ptr<const wire::Experiment> experiment,
+                 wire::AttemptKey key, wire::Start start,
+                 bool shares_heads_disk)
+    : experiment_(std::move(experiment)),
       key_(std::move(key)),
       start_(std::move(start)),
-      counter_(*experiment_, start_.from()),
-      can_save_(experiment_->known_to_save() || start_.has_restore()) {
+      shares_heads_disk_(shares_heads_disk),
+      ask_at_(start_.ask_at()),
+      next_checkpoint_(start_.next_checkpoint()),
+      can_save_(experiment_->known_to_save() || start_.has_restore()),
+      counter_(*experiment_, start_.from()) {
   if (experiment_->stdout_metrics_size() > 0)
     output_parser_.emplace(*experiment_);
+  commands_.emplace_back(PrepareFiles{});
 }
 
-Attempt::~Attempt() {
-  job_.reset();
-  process_.reset();
-  if (!step_.staging.empty()) RemoveTree(step_.staging);
+std::optional<AttemptCommand> Attempt::TakeCommand() {
+  if (commands_.empty()) return std::nullopt;
+  std::optional<AttemptCommand> command = std::move(commands_.front());
+  commands_.pop_front();
+  return command;
 }
 
 wire::Message Attempt::NewMessage() const {
@@ -54,307 +46,302 @@ wire::Message Attempt::NewMessage() const {
   return message;
 }
 
-void Attempt::Run(Job::Work work, Job::Done done) {
-  job_.emplace(context_.loop, std::move(work),
-               [this, done = std::move(done)](const std::exception_ptr& error) {
-                 job_.reset();
-                 done(error);
-                 Pump();
-               });
+void Attempt::Send(wire::Message message, bool urgent) {
+  commands_.emplace_back(SendToHead{std::move(message), urgent});
 }
 
-void Attempt::Begin() {
-  const auto prepare = [this, start = start_](const std::stop_token& stop) {
-    workspace_ = context_.transport.Prepare(*experiment_, key_, start, stop);
-  };
-  const auto go_on = [this](const std::exception_ptr& error) {
-    if (error) FailWith(error);
-    stage_ = Stage::kAwaitingProcess;
-    if (!verdict_) OnPrepared();
-  };
-  if (!context_.transport.shares_heads_disk() || start_.has_restore())
-    return Run(prepare, go_on);
-  std::exception_ptr error;
-  try {
-    prepare({});
-  } catch (...) {
-    error = std::current_exception();
+void Attempt::SetTime(double now, double wall_time) {
+  now_ = now;
+  wall_time_ = wall_time;
+}
+
+void Attempt::SetRoom(bool has_room) {
+  if (std::exchange(has_room_, has_room) != has_room) Advance();
+}
+
+void Attempt::Advance() {
+  switch (phase_) {
+    case Phase::kAwaitingGroup:
+    case Phase::kAwaitingProcess:
+    case Phase::kAwaitingHalt:
+      if (has_outcome()) BeginCleanUp();
+      break;
+    case Phase::kAwaitingAnswer:
+      // A rank's answer may never come, or only once its slowest peer has
+      // reported, so its death must not wait for that.
+      if (has_outcome() || (is_rank() && step_.connection && process_exit_))
+        EndStep();
+      break;
+    case Phase::kAwaitingCommit:
+      // Only a trial that trains on relies on the checkpoint.
+      if (has_outcome() || step_.leave || process_exit_) EndStep();
+      break;
+    default:
+      break;
   }
-  go_on(error);
-  Pump();
+  const bool is_limited =
+      has_process() && !has_outcome() && phase_ != Phase::kAwaitingHalt;
+  // Waiting for the tuner is not the trial's doing.
+  const bool is_trials_turn =
+      has_room_ && (phase_ == Phase::kTraining || phase_ == Phase::kSaving);
+  run_time_.SetRunning(now_, is_limited);
+  stall_time_.SetRunning(now_, is_limited && is_trials_turn && !is_silent());
 }
 
-void Attempt::OnPrepared() try {
-  RestoreValues();
-  const std::string params = Dump(Parse(start_.config_json()), 2) + '\n';
-  // A first attempt has a new folder, and is spared the rename.
-  (key_.number() == 1 ? WriteFile : ReplaceFile)(
-      workspace_->trial_dir / "params.json", params);
-  if (!context_.transport.shares_heads_disk())
-    context_.send(OutputMessage(key_, wire::Output::PARAMS, params), false);
-  if (!start_.has_rank_info()) {
-    launch_ = PlanLaunch(context_.runtime, *experiment_, key_, start_, {},
-                         *workspace_);
-    return;
-  }
-  wire::Message message = NewMessage();
-  message.mutable_ready()->set_port(port_.emplace().number());
-  message.mutable_ready()->set_interface(
-      InterfaceOf(start_.rank_info().address()));
-  context_.send(std::move(message), true);
-  stage_ = Stage::kAwaitingGroup;
-} catch (...) {
-  FailWith(std::current_exception());
-}
-
-void Attempt::OnGo(const wire::Go& go) {
-  if (stage_ != Stage::kAwaitingGroup) return;
-  stage_ = Stage::kAwaitingProcess;
-  try {
-    launch_ = PlanLaunch(context_.runtime, *experiment_, key_, start_, go,
-                         *workspace_);
-    if (start_.rank_info().serves_horovod_store())
-      port_->ServeHorovodStore(context_.loop, context_.runtime,
-                               context_.runtime.Complete(launch_.line),
-                               context_.transport.KeeperLock(*experiment_));
-  } catch (...) {
-    FailWith(std::current_exception());
-  }
-  Pump();
-}
-
-void Attempt::AcquireProcess() try {
-  process_ = context_.pool.Acquire(launch_,
-                                   context_.transport.KeeperLock(*experiment_));
-  if (process_ == nullptr) return;
-  process_->changed = [this] { Pump(); };
-  process_->output = [this](bool is_stderr, std::string_view text) {
-    OnOutput(is_stderr, text);
-  };
-  process_->started = [this](pid_t pid) {
+void Attempt::OnPrepared(Prepared prepared) {
+  if (prepared.preprocessor)
+    shared_values_[kPreprocessorKey] = std::move(*prepared.preprocessor);
+  if (has_outcome()) {
+    BeginCleanUp();
+  } else if (is_rank()) {
+    phase_ = Phase::kAwaitingGroup;
     wire::Message message = NewMessage();
-    message.set_started(pid);
-    context_.send(std::move(message), false);
-  };
-  stage_ = Stage::kTraining;
-  started_at_ = active_at_ = SteadyTime();
-  counter_.StartStep(started_at_);
-  WatchLimits();
-  if (const auto connection = std::exchange(process_->finished, std::nullopt)) {
-    process_->started(process_->process.pid());
-    Reply(connection, Dump(launch_.description));
+    *message.mutable_ready() = std::move(prepared.rendezvous);
+    Send(std::move(message), true);
+  } else {
+    phase_ = Phase::kAwaitingProcess;
+    commands_.emplace_back(AcquireProcess{});
   }
-} catch (...) {
-  FailWith(std::current_exception());
 }
 
-void Attempt::Pump() {
-  if (std::exchange(pumping_, true)) return;
-  if (stage_ == Stage::kAwaitingProcess && !verdict_) AcquireProcess();
-  if ((stage_ == Stage::kAwaitingGroup || stage_ == Stage::kAwaitingProcess) &&
-      verdict_)
-    Conclude();
-  // A rank's answer may never come, or only once its slowest peer has reported.
-  if (stage_ == Stage::kAwaitingAnswer &&
-      (verdict_ || (start_.has_rank_info() && step_.connection &&
-                    process_->process.ended())))
-    EndStep();
-  if (stage_ == Stage::kAwaitingCommit &&
-      (verdict_ || step_.leave || process_->process.ended()))
-    EndStep();
-  while (TakeInput()) {
+void Attempt::OnProcessAcquired(std::string description,
+                                std::optional<ConnectionId> idle_on) {
+  phase_ = Phase::kTraining;
+  description_ = std::move(description);
+  run_time_.Reset(now_, start_.from().time_total_s());
+  counter_.StartStep(now_);
+  if (idle_on) Reply(idle_on, description_);
+  Advance();
+}
+
+void Attempt::OnProcessStarted(int pid) {
+  wire::Message message = NewMessage();
+  message.set_started(pid);
+  Send(std::move(message), false);
+}
+
+void Attempt::OnMessage(const wire::Message& message) {
+  switch (message.what_case()) {
+    case wire::Message::kGo:
+      if (phase_ != Phase::kAwaitingGroup) break;
+      phase_ = Phase::kAwaitingProcess;
+      commands_.emplace_back(AcquireProcess{message.go()});
+      break;
+    case wire::Message::kAnswer:
+      if (phase_ != Phase::kAwaitingAnswer) break;
+      ask_at_ = message.answer().ask_at();
+      SaveOrEndStep(message.answer().save(), message.answer().leave());
+      break;
+    case wire::Message::kDurable:
+      if (phase_ != Phase::kAwaitingCommit) break;
+      // A rank that was halted during the save has had no deadline so far.
+      if (is_halting()) StartGracePeriod();
+      EndStep();
+      break;
+    case wire::Message::kSetAskAt:
+      ask_at_ = message.set_ask_at();
+      break;
+    case wire::Message::kShared:
+      SetSharedValue(message.shared().name(), message.shared().text());
+      break;
+    case wire::Message::kHalt:
+      Halt(message.halt().save());
+      break;
+    case wire::Message::kKill:
+      // No outcome is set, so this counts as a crash.
+      if (has_process())
+        commands_.emplace_back(SignalProcess{SignalProcess::Signal::kKill});
+      break;
+    default:
+      break;
   }
-  if (process_ != nullptr) {
-    constexpr size_t kLongestBacklog = 1000;
-    process_->process.HoldOutput(
-        !context_.has_room() ||
-        (output_parser_ && output_parser_->backlog() > kLongestBacklog));
-  }
-  pumping_ = false;
+  Advance();
 }
 
 void Attempt::OnOutput(bool is_stderr, std::string_view text) {
-  context_.send(OutputMessage(key_, LogFile(is_stderr), text), false);
+  Send(OutputMessage(key_, LogFileOf(is_stderr), text), false);
   if (is_stderr) stderr_tail_.Add(text);
-  if (output_parser_ && !verdict_) output_parser_->Add(is_stderr, text);
-  Pump();
+  if (output_parser_ && !has_outcome()) output_parser_->Add(is_stderr, text);
 }
 
-void Attempt::WatchLimits() {
-  if (verdict_) return;
-  const double now = SteadyTime();
-  // Waiting for the tuner is not the trial's doing.
-  if ((stage_ != Stage::kTraining && stage_ != Stage::kSaving) ||
-      !context_.has_room())
-    active_at_ = now;
-  const double total = experiment_->trial_timeout_s();
-  const double stall = is_silent() ? 0 : experiment_->stall_timeout_s();
-  const double total_left =
-      total > 0 ? total - start_.from().time_total_s() - (now - started_at_)
-                : INFINITY;
-  const double stall_left = stall > 0 ? stall - (now - active_at_) : INFINITY;
-  if (const double left = std::min(total_left, stall_left); left > 0) {
-    if (left < INFINITY)
-      limits_timer_ = context_.loop.After(left, [this] { WatchLimits(); });
-    return;
+bool Attempt::wants_output() const {
+  constexpr size_t kLongestBacklog = 1000;
+  // Once there is an outcome, nothing will take the backlog.
+  return has_room_ && (!output_parser_ || has_outcome() ||
+                       output_parser_->backlog() <= kLongestBacklog);
+}
+
+double Attempt::timeout_deadline() const {
+  return run_time_.Deadline(experiment_->trial_timeout_s());
+}
+
+double Attempt::stall_deadline() const {
+  return stall_time_.Deadline(experiment_->stall_timeout_s());
+}
+
+double Attempt::deadline() const {
+  return std::min({timeout_deadline(), stall_deadline(), shutdown_deadline_});
+}
+
+void Attempt::OnDeadline() {
+  const double first = deadline();
+  if (now_ < first) return;
+  if (first == timeout_deadline()) {
+    Fail(fmt::format(
+        "it timed out: it ran for longer than trial_timeout_s, {} s",
+        experiment_->trial_timeout_s()));
+    Terminate();
+  } else if (first == stall_deadline()) {
+    Fail(fmt::format(
+        "it stalled: {} within stall_timeout_s, {} s",
+        phase_ == Phase::kSaving ? "its save did not end" : "no report came",
+        experiment_->stall_timeout_s()));
+    Terminate();
+  } else if (phase_ == Phase::kAwaitingHalt) {
+    FailForProcessExit();
+  } else if (shutdown_ == Shutdown::kTerminating) {
+    shutdown_deadline_ = kNoDeadline;
+    commands_.emplace_back(SignalProcess{SignalProcess::Signal::kKill});
+  } else {
+    SetOutcome(wire::Exited::LEFT);
+    Terminate();
   }
-  Fail(total_left <= 0
-           ? fmt::format(
-                 "it timed out: it ran for longer than trial_timeout_s, {} s",
-                 total)
-           : fmt::format("it stalled: {} within stall_timeout_s, {} s",
-                         stage_ == Stage::kSaving ? "its save did not end"
-                                                  : "no report came",
-                         stall));
-  Expel();
+  Advance();
 }
 
 void Attempt::Halt(bool save) {
-  if (stage_ == Stage::kHandingBack || stage_ == Stage::kOver || verdict_)
-    return;
+  if (has_outcome()) return;
+  const bool could_save =
+      save && has_process() && phase_ != Phase::kAwaitingHalt;
   // Rank 0 needs a silent rank to reach its next report.
-  if (save && is_silent() && process_ != nullptr) return;
-  if (save && can_save_ && process_ != nullptr) {
+  if (could_save && is_silent()) return;
+  if (could_save && can_save_) {
     const bool has_saved =
-        stage_ == Stage::kStoring || stage_ == Stage::kAwaitingCommit;
-    if (!std::exchange(halting_, true) && !has_saved) AllowGrace();
-    step_.leave |=
-        !start_.has_rank_info() && (stage_ == Stage::kSaving || has_saved);
+        phase_ == Phase::kStoring || phase_ == Phase::kAwaitingCommit;
+    if (!is_halting() && !has_saved) StartGracePeriod();
+    shutdown_ = Shutdown::kHalting;
+    // The save that is under way will do.
+    step_.leave |= !is_rank() && (phase_ == Phase::kSaving || has_saved);
+  } else if (phase_ == Phase::kAwaitingAnswer) {
+    SaveOrEndStep(false, true);
+    // A rank's way out may lead through ranks that are gone.
+    if (is_rank()) Terminate();
+  } else {
+    SetOutcome(wire::Exited::LEFT);
+    if (phase_ == Phase::kPreparing || phase_ == Phase::kStoring)
+      commands_.emplace_back(CancelTransfer{});
+    Terminate();
+  }
+  Advance();
+}
+
+void Attempt::SetOutcome(wire::Exited::Exit exit, const std::string& error) {
+  if (has_outcome()) return;
+  shutdown_ = Shutdown::kLeaving;
+  outcome_.set_exit(exit);
+  outcome_.set_error(error);
+}
+
+void Attempt::Fail(const std::string& error) {
+  SetOutcome(wire::Exited::FAILED, error);
+}
+
+void Attempt::StartGracePeriod() {
+  if (shutdown_ != Shutdown::kTerminating)
+    shutdown_deadline_ = now_ + experiment_->grace_s();
+}
+
+void Attempt::Terminate() {
+  if (!has_process() || shutdown_ == Shutdown::kTerminating) return;
+  shutdown_ = Shutdown::kTerminating;
+  commands_.emplace_back(SignalProcess{SignalProcess::Signal::kTerm});
+  // A whole group waits for its slowest rank.
+  const double longest = is_rank() ? 1 : 3;
+  shutdown_deadline_ = now_ + std::min(experiment_->grace_s(), longest);
+}
+
+void Attempt::OnFailure(const CommandFailure& failure) {
+  wire::Exited::Exit exit = wire::Exited::FAILED;
+  switch (failure.kind) {
+    case CommandFailure::Kind::kOther:
+      break;
+    case CommandFailure::Kind::kDamagedCheckpoint:
+      exit = wire::Exited::DAMAGED;
+      break;
+    case CommandFailure::Kind::kHeadStorage:
+      exit = wire::Exited::FATAL;
+      break;
+    case CommandFailure::Kind::kDiskFull:
+      exit = shares_heads_disk_ ? wire::Exited::FATAL : wire::Exited::LOST;
+      if (!shares_heads_disk_)
+        commands_.emplace_back(DrainWorker{failure.message});
+      break;
+  }
+  if (phase_ == Phase::kCleaningUp) {
+    // A full disk explains the trial's failure, so it takes the blame.
+    outcome_.set_exit(exit);
+    outcome_.set_error(failure.message);
+    outcome_.set_announced(false);
     return;
   }
-  if (stage_ == Stage::kAwaitingAnswer) {
-    Proceed(false, true);
-    // Its way out may lead through ranks that are gone.
-    if (start_.has_rank_info()) Expel();
+  SetOutcome(exit, failure.message);
+  if (has_process()) {
+    EndStep();
   } else {
-    Decide(wire::Exited::LEFT);
-    if (job_) job_->Cancel();
-    Expel();
+    BeginCleanUp();
   }
-  Pump();
+  Advance();
 }
 
-void Attempt::Kill() {
-  if (process_ != nullptr) process_->process.Kill();
+void Attempt::OnProcessEnded(ProcessExit exit) {
+  process_exit_ = std::move(exit);
+  Advance();
 }
 
-void Attempt::Decide(wire::Exited::Exit exit, const std::string& error) {
-  if (verdict_) return;
-  verdict_.emplace().set_exit(exit);
-  verdict_->set_error(error);
-}
-
-void Attempt::FailWith(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const DamagedError& damage) {
-    Decide(wire::Exited::DAMAGED, damage.what());
-  } catch (const HeadStorageError& failure) {
-    Decide(wire::Exited::FATAL, failure.what());
-  } catch (const SystemError& failure) {
-    const bool no_room = failure.code() == ENOSPC || failure.code() == EDQUOT;
-    if (no_room && !context_.transport.shares_heads_disk())
-      context_.on_disk_full(failure.what());
-    const auto blameless = context_.transport.shares_heads_disk()
-                               ? wire::Exited::FATAL
-                               : wire::Exited::LOST;
-    Decide(no_room ? blameless : wire::Exited::FAILED, failure.what());
-  } catch (const std::exception& failure) {
-    Fail(failure.what());
-  }
-}
-
-void Attempt::AllowGrace() {
-  if (expelled_) return;
-  grace_timer_ = context_.loop.After(experiment_->grace_s(), [this] {
-    Decide(wire::Exited::LEFT);
-    Expel();
-    Pump();
-  });
-}
-
-void Attempt::Expel() {
-  // A whole group waits for its slowest rank.
-  const double longest = start_.has_rank_info() ? 1 : 3;
-  if (process_ == nullptr || std::exchange(expelled_, true)) return;
-  process_->process.Terminate();
-  grace_timer_ = context_.loop.After(std::min(experiment_->grace_s(), longest),
-                                     [this] { Kill(); });
-}
-
-void Attempt::OnProcessEnded() {
-  const int status = process_->process.status();
-  const bool terminated = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
-  if (terminated && halting_) Decide(wire::Exited::LEFT);
-  if (terminated && !verdict_ && (!awaited_halt_ || grace_timer_)) {
+void Attempt::OnInputEnded() {
+  const ProcessExit::Kind kind = process_exit_->kind;
+  if (kind == ProcessExit::Kind::kSigterm && shutdown_ == Shutdown::kNone) {
     // Slurm and systemd signal trials and tunectl at once, so a halt may be on
     // its way.
     constexpr double kTimeForHalt = 0.5;
-    if (std::exchange(awaited_halt_, true)) return;
-    grace_timer_ = context_.loop.After(kTimeForHalt, [this] {
-      grace_timer_.reset();
-      Pump();
-    });
-    return;
+    phase_ = Phase::kAwaitingHalt;
+    shutdown_deadline_ = now_ + kTimeForHalt;
+    return Advance();
   }
-  if (status != 0) {
-    Fail("its process " + process_->process.Fate());
-  } else if (stage_ == Stage::kSaving) {
+  if (kind == ProcessExit::Kind::kSigterm) {
+    SetOutcome(wire::Exited::LEFT);
+  } else if (kind == ProcessExit::Kind::kOther) {
+    FailForProcessExit();
+  } else if (phase_ == Phase::kSaving) {
     Fail("its process exited with status 0 in the middle of a save");
   } else if (experiment_->kind() != wire::Experiment::COMMAND) {
     Fail("its process exited with status 0 before the trainable had ended");
   } else {
-    Decide(wire::Exited::COMPLETED);
+    SetOutcome(wire::Exited::COMPLETED);
   }
-  Conclude();
+  BeginCleanUp();
+  Advance();
 }
 
-void Attempt::Conclude() {
-  stage_ = Stage::kHandingBack;
-  port_.reset();
-  limits_timer_.reset();
-  grace_timer_.reset();
-  if (process_ != nullptr) {
-    process_->process.DrainOutput();
-    // What an idle process prints belongs to its last trial.
-    process_->output = [&context = context_, key = key_](
-                           bool is_stderr, std::string_view text) {
-      if (context.has_room())
-        context.send(OutputMessage(key, LogFile(is_stderr), text), false);
-    };
-    context_.pool.Release(std::move(process_));
-  }
-  if (verdict_->exit() == wire::Exited::FAILED && workspace_ &&
-      DiskIsFull(workspace_->trial_dir)) {
-    verdict_.reset();
-    FailWith(std::make_exception_ptr(
-        SystemError("write to", workspace_->trial_dir, ENOSPC)));
-  }
-  if (context_.transport.shares_heads_disk() || !workspace_) return SayExited();
-  Run(
-      [this](const std::stop_token& stop) {
-        context_.transport.HandBack(key_, *workspace_, stop);
-      },
-      [this](const std::exception_ptr& error) {
-        try {
-          if (error) std::rethrow_exception(error);
-        } catch (const std::exception& failure) {
-          const std::string note = fmt::format(
-              "tunectl: the trial's folder did not come back from {}: {}\n",
-              Hostname(), failure.what());
-          context_.send(OutputMessage(key_, wire::Output::STDERR, note), false);
-        }
-        SayExited();
-      });
+void Attempt::FailForProcessExit() {
+  Fail("its process " + process_exit_->description);
 }
 
-void Attempt::SayExited() {
-  if (verdict_->exit() == wire::Exited::FAILED)
-    verdict_->set_error(stderr_tail_.After(verdict_->error()));
+void Attempt::BeginCleanUp(std::optional<ConnectionId> idle_on) {
+  if (has_process()) commands_.emplace_back(ReleaseProcess{idle_on});
+  phase_ = Phase::kCleaningUp;
+  shutdown_deadline_ = kNoDeadline;
+  awaited_values_.clear();
+  commands_.emplace_back(CleanUp{outcome_.exit() == wire::Exited::FAILED});
+}
+
+void Attempt::OnCleanedUp() {
+  phase_ = Phase::kOver;
+  if (outcome_.exit() == wire::Exited::FAILED)
+    outcome_.set_error(stderr_tail_.After(outcome_.error()));
   wire::Message message = NewMessage();
-  *message.mutable_exited() = *verdict_;
-  context_.send(std::move(message), true);
-  stage_ = Stage::kOver;
+  *message.mutable_exited() = outcome_;
+  Send(std::move(message), true);
 }
 
 }  // namespace tune::internal

@@ -1,153 +1,217 @@
 #ifndef TUNE_WORKER_ATTEMPT_H_
 #define TUNE_WORKER_ATTEMPT_H_
 
-#include <functional>
+#include <deque>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 
-#include "os/job.h"
-#include "worker/file_transport.h"
+#include "os/kept_process.h"
+#include "worker/attempt_io.h"
 #include "worker/output_parser.h"
-#include "worker/process_pool.h"
-#include "worker/rendezvous.h"
 #include "worker/request.h"
 #include "worker/step_counter.h"
+#include "worker/stopwatch.h"
 
 namespace tune::internal {
 
-// What a worker's attempts share.
-struct AttemptContext {
-  EventLoop& loop;
-  const TrialRuntime& runtime;
-  ProcessPool& pool;
-  FileTransport& transport;
-  // A message that is not urgent may wait a moment for others.
-  std::function<void(wire::Message, bool urgent)> send;
-  std::function<bool()> has_room;
-  // Says that a disk of the worker's own is full.
-  std::function<void(const std::string&)> on_disk_full;
-};
-
-// One attempt on this node, from fetching its files to its Exited message. It
-// answers the trial itself wherever the head need not be asked. A rank of a
-// group leaves every decision to the head, so that all ranks get the same.
+// A worker's decisions about one attempt, or one rank of it, from fetching its
+// files to its Exited message. It answers the trial itself wherever the head
+// need not be asked. A rank leaves every decision to the head, so that all
+// ranks get the same.
+//
+// It is a state machine that does no I/O and reads no clock. Its owner, an
+// AttemptRunner or the simulator, sets the time, passes in an event, carries
+// out the commands, and calls OnDeadline when deadline() has come. Its state
+// has two parts: what it waits for (Phase), and how far it has gone in ending
+// the process (Shutdown). Not thread-safe.
 class Attempt {
  public:
-  Attempt(AttemptContext& context,
-          std::shared_ptr<const wire::Experiment> experiment,
-          wire::AttemptKey key, wire::Start start);
-  Attempt(const Attempt&) = delete;
-  Attempt& operator=(const Attempt&) = delete;
-  ~Attempt();
+  enum class Phase {
+    kPreparing,        // Waits for its files.
+    kAwaitingGroup,    // A rank waits until all ranks have theirs.
+    kAwaitingProcess,  // Waits for a new process, or an idle one.
+    // From here to kAwaitingHalt it has a process. A report leads from
+    // kTraining through those of the next four that it needs, and back.
+    kTraining,
+    kAwaitingAnswer,  // The head decides what follows the report.
+    kSaving,          // The trial writes its checkpoint.
+    kStoring,         // The worker moves that to the head's disk.
+    kAwaitingCommit,  // The head records it.
+    kAwaitingHalt,    // Somebody else's SIGTERM has killed the process.
+    kCleaningUp,      // The trial's folder goes to the head.
+    kOver,            // Exited is sent.
+  };
 
-  void Begin();
-  void OnGo(const wire::Go& go);
-  void OnShared(const std::string& key, const std::string& json);
-  void OnAnswer(const wire::Answer& answer);
-  void OnDurable();
-  void SetAskAt(const wire::AskAt& ask_at) {
-    *start_.mutable_ask_at() = ask_at;
-  }
-  // With `save`, a trial that can save gets the grace period to reach a report.
+  // The first command is PrepareFiles.
+  Attempt(std::shared_ptr<const wire::Experiment> experiment,
+          wire::AttemptKey key, wire::Start start, bool shares_heads_disk);
+
+  // The time of the events that follow. Deadlines are on the clock of `now`,
+  // and results are stamped with `wall_time`. No deadline passes by this call,
+  // so that input which has waited can be taken first.
+  void SetTime(double now, double wall_time);
+  // Whether the buffer of messages to the head has room. Without it, the trial
+  // is held back, and that time does not count as a stall.
+  void SetRoom(bool has_room);
+
+  // kNoDeadline if there is none. Any event may change it.
+  double deadline() const;
+  // Acts on the deadlines that have passed, if any have.
+  void OnDeadline();
+
+  // Any message that the head addresses to a running attempt.
+  void OnMessage(const wire::Message& message);
+  // Ends the attempt. With `save`, a trial that can save first gets the grace
+  // period to reach a report and save there.
   void Halt(bool save);
-  // The trial sees a crash.
-  void Kill();
-  // Does all that can be done now. Call it when there is room again, and when
-  // evicted processes have left.
-  void Pump();
 
-  bool is_over() const { return stage_ == Stage::kOver; }
+  // The outcomes of commands; attempt_io.h says which follows which.
+  void OnPrepared(Prepared prepared);
+  // `description` is the protocol's `trial` message. A reused process waits for
+  // it on `idle_on`.
+  void OnProcessAcquired(std::string description,
+                         std::optional<ConnectionId> idle_on);
+  void OnStagingFolder(const Path& folder);
+  // `digest` is empty for a shard that did not complete its checkpoint.
+  void OnStored(const std::string& digest, int64_t bytes);
+  void OnFailure(const CommandFailure& failure);
+  void OnCleanedUp();
+
+  // What the process does, whenever it does it.
+  void OnProcessStarted(int pid);
+  void OnOutput(bool is_stderr, std::string_view text);
+  void OnProcessEnded(ProcessExit exit);
+  // While this is false, the owner should stop reading the process's output.
+  bool wants_output() const;
+
+  // The trial's input is passed in only while this is true, one piece at a time
+  // and in this order of preference.
+  bool wants_input() const;
+  // Reports the next result that `stdout_metrics` has matched, if there is one.
+  bool TakePrintedResult();
+  void OnLine(ConnectionId connection, const std::string& line);
+  // As OnLine, for a line that is already parsed.
+  void OnRequest(ConnectionId connection, Request request);
+  // The process has ended, and all its input has been passed in.
+  void OnInputEnded();
+
+  // The commands, in the order in which to carry them out.
+  std::optional<AttemptCommand> TakeCommand();
+
+  Phase phase() const { return phase_; }
+  const wire::AttemptKey& key() const { return key_; }
+  const wire::Experiment& experiment() const { return *experiment_; }
+  // As the head sent it. Like the two above, it never changes.
+  const wire::Start& start() const { return start_; }
 
  private:
-  enum class Stage {
-    kPreparing,
-    kAwaitingGroup,
-    kAwaitingProcess,
-    kTraining,
-    kAwaitingAnswer,
-    kSaving,   // The trial writes its checkpoint.
-    kStoring,  // The worker moves it to the head's disk.
-    kAwaitingCommit,
-    kHandingBack,
-    kOver,
+  // It only moves down this list. At `shutdown_deadline_`, the process gets
+  // SIGTERM, or SIGKILL if it has had that.
+  enum class Shutdown {
+    kNone,
+    kHalting,      // The trial is to save at its next chance, and then leave.
+    kLeaving,      // `outcome_` is settled, whatever the process does now.
+    kTerminating,  // The process has had SIGTERM.
   };
+
   // The report that the trial waits at.
   struct Step {
-    std::optional<int64_t> connection;  // None if it was read from the output.
+    std::optional<ConnectionId> connection;  // None for a printed result.
     wire::Reported::Offer offer = wire::Reported::NOT_NOW;
-    Path folder;
-    bool leave = false;
-    Path staging;
+    Path handed_over;
+    bool leave = false;  // Once the step is over.
   };
 
-  // attempt.cc: the process, its deadlines and its end.
-  void OnPrepared();
+  bool is_rank() const { return start_.has_rank_info(); }
+  // A rank whose reports are dropped, as only rank 0 reports.
   bool is_silent() const {
-    return start_.has_rank_info() &&
-           key_.rank() >= start_.rank_info().reporters();
+    return is_rank() && key_.rank() >= start_.rank_info().reporters();
   }
-  void AcquireProcess();
-  void OnOutput(bool is_stderr, std::string_view text);
-  void WatchLimits();
-  void Decide(wire::Exited::Exit exit, const std::string& error = "");
-  void Fail(const std::string& error) { Decide(wire::Exited::FAILED, error); }
-  void FailWith(const std::exception_ptr& error);
-  void AllowGrace();
-  void Expel();
-  void OnProcessEnded();
-  void Conclude();
-  void SayExited();
-  void Run(Job::Work work, Job::Done done);
+  bool has_process() const {
+    return phase_ >= Phase::kTraining && phase_ <= Phase::kAwaitingHalt;
+  }
+  bool is_halting() const { return shutdown_ == Shutdown::kHalting; }
+  bool has_outcome() const { return shutdown_ >= Shutdown::kLeaving; }
+  bool takes_reports() const {
+    return phase_ == Phase::kTraining && !has_outcome();
+  }
+
+  // attempt.cc: the start, the deadlines and the end.
+  // Follows every event: ends a wait that has lost its purpose, and starts or
+  // stops the stopwatches.
+  void Advance();
+  double timeout_deadline() const;
+  double stall_deadline() const;
+  // The first outcome stands.
+  void SetOutcome(wire::Exited::Exit exit, const std::string& error = "");
+  void Fail(const std::string& error);
+  void StartGracePeriod();
+  void Terminate();
+  void FailForProcessExit();
+  void BeginCleanUp(std::optional<ConnectionId> idle_on = std::nullopt);
   wire::Message NewMessage() const;
+  void Send(wire::Message message, bool urgent);
 
   // attempt_steps.cc: the trial protocol.
-  bool TakeInput();
-  // The trial's code says how it has ended.
-  void Announce(wire::Exited::Exit exit, const std::string& error);
-  void OnLine(const TrialSocket::Line& line);
-  void OnReport(std::optional<int64_t> connection, ReportRequest report);
-  void OnFinish(int64_t connection, FinishRequest finish);
-  bool WantsSave(const wire::Reported& result) const;
-  void Proceed(bool save, bool leave);
-  void Store();
+  void Reply(std::optional<ConnectionId> connection, std::string line);
+  void OnProtocolError(ConnectionId connection, const std::string& error);
+  void OnReport(std::optional<ConnectionId> connection, ReportRequest report);
+  // Whether the rules call for a checkpoint here, without the head's asking.
+  bool SaveIsDue(bool is_last) const;
+  void SaveOrEndStep(bool save, bool leave);
+  void BeginStore();
+  // Tells the trial to go on, or to stop.
   void EndStep();
-  void Reply(std::optional<int64_t> connection, std::string_view answer);
+  // The trial's code has returned or thrown.
+  void OnTrainableEnded(wire::Exited::Exit exit, const std::string& error);
+  void OnFinish(ConnectionId connection, const FinishRequest& finish);
+  void OnPut(ConnectionId connection, const PutRequest& put);
+  void OnGet(ConnectionId connection, const GetRequest& get);
+  void SetSharedValue(const std::string& key, const std::string& json);
 
-  // attempt_values.cc: what ranks share.
-  void OnPut(int64_t connection, const PutRequest& put);
-  void OnGet(int64_t connection, const GetRequest& get);
-  void RestoreValues();
-  // Adds to a checkpoint's folder the value that travels with it.
-  std::function<void(const Path&)> ValueSaver() const;
-
-  AttemptContext& context_;
   const std::shared_ptr<const wire::Experiment> experiment_;
   const wire::AttemptKey key_;
-  wire::Start start_;
-  Stage stage_ = Stage::kPreparing;
-  std::optional<Workspace> workspace_;
-  Launch launch_;
+  const wire::Start start_;
+  const bool shares_heads_disk_;
+  std::deque<AttemptCommand> commands_;
+
+  Phase phase_ = Phase::kPreparing;
+  Shutdown shutdown_ = Shutdown::kNone;
+  Step step_;
+  wire::Exited outcome_;
+
+  double now_ = 0;
+  double wall_time_ = 0;
+  Stopwatch run_time_;    // Against trial_timeout_s.
+  Stopwatch stall_time_;  // Against stall_timeout_s.
+  double shutdown_deadline_ = kNoDeadline;
+
+  // What is known of the head and the trial.
+  bool has_room_ = true;
+  wire::AskAt ask_at_;
+  int64_t next_checkpoint_;
+  bool can_save_;
+  std::string description_;
+  std::optional<ProcessExit> process_exit_;
   StepCounter counter_;
   std::optional<OutputParser> output_parser_;
   OutputTail stderr_tail_;
-  std::optional<ReservedPort> port_;
-  std::map<std::string, std::string> values_;
-  std::multimap<std::string, int64_t> awaited_values_;
-  Step step_;
-  bool pumping_ = false;
-  bool can_save_ = false;
-  bool halting_ = false;
-  bool expelled_ = false;
-  bool awaited_halt_ = false;
-  double started_at_ = 0;
-  double active_at_ = 0;
-  // Once set, the outcome stands whatever the process does.
-  std::optional<wire::Exited> verdict_;
-  std::unique_ptr<TrialProcess> process_;
-  EventLoop::Subscription limits_timer_;
-  EventLoop::Subscription grace_timer_;
-  std::optional<Job> job_;
+  std::map<std::string, std::string> shared_values_;
+  std::multimap<std::string, ConnectionId> awaited_values_;
 };
+
+// The shared value of this name is saved with each checkpoint.
+inline constexpr const char* kPreprocessorKey = "preprocessor";
+
+// Text for the head to write to one of the trial's files.
+wire::Message OutputMessage(const wire::AttemptKey& key,
+                            wire::Output::File file, std::string_view text);
+inline wire::Output::File LogFileOf(bool is_stderr) {
+  return is_stderr ? wire::Output::STDERR : wire::Output::STDOUT;
+}
 
 }  // namespace tune::internal
 

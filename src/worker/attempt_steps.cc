@@ -1,245 +1,201 @@
-// An attempt's side of the trial protocol: reports, answers and saves.
+// An attempt's side of the trial protocol: reports, saves and shared values.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/overloaded.h"
-#include "files/layout.h"
-#include "os/clock.h"
 #include "worker/attempt.h"
 
 namespace tune::internal {
 namespace {
 
-constexpr std::string_view kStopAnswer = R"({"type":"stop"})";
-constexpr std::string_view kExitAnswer = R"({"type":"exit"})";
+constexpr const char* kStopLine = R"({"type":"stop"})";
+constexpr const char* kExitLine = R"({"type":"exit"})";
 
-// Never with the trial's earlier checkpoints, or each would double the last.
-void CopyHandedOver(const Path& folder, const Path& trial_dir,
-                    const Path& staging, const std::stop_token& stop) {
-  namespace fs = std::filesystem;
-  const auto refuse = [&](const char* why) {
-    throw Error(fmt::format("it handed over the checkpoint {}, which {}",
-                            folder.string(), why));
-  };
-  if (!fs::is_directory(folder)) refuse("is no folder");
-  const Path way = fs::relative(trial_dir, folder);
-  const bool is_trial_dir = way == ".";
-  if (!is_trial_dir && StaysInside(way)) refuse("holds the trial's own folder");
-  TreeWriter writer(staging);
-  StreamTree(ListTree(folder, is_trial_dir ? IsTrialsOwn : nullptr), {&writer},
-             stop);
+bool OffersCheckpoint(wire::Reported::Offer offer) {
+  return offer == wire::Reported::ON_REQUEST || offer == wire::Reported::FOLDER;
 }
 
 }  // namespace
 
-void Attempt::Reply(std::optional<int64_t> connection,
-                    std::string_view answer) {
-  if (connection) process_->socket.Reply(*connection, answer);
+void Attempt::Reply(std::optional<ConnectionId> connection, std::string line) {
+  if (connection)
+    commands_.emplace_back(ReplyToTrial{*connection, std::move(line)});
 }
 
-bool Attempt::TakeInput() {
-  if (stage_ != Stage::kTraining && stage_ != Stage::kSaving) return false;
-  const bool takes_reports = stage_ == Stage::kTraining && !verdict_;
-  if (takes_reports && !context_.has_room()) return false;
-  const bool ended = process_->process.ended();
-  if (output_parser_ && takes_reports) {
-    if (ended) output_parser_->Finish();
-    if (auto metrics = output_parser_->Take()) {
-      OnReport(std::nullopt, {std::move(*metrics), wire::Reported::NEVER});
-      return true;
-    }
-  }
-  if (const auto line = process_->socket.Take()) {
-    OnLine(*line);
-    return true;
-  }
-  if (!ended) return false;
-  if (process_->socket.Poll()) return true;
-  OnProcessEnded();
-  return false;
+bool Attempt::wants_input() const {
+  if (takes_reports()) return has_room_;
+  return phase_ == Phase::kTraining || phase_ == Phase::kSaving;
 }
 
-void Attempt::Announce(wire::Exited::Exit exit, const std::string& error) {
-  if (verdict_) return;
-  Decide(exit, error);
-  verdict_->set_announced(true);
-  // A rank that lingers after its error holds its group back.
-  constexpr double kTimeForRankToExit = 0.5;
-  if (start_.has_rank_info() && exit == wire::Exited::FAILED) {
-    grace_timer_ = context_.loop.After(kTimeForRankToExit, [this] { Expel(); });
-  } else {
-    AllowGrace();
-  }
+bool Attempt::TakePrintedResult() {
+  if (!output_parser_ || !takes_reports()) return false;
+  if (process_exit_) output_parser_->Finish();
+  auto metrics = output_parser_->Take();
+  if (!metrics) return false;
+  OnReport(std::nullopt, {std::move(*metrics), wire::Reported::NEVER});
+  Advance();
+  return true;
 }
 
-void Attempt::OnLine(const TrialSocket::Line& line) try {
-  const int64_t connection = line.connection;
-  std::visit(
-      Overloaded{[&](HelloRequest /*hello*/) {
-                   Reply(connection, Dump(launch_.description));
-                 },
-                 [&](ReportRequest&& report) {
-                   if (verdict_) return Reply(connection, kStopAnswer);
-                   if (stage_ == Stage::kSaving)
-                     throw Error("it reported again in the middle of a save");
-                   OnReport(connection, std::move(report));
-                 },
-                 [&](SavedRequest /*saved*/) {
-                   if (verdict_) return Reply(connection, kStopAnswer);
-                   if (stage_ != Stage::kSaving)
-                     throw Error("it sent `saved`, but was not asked to save");
-                   step_.connection = connection;
-                   Store();
-                 },
-                 [&](ErrorRequest&& error) {
-                   Announce(wire::Exited::FAILED, error.message);
-                   Reply(connection, kExitAnswer);
-                 },
-                 [&](const PutRequest& put) { OnPut(connection, put); },
-                 [&](const GetRequest& get) { OnGet(connection, get); },
-                 [&](FinishRequest&& finish) {
-                   OnFinish(connection, std::move(finish));
-                 }},
-      ParseRequest(line.text));
+void Attempt::OnLine(ConnectionId connection, const std::string& line) try {
+  OnRequest(connection, ParseRequest(line));
 } catch (const Error& error) {
-  Fail(error.what());
-  Reply(line.connection, kStopAnswer);
-  Expel();
+  OnProtocolError(connection, error.what());
 }
 
-void Attempt::OnReport(std::optional<int64_t> connection,
+void Attempt::OnRequest(ConnectionId connection, Request request) try {
+  std::visit(
+      Overloaded{
+          [&](HelloRequest /*hello*/) { Reply(connection, description_); },
+          [&](ReportRequest& report) {
+            if (has_outcome()) return Reply(connection, kStopLine);
+            if (phase_ == Phase::kSaving)
+              throw Error("it reported again in the middle of a save");
+            OnReport(connection, std::move(report));
+          },
+          [&](SavedRequest /*saved*/) {
+            if (has_outcome()) return Reply(connection, kStopLine);
+            if (phase_ != Phase::kSaving)
+              throw Error("it sent `saved`, but was not asked to save");
+            step_.connection = connection;
+            BeginStore();
+          },
+          [&](const ErrorRequest& error) {
+            OnTrainableEnded(wire::Exited::FAILED, error.message);
+            Reply(connection, kExitLine);
+          },
+          [&](const PutRequest& put) { OnPut(connection, put); },
+          [&](const GetRequest& get) { OnGet(connection, get); },
+          [&](const FinishRequest& finish) { OnFinish(connection, finish); }},
+      request);
+  Advance();
+} catch (const Error& error) {
+  OnProtocolError(connection, error.what());
+}
+
+void Attempt::OnProtocolError(ConnectionId connection,
+                              const std::string& error) {
+  Fail(error);
+  Reply(connection, kStopLine);
+  Terminate();
+  Advance();
+}
+
+void Attempt::OnReport(std::optional<ConnectionId> connection,
                        ReportRequest report) {
   wire::Message message = NewMessage();
   wire::Reported& result = *message.mutable_reported();
   step_ = {connection, report.offer, std::move(report.folder)};
   try {
-    result = counter_.Count(std::move(report.metrics), start_.ask_at(),
-                            SteadyTime(), WallTime());
+    result =
+        counter_.Count(std::move(report.metrics), ask_at_, now_, wall_time_);
   } catch (const Error& error) {
     Fail(error.what());
     return EndStep();
   }
   if (is_silent()) return EndStep();
-  can_save_ |= report.offer == wire::Reported::ON_REQUEST ||
-               report.offer == wire::Reported::FOLDER;
-  const bool waits = result.waits() || start_.has_rank_info();
+  can_save_ |= OffersCheckpoint(report.offer);
+  const bool waits = result.waits() || is_rank();
   const bool last = result.last() != wire::Reported::NOT_LAST;
-  const bool save = (last || start_.has_rank_info()) && WantsSave(result);
+  const bool save = (last || is_rank()) && SaveIsDue(last);
   result.set_offer(report.offer);
   result.set_saves(save);
-  context_.send(std::move(message), waits);
+  Send(std::move(message), waits);
   if (waits) {
-    stage_ = Stage::kAwaitingAnswer;
+    phase_ = Phase::kAwaitingAnswer;
   } else {
-    Proceed(save, last);
+    SaveOrEndStep(save, last);
   }
 }
 
-bool Attempt::WantsSave(const wire::Reported& result) const {
+bool Attempt::SaveIsDue(bool is_last) const {
   if (step_.offer != wire::Reported::ON_REQUEST)
     return step_.offer == wire::Reported::FOLDER;
-  return counter_.SaveIsDue() || (result.last() != wire::Reported::NOT_LAST &&
-                                  experiment_->save_at_end());
+  return counter_.SaveIsDue() || (is_last && experiment_->save_at_end());
 }
 
-void Attempt::OnAnswer(const wire::Answer& answer) {
-  if (stage_ != Stage::kAwaitingAnswer) return;
-  SetAskAt(answer.ask_at());
-  Proceed(answer.save(), answer.leave());
-  Pump();
+void Attempt::SaveOrEndStep(bool save, bool leave) {
+  const bool offers = OffersCheckpoint(step_.offer);
+  const bool worker_decides = !is_rank() && !leave;
+  save |= worker_decides && (SaveIsDue(false) || is_halting());
+  step_.leave = leave || (worker_decides && is_halting() && offers);
+  if (!save || !offers) return EndStep();
+  if (step_.offer == wire::Reported::FOLDER) return BeginStore();
+  phase_ = Phase::kSaving;
+  stall_time_.Reset(now_);
+  // The save gets a grace period of its own.
+  if (is_halting()) StartGracePeriod();
+  commands_.emplace_back(MakeStagingFolder{});
 }
 
-void Attempt::Proceed(bool save, bool leave) {
-  const bool offers = step_.offer == wire::Reported::ON_REQUEST ||
-                      step_.offer == wire::Reported::FOLDER;
-  const bool has_a_say = !start_.has_rank_info() && !leave;
-  save |= has_a_say && (WantsSave({}) || halting_);
-  step_.leave = leave || (has_a_say && halting_ && offers);
-  if (!save || !offers || verdict_) return EndStep();
-  step_.staging = context_.transport.Staging(*experiment_);
-  if (step_.offer == wire::Reported::FOLDER) return Store();
-  try {
-    MakeDirs(step_.staging);
-  } catch (const SystemError&) {
-    FailWith(std::current_exception());
-    return EndStep();
-  }
-  stage_ = Stage::kSaving;
-  active_at_ = SteadyTime();
-  if (halting_) AllowGrace();
+void Attempt::OnStagingFolder(const Path& folder) {
   Reply(std::exchange(step_.connection, std::nullopt),
-        Dump({{"type", "save"}, {"dir", step_.staging.string()}}));
+        Dump({{"type", "save"}, {"dir", folder.string()}}));
 }
 
-void Attempt::Store() {
-  stage_ = Stage::kStoring;
-  if (!expelled_) grace_timer_.reset();
-  const auto sum = std::make_shared<TreeSum>();
-  const int64_t index = start_.next_checkpoint();
-  const Path folder =
-      step_.folder.empty() ? Path() : workspace_->dir / step_.folder;
-  const auto store = [this, sum, index, folder, staging = step_.staging,
-                      trial_dir = workspace_->trial_dir,
-                      shards = std::max(1, start_.rank_info().reporters()),
-                      save_values = ValueSaver()](const std::stop_token& stop) {
-    try {
-      if (!folder.empty()) CopyHandedOver(folder, trial_dir, staging, stop);
-      save_values(staging);
-      *sum = context_.transport.Store(*experiment_, key_, index, shards,
-                                      staging, stop);
-    } catch (...) {
-      RemoveTree(staging);
-      throw;
-    }
-    RemoveTree(staging);
-  };
-  Run(store, [this, sum, index](const std::exception_ptr& error) {
-    step_.staging.clear();
-    if (error) {
-      FailWith(error);
-      return EndStep();
-    }
-    wire::Message message = NewMessage();
-    wire::Checkpoint& saved = *message.mutable_saved();
-    saved.set_trial(key_.trial());
-    saved.set_index(index);
-    *saved.mutable_position() = counter_.position();
-    saved.set_bytes(sum->bytes);
-    saved.set_digest(sum->digest);
-    context_.send(std::move(message), true);
-    start_.set_next_checkpoint(index + 1);
-    counter_.OnSaved(SteadyTime());
-    // A trial that trains on relies on the checkpoint; one that leaves need
-    // not wait for it.
-    stage_ = Stage::kAwaitingCommit;
-  });
+void Attempt::BeginStore() {
+  phase_ = Phase::kStoring;
+  // The grace period bounds the trial's work, and not the worker's.
+  shutdown_deadline_ = kNoDeadline;
+  StoreCheckpoint store{next_checkpoint_,
+                        std::max(1, start_.rank_info().reporters()),
+                        step_.handed_over};
+  if (const auto found = shared_values_.find(kPreprocessorKey);
+      found != shared_values_.end() && key_.rank() == 0) {
+    store.preprocessor = found->second;
+  }
+  commands_.emplace_back(std::move(store));
 }
 
-void Attempt::OnDurable() {
-  if (stage_ != Stage::kAwaitingCommit) return;
-  // A rank that was halted during the save has had no deadline so far.
-  if (halting_) AllowGrace();
-  EndStep();
-  Pump();
+void Attempt::OnStored(const std::string& digest, int64_t bytes) {
+  phase_ = Phase::kAwaitingCommit;
+  counter_.OnSaved(now_);
+  wire::Message message = NewMessage();
+  wire::Checkpoint& saved = *message.mutable_saved();
+  saved.set_trial(key_.trial());
+  saved.set_index(next_checkpoint_++);
+  *saved.mutable_position() = counter_.position();
+  saved.set_bytes(bytes);
+  saved.set_digest(digest);
+  Send(std::move(message), true);
+  Advance();
 }
 
 void Attempt::EndStep() {
-  stage_ = Stage::kTraining;
-  if (step_.leave) Decide(wire::Exited::LEFT);
+  phase_ = Phase::kTraining;
+  if (step_.leave) SetOutcome(wire::Exited::LEFT);
   const auto connection = std::exchange(step_.connection, std::nullopt);
-  if (verdict_) {
-    Reply(connection, kStopAnswer);
-    // A program that is only read cannot be told.
-    return connection ? AllowGrace() : Expel();
+  if (has_outcome()) {
+    Reply(connection, kStopLine);
+    // A program whose output is only read cannot be told to stop.
+    return connection ? StartGracePeriod() : Terminate();
   }
-  active_at_ = SteadyTime();
-  counter_.StartStep(active_at_);
+  stall_time_.Reset(now_);
+  counter_.StartStep(now_);
   Reply(connection, fmt::format(R"({{"type":"continue","iteration":{}}})",
                                 counter_.position().iteration()));
 }
 
-void Attempt::OnFinish(int64_t connection, FinishRequest finish) {
-  if (stage_ == Stage::kSaving) Fail("it ended in the middle of a save");
-  if (!verdict_ && !finish.value.is_null()) {
+void Attempt::OnTrainableEnded(wire::Exited::Exit exit,
+                               const std::string& error) {
+  if (has_outcome()) return;
+  SetOutcome(exit, error);
+  outcome_.set_announced(true);
+  StartGracePeriod();
+  // A rank that lingers after its error holds its group back.
+  constexpr double kTimeForRankToExit = 0.5;
+  if (is_rank() && exit == wire::Exited::FAILED)
+    shutdown_deadline_ = now_ + kTimeForRankToExit;
+}
+
+void Attempt::OnFinish(ConnectionId connection, const FinishRequest& finish) {
+  if (phase_ == Phase::kSaving && !has_outcome()) {
+    Fail("it ended in the middle of a save");
+    StartGracePeriod();
+  }
+  if (!has_outcome() && !finish.value.is_null()) {
     const std::string& metric = experiment_->metric();
     Json metrics =
         finish.value.is_object()
@@ -248,19 +204,49 @@ void Attempt::OnFinish(int64_t connection, FinishRequest finish) {
     metrics["done"] = true;
     wire::Message message = NewMessage();
     *message.mutable_reported() =
-        counter_.Count(std::move(metrics), {}, SteadyTime(), WallTime());
-    if (start_.has_rank_info())
+        counter_.Count(std::move(metrics), {}, now_, wall_time_);
+    if (is_rank())
       message.mutable_reported()->set_value_json(Dump(finish.value));
-    context_.send(std::move(message), false);
+    Send(std::move(message), false);
   }
-  Announce(wire::Exited::COMPLETED, "");
-  const bool healthy =
-      !expelled_ && (verdict_->exit() == wire::Exited::COMPLETED ||
-                     verdict_->exit() == wire::Exited::LEFT);
-  if (!finish.reuse || !experiment_->reuse_processes() || !healthy)
-    return Reply(connection, kExitAnswer);
-  process_->finished = connection;
-  Conclude();
+  OnTrainableEnded(wire::Exited::COMPLETED, "");
+  const bool healthy = shutdown_ == Shutdown::kLeaving &&
+                       (outcome_.exit() == wire::Exited::COMPLETED ||
+                        outcome_.exit() == wire::Exited::LEFT);
+  if (finish.reuse && experiment_->reuse_processes() && healthy) {
+    BeginCleanUp(connection);
+  } else {
+    Reply(connection, kExitLine);
+  }
+}
+
+void Attempt::OnPut(ConnectionId connection, const PutRequest& put) {
+  SetSharedValue(put.key, put.json);
+  Reply(connection, R"({"type":"done"})");
+  if (!is_rank()) return;
+  wire::Message message = NewMessage();
+  message.mutable_shared()->set_name(put.key);
+  message.mutable_shared()->set_text(put.json);
+  Send(std::move(message), true);
+}
+
+void Attempt::OnGet(ConnectionId connection, const GetRequest& get) {
+  const auto found = shared_values_.find(get.key);
+  const bool is_known = found != shared_values_.end();
+  if (!is_known && get.waits) {
+    awaited_values_.emplace(get.key, connection);
+  } else {
+    Reply(connection, R"({"type":"value","value":)" +
+                          (is_known ? found->second : "null") + "}");
+  }
+}
+
+void Attempt::SetSharedValue(const std::string& key, const std::string& json) {
+  shared_values_[key] = json;
+  const auto [first, end] = awaited_values_.equal_range(key);
+  for (auto waiter = first; waiter != end; ++waiter)
+    OnGet(waiter->second, {key});
+  awaited_values_.erase(key);
 }
 
 }  // namespace tune::internal

@@ -15,7 +15,8 @@
 namespace tune::internal {
 
 // Trees on a node's disk, by digest. Those that nobody holds are evicted, least
-// recently used first, while they take more than the budget. Thread-safe.
+// recently used first, while they take more than the budget. The daemon owns
+// it, so it outlasts sessions. Thread-safe.
 class Cache {
  public:
   // The tree stays at this path while the pointer lives.

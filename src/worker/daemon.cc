@@ -56,7 +56,7 @@ std::string IdentityIn(const Path& dir) {
       Json::array({Hostname(), dir.string(), ReadFile(dir / "identity")}));
 }
 
-// With a `tenancy`, it serves one run only.
+// With `terms`, it serves one run only.
 void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
            const SignalCounter& signals, const std::optional<JobTerms>& terms) {
   const TrialRuntime runtime(options.offer.gpus);
@@ -73,12 +73,12 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
   };
   for (double pause_s = 0; Pause(pause_s, {}) && !must_drain();) {
     const wire::Hello hello =
-        options.offer.Greeting(options.name, IdentityIn(dir));
+        options.offer.NewHello(options.name, IdentityIn(dir));
     RemoteTransport transport(
         options.cluster, hello.session(),
         {dir / "session", inputs, checkpoints, keeper_lock.get()});
     Worker worker(loop, runtime, transport, options.cluster, hello, LogLine);
-    if (terms && terms->signals_trials) worker.ExcuseFailuresAtDrain();
+    if (terms && terms->signals_trials) worker.CountFailuresAtDrainAsLost();
     const double give_up_at = SteadyTime() + 2 * options.cluster.timeout_s;
     EventLoop::Subscription timer;
     const std::function<void()> watch_signals = [&] {

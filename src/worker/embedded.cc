@@ -19,14 +19,14 @@ EmbeddedWorker::EmbeddedWorker(
       }) {}
 
 EmbeddedWorker::~EmbeddedWorker() {
-  retired_ = true;
-  loop_.Post([this] { worker_->Retire(); });
+  shutting_down_ = true;
+  loop_.Post([this] { worker_->ShutDown(); });
   thread_.join();
 }
 
 void EmbeddedWorker::Serve(HeadServer& server, const NodeOffer& offer) {
-  while (!retired_) {
-    wire::Hello hello = offer.Greeting(Hostname(), "embedded");
+  while (!shutting_down_) {
+    wire::Hello hello = offer.NewHello(Hostname(), "embedded");
     hello.set_embedded(true);
     Worker worker(loop_, runtime_, transport_, &server, hello,
                   [](const std::string& /*line*/) {});

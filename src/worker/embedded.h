@@ -1,6 +1,7 @@
 #ifndef TUNE_WORKER_EMBEDDED_H_
 #define TUNE_WORKER_EMBEDDED_H_
 
+#include <atomic>
 #include <functional>
 #include <thread>
 
@@ -10,12 +11,12 @@
 
 namespace tune::internal {
 
-// The head's own worker, on a thread. Whenever the head gives its session up,
-// it begins another.
+// The worker inside the head's process, which runs its loop on a thread of its
+// own. Whenever the head ends its session, it begins another. The head owns it.
 class EmbeddedWorker {
  public:
-  // `on_failure` is called on that thread if the worker cannot go on. The hub
-  // must outlive this.
+  // `on_failure` is called on that thread if the worker cannot go on. The
+  // server must outlive this.
   EmbeddedWorker(HeadServer& server, const NodeOffer& offer,
                  std::map<int64_t, int> keeper_locks,
                  std::function<void(const std::string&)> on_failure);
@@ -28,7 +29,7 @@ class EmbeddedWorker {
   EventLoop loop_;
   TrialRuntime runtime_;
   LocalTransport transport_;
-  std::atomic<bool> retired_ = false;
+  std::atomic<bool> shutting_down_ = false;
   Worker* worker_ = nullptr;  // For the thread alone.
   std::thread thread_;
 };

@@ -25,12 +25,14 @@ struct Workspace {
 };
 
 // How a worker's files get to and from the experiment's folder. Thread-safe.
-// Calls block, and throw once `stop` is requested.
+// Calls block, and throw once `stop` is requested, so an AttemptRunner makes
+// them on a thread of its own.
 class FileTransport {
  public:
   virtual ~FileTransport() = default;
 
-  // If so, nothing is sent, and Prepare is quick unless it restores.
+  // If so, nothing is sent, and Prepare does not block for a first attempt that
+  // restores nothing.
   virtual bool shares_heads_disk() const = 0;
   // Throws DamagedError if the checkpoint is.
   virtual Workspace Prepare(const wire::Experiment& experiment,
@@ -45,8 +47,9 @@ class FileTransport {
                         const wire::AttemptKey& key, int64_t index, int shards,
                         const Path& staging, const std::stop_token& stop) = 0;
   // Sends the head what the trial wrote into its folder.
-  virtual void HandBack(const wire::AttemptKey& key, const Workspace& workspace,
-                        const std::stop_token& stop) = 0;
+  virtual void UploadTrialFolder(const wire::AttemptKey& key,
+                                 const Workspace& workspace,
+                                 const std::stop_token& stop) = 0;
   // A descriptor for the experiment's keepers to hold.
   virtual int KeeperLock(const wire::Experiment& experiment) = 0;
 };

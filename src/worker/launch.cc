@@ -31,8 +31,8 @@ Json TrialVariables(const Substitutions& values, const wire::Start& start) {
            values.checkpoint ? Json(*values.checkpoint) : Json()}};
 }
 
-Environment GrantVariables(const TrialRuntime& runtime,
-                           const wire::Start& start, const Json& resources) {
+Environment ResourceVariables(const TrialRuntime& runtime,
+                              const wire::Start& start, const Json& resources) {
   const std::string threads = std::to_string(
       std::max(1, static_cast<int>(resources.value("cpu", 0.0))));
   Strings cards;
@@ -94,7 +94,7 @@ Launch PlanLaunch(const TrialRuntime& runtime,
   Substitutions values{&config, key.trial(), start.seed(), workspace.trial_dir};
   if (workspace.checkpoint) values.checkpoint = *workspace.checkpoint;
 
-  Environment own = GrantVariables(runtime, start, resources);
+  Environment own = ResourceVariables(runtime, start, resources);
   for (const wire::NamedText& variable : go.variables()) {
     // What an administrator has chosen for the node stands.
     const bool is_default = variable.name().ends_with("_IFNAME") ||

@@ -13,7 +13,8 @@
 namespace tune::internal {
 
 // What a worker gives all its trials: the Python client and the `tunectl`
-// command, in a private folder that also holds their sockets.
+// command, in a private folder that also holds their sockets. It outlives the
+// worker's sessions, and never changes once it is made.
 class TrialRuntime {
  public:
   // `gpus` are the names that CUDA knows this node's cards by.
@@ -35,8 +36,9 @@ class TrialRuntime {
   std::vector<std::string> gpus_;
 };
 
+// How to start one attempt's process, or to hand the attempt to an idle one.
 struct Launch {
-  // Without the variables of the toolkit and of `description`, and without
+  // Without the variables of the TrialRuntime and of `description`, and without
   // TUNE_SOCKET: a process that is reused needs none of them.
   ProgramLine line;
   // The protocol's `trial` message.

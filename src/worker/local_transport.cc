@@ -3,6 +3,7 @@
 #include "files/checkpoints.h"
 #include "files/layout.h"
 #include "files/shards.h"
+#include "files/trial_lock.h"
 #include "worker/store_client.h"
 
 namespace tune::internal {
@@ -11,6 +12,7 @@ Workspace LocalTransport::Prepare(const wire::Experiment& experiment,
                                   const wire::AttemptKey& key,
                                   const wire::Start& start,
                                   const std::stop_token& stop) {
+  SupersedeEarlierAttempts(experiment.dir(), key.trial(), key.number());
   Workspace workspace{.dir = experiment.base_dir(),
                       .program = experiment.program().path(),
                       .trial_dir = TrialDir(experiment.dir(), key.trial())};
@@ -20,7 +22,7 @@ Workspace LocalTransport::Prepare(const wire::Experiment& experiment,
     const wire::Checkpoint& restore = start.restore();
     workspace.checkpoint =
         CheckpointDir(experiment.dir(), {restore.trial(), restore.index()});
-    RecallIfOnlyStored(experiment, restore, stop);
+    DownloadIfOnlyStored(experiment, restore, stop);
     VerifyCheckpoint(*workspace.checkpoint, restore.digest(), stop);
   }
   MakeDirs(workspace.trial_dir);

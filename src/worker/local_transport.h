@@ -7,7 +7,8 @@
 
 namespace tune::internal {
 
-// For the worker inside the head, which uses the experiment's folder directly.
+// The FileTransport of the worker inside the head. Trials work in the
+// experiment's folder itself, and checkpoints are renamed into place.
 class LocalTransport : public FileTransport {
  public:
   // The descriptors, by experiment, must outlive this.
@@ -22,8 +23,9 @@ class LocalTransport : public FileTransport {
   TreeSum Store(const wire::Experiment& experiment, const wire::AttemptKey& key,
                 int64_t index, int shards, const Path& staging,
                 const std::stop_token& stop) override;
-  void HandBack(const wire::AttemptKey& /*key*/, const Workspace& /*workspace*/,
-                const std::stop_token& /*stop*/) override {}
+  void UploadTrialFolder(const wire::AttemptKey& /*key*/,
+                         const Workspace& /*workspace*/,
+                         const std::stop_token& /*stop*/) override {}
   int KeeperLock(const wire::Experiment& experiment) override {
     return keeper_locks_.at(experiment.id());
   }

@@ -37,7 +37,7 @@ NodeOffer NodeOffer::Detect(const std::map<std::string, double>& given) {
   return offer;
 }
 
-wire::Hello NodeOffer::Greeting(const std::string& name,
+wire::Hello NodeOffer::NewHello(const std::string& name,
                                 const std::string& identity) const {
   wire::Hello hello;
   hello.set_protocol(kWireProtocol);

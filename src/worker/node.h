@@ -11,13 +11,14 @@
 
 namespace tune::internal {
 
+// The resources that a worker announces to its head.
 struct NodeOffer {
   // CPUs, GPUs and memory are detected unless `given`, in the user's units.
   // Throws InputError.
   static NodeOffer Detect(const std::map<std::string, double>& given);
 
   // For a new session.
-  wire::Hello Greeting(const std::string& name,
+  wire::Hello NewHello(const std::string& name,
                        const std::string& identity) const;
 
   Bundle resources;

@@ -5,8 +5,8 @@
 namespace tune::internal {
 namespace {
 
-ProgramLine WholeLine(const Launch& launch, const TrialRuntime& runtime,
-                      const Path& socket) {
+ProgramLine FullProgramLine(const Launch& launch, const TrialRuntime& runtime,
+                            const Path& socket) {
   ProgramLine line = runtime.Complete(launch.line);
   line.environment["TUNE_SOCKET"] = socket;
   for (const auto& [name, value] : launch.description["environment"].items()) {
@@ -31,15 +31,15 @@ TrialProcess::TrialProcess(EventLoop& loop, const Launch& launch,
                            const TrialRuntime& runtime, int keeper_lock,
                            const Path& socket_path)
     : reuse_key(launch.reuse_key),
-      socket(loop, socket_path, [this] { CallCopy(changed); }),
-      process(loop, WholeLine(launch, runtime, socket_path),
+      socket(loop, socket_path, [this] { CallCopy(on_input); }),
+      process(loop, FullProgramLine(launch, runtime, socket_path),
               {.keeper = runtime.keeper(), .lock = keeper_lock},
-              {.started = [this](pid_t pid) { started(pid); },
+              {.started = [this](pid_t pid) { CallCopy(on_started, pid); },
                .output =
                    [this](bool is_stderr, std::string_view text) {
-                     CallCopy(output, is_stderr, text);
+                     CallCopy(on_output, is_stderr, text);
                    },
-               .ended = [this] { CallCopy(changed); }}) {}
+               .ended = [this] { CallCopy(on_ended); }}) {}
 
 std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
                                                    int keeper_lock) {
@@ -52,15 +52,16 @@ std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
     return process;
   }
   EvictIdle();
-  if (!std::ranges::all_of(leaving_, HasEnded)) return nullptr;
+  if (!std::ranges::all_of(evicted_, HasEnded)) return nullptr;
   return std::make_unique<TrialProcess>(
       loop_, launch, runtime_, keeper_lock,
       runtime_.dir() / std::to_string(next_socket_++));
 }
 
 void ProcessPool::Release(std::unique_ptr<TrialProcess> process) {
-  process->started = [](pid_t) {};
-  process->changed = [] {};
+  process->on_started = [](pid_t) {};
+  process->on_input = [] {};
+  process->on_ended = [] {};
   process->deadline.reset();
   process->process.HoldOutput(false);
   idle_.push_back(std::move(process));
@@ -70,17 +71,17 @@ void ProcessPool::EvictIdle() {
   constexpr double kTimeToExit = 1;
   for (auto& process : std::exchange(idle_, {})) {
     if (!HasEnded(process)) {
-      process->socket.Reply(*process->finished, R"({"type":"exit"})");
+      process->socket.Reply(*process->idle_on, R"({"type":"exit"})");
       process->deadline =
           loop_.After(kTimeToExit, [&kept = process->process] { kept.Kill(); });
     }
-    leaving_.push_back(std::move(process));
+    evicted_.push_back(std::move(process));
   }
 }
 
-bool ProcessPool::Sweep() {
+bool ProcessPool::RemoveEnded() {
   std::erase_if(idle_, HasEnded);
-  return std::erase_if(leaving_, HasEnded) > 0 && leaving_.empty();
+  return std::erase_if(evicted_, HasEnded) > 0 && evicted_.empty();
 }
 
 }  // namespace tune::internal

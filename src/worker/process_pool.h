@@ -13,25 +13,28 @@
 
 namespace tune::internal {
 
+// A trial's process with its socket. An AttemptRunner or the pool owns it.
 struct TrialProcess {
   TrialProcess(EventLoop& loop, const Launch& launch,
                const TrialRuntime& runtime, int keeper_lock,
                const Path& socket_path);
 
-  // Set by whoever owns the process now. `changed` follows input and the end.
-  std::function<void(pid_t)> started = [](pid_t) {};
-  std::function<void(bool is_stderr, std::string_view text)> output;
-  std::function<void()> changed;
+  // Set by whoever owns the process now.
+  std::function<void(pid_t)> on_started;
+  std::function<void(bool is_stderr, std::string_view text)> on_output;
+  std::function<void()> on_input;  // The socket may have a line.
+  std::function<void()> on_ended;
 
   const std::string reuse_key;
   // The connection whose `finish` is unanswered, between two attempts.
-  std::optional<int64_t> finished;
+  std::optional<int64_t> idle_on;
   EventLoop::Subscription deadline;
   TrialSocket socket;
   KeptProcess process;
 };
 
-// Holds the processes that no attempt owns.
+// Starts a worker's trial processes, and holds those that no attempt owns: idle
+// ones, and evicted ones until they have ended. For the worker's loop only.
 class ProcessPool {
  public:
   ProcessPool(EventLoop& loop, const TrialRuntime& runtime)
@@ -41,21 +44,21 @@ class ProcessPool {
   // do not suit are leaving, as they may hold what the new one needs: ask
   // again.
   std::unique_ptr<TrialProcess> Acquire(const Launch& launch, int keeper_lock);
-  // Takes a process that has ended, or that is `finished` and can be reused.
+  // Takes a process that has ended, or that has `idle_on` set for reuse.
   void Release(std::unique_ptr<TrialProcess> process);
   void EvictIdle();
 
   // Frees the processes that have ended; call it outside their handlers. True
-  // if the last of those that were leaving has.
-  bool Sweep();
-  bool empty() const { return idle_.empty() && leaving_.empty(); }
+  // if the last of the evicted ones has.
+  bool RemoveEnded();
+  bool empty() const { return idle_.empty() && evicted_.empty(); }
 
  private:
   EventLoop& loop_;
   const TrialRuntime& runtime_;
   int64_t next_socket_ = 0;
   std::vector<std::unique_ptr<TrialProcess>> idle_;
-  std::vector<std::unique_ptr<TrialProcess>> leaving_;
+  std::vector<std::unique_ptr<TrialProcess>> evicted_;
 };
 
 }  // namespace tune::internal

@@ -35,7 +35,7 @@ int64_t StepsUp(const wire::Input& input) {
                             Path(".."));
 }
 
-void NoteFetched(Workspace& workspace) {
+void RecordFetchedFiles(Workspace& workspace) {
   // In the past, so that a write shows however coarse the disk's clock is.
   const auto past =
       std::filesystem::file_time_type::clock::now() - std::chrono::seconds(4);
@@ -50,18 +50,18 @@ void NoteFetched(Workspace& workspace) {
 }  // namespace
 
 RemoteTransport::RemoteTransport(Endpoint head, std::string session,
-                                 NodeStore store)
+                                 NodeStorage storage)
     : head_(std::move(head)),
       session_(std::move(session)),
-      store_(std::move(store)) {
-  RemoveTree(store_.scratch);
-  MakeDirs(store_.scratch);
-  store_client_.emplace(head_, store_.scratch);
+      storage_(std::move(storage)) {
+  RemoveTree(storage_.scratch);
+  MakeDirs(storage_.scratch);
+  store_client_.emplace(head_, storage_.scratch);
 }
 
 RemoteTransport::~RemoteTransport() {
   store_client_.reset();
-  RemoveTree(store_.scratch);
+  RemoveTree(storage_.scratch);
 }
 
 wire::TreeRequest RemoteTransport::RequestFor(
@@ -72,12 +72,12 @@ wire::TreeRequest RemoteTransport::RequestFor(
   return request;
 }
 
-Cache::Lease RemoteTransport::Obtain(Cache& cache,
-                                     const wire::Experiment& experiment,
-                                     const wire::TreeRequest& request,
-                                     const std::string& digest,
-                                     const std::string& what,
-                                     const std::stop_token& stop) {
+Cache::Lease RemoteTransport::GetCached(Cache& cache,
+                                        const wire::Experiment& experiment,
+                                        const wire::TreeRequest& request,
+                                        const std::string& digest,
+                                        const std::string& what,
+                                        const std::stop_token& stop) {
   const auto fetch = [&](const Path& root) {
     if (request.has_checkpoint() &&
         store_client_->Fetch(experiment, request, root, stop))
@@ -109,19 +109,19 @@ Workspace RemoteTransport::FetchInputs(const wire::Experiment& experiment,
   int64_t depth = StepsUp(experiment.program());
   for (const wire::Input& file : experiment.files())
     depth = std::max(depth, StepsUp(file));
-  Workspace workspace{.dir = FreshPath(store_.scratch)};
+  Workspace workspace{.dir = FreshPath(storage_.scratch)};
   for (int64_t level = 0; level < depth; ++level) workspace.dir /= "_";
   MakeDirs(workspace.dir);
   const auto place = [&](const wire::Input& input) {
     wire::TreeRequest request = RequestFor(key);
     request.set_input(input.digest());
-    const Path cached =
-        *inputs.leases.emplace_back(Obtain(store_.inputs, experiment, request,
-                                           input.digest(), input.path(), stop));
+    const Path cached = *inputs.leases.emplace_back(
+        GetCached(storage_.inputs, experiment, request, input.digest(),
+                  input.path(), stop));
     const Path relative = Path(input.relative()).lexically_normal();
     Path target =
         relative.empty() || relative.is_absolute()
-            ? FreshPath(store_.scratch) / Path(input.path()).filename()
+            ? FreshPath(storage_.scratch) / Path(input.path()).filename()
             : (workspace.dir / relative).lexically_normal();
     LinkTree(cached, target);
     return target;
@@ -144,14 +144,14 @@ Workspace RemoteTransport::Prepare(const wire::Experiment& experiment,
     *request.mutable_checkpoint() = start.restore();
     const Path on_head = CheckpointDir(
         experiment.dir(), {start.restore().trial(), start.restore().index()});
-    const auto lease = Obtain(store_.checkpoints, experiment, request,
-                              start.restore().digest(),
-                              "the checkpoint " + on_head.string(), stop);
+    const auto lease = GetCached(storage_.checkpoints, experiment, request,
+                                 start.restore().digest(),
+                                 "the checkpoint " + on_head.string(), stop);
     workspace.checkpoint = *lease;
     workspace.lease = lease;
   }
   workspace.trial_dir =
-      store_.scratch /
+      storage_.scratch /
       fmt::format("trials-{}-{}", experiment.id(), key.rank()) /
       TrialNumber(key.trial());
   MakeDirs(workspace.trial_dir);
@@ -159,13 +159,13 @@ Workspace RemoteTransport::Prepare(const wire::Experiment& experiment,
     wire::TreeRequest request = RequestFor(key);
     request.mutable_trial_folder();
     FetchTree(head_, request, workspace.trial_dir, stop);
-    NoteFetched(workspace);
+    RecordFetchedFiles(workspace);
   }
   return workspace;
 }
 
 Path RemoteTransport::Staging(const wire::Experiment& /*experiment*/) {
-  return FreshPath(store_.scratch);
+  return FreshPath(storage_.scratch);
 }
 
 TreeSum RemoteTransport::Store(const wire::Experiment& experiment,
@@ -177,14 +177,14 @@ TreeSum RemoteTransport::Store(const wire::Experiment& experiment,
   request.mutable_checkpoint()->set_index(index);
   request.set_shards(shards);
   const Tree tree = ListTree(staging);
-  TreeSum sum = store_client_->Deliver(experiment, request, tree, stop);
-  if (shards == 1 && !tree.has_links) store_.checkpoints.Adopt(sum, staging);
+  TreeSum sum = store_client_->Save(experiment, request, tree, stop);
+  if (shards == 1 && !tree.has_links) storage_.checkpoints.Adopt(sum, staging);
   return sum;
 }
 
-void RemoteTransport::HandBack(const wire::AttemptKey& key,
-                               const Workspace& workspace,
-                               const std::stop_token& stop) {
+void RemoteTransport::UploadTrialFolder(const wire::AttemptKey& key,
+                                        const Workspace& workspace,
+                                        const std::stop_token& stop) {
   Tree tree = ListTree(workspace.trial_dir, IsTrialsOwn, FolderLinks::kSkip);
   // An untouched copy must not replace what another rank has written.
   std::erase_if(tree.entries, [&](const TreeEntry& entry) {

@@ -12,17 +12,19 @@
 namespace tune::internal {
 
 // What a daemon keeps from one session to the next.
-struct NodeStore {
+struct NodeStorage {
   Path scratch;  // Emptied for each session.
   Cache& inputs;
   Cache& checkpoints;
   int keeper_lock = -1;
 };
 
-// For a worker with a disk of its own: files travel over gRPC.
+// The FileTransport of a worker with a disk of its own: files travel over gRPC,
+// or through the experiment's store, and are cached on the node. The daemon
+// makes one for each session.
 class RemoteTransport : public FileTransport {
  public:
-  RemoteTransport(Endpoint head, std::string session, NodeStore store);
+  RemoteTransport(Endpoint head, std::string session, NodeStorage storage);
   ~RemoteTransport() override;
 
   bool shares_heads_disk() const override { return false; }
@@ -33,14 +35,15 @@ class RemoteTransport : public FileTransport {
   TreeSum Store(const wire::Experiment& experiment, const wire::AttemptKey& key,
                 int64_t index, int shards, const Path& staging,
                 const std::stop_token& stop) override;
-  void HandBack(const wire::AttemptKey& key, const Workspace& workspace,
-                const std::stop_token& stop) override;
+  void UploadTrialFolder(const wire::AttemptKey& key,
+                         const Workspace& workspace,
+                         const std::stop_token& stop) override;
   int KeeperLock(const wire::Experiment& /*experiment*/) override {
-    return store_.keeper_lock;
+    return storage_.keeper_lock;
   }
 
  private:
-  // The parts of a workplace that all of an experiment's trials share.
+  // The parts of a Workspace that all of an experiment's trials share.
   struct SharedInputs {
     std::timed_mutex mutex;
     std::optional<Workspace> workspace;
@@ -50,15 +53,15 @@ class RemoteTransport : public FileTransport {
   Workspace FetchInputs(const wire::Experiment& experiment,
                         const wire::AttemptKey& key,
                         const std::stop_token& stop);
-  Cache::Lease Obtain(Cache& cache, const wire::Experiment& experiment,
-                      const wire::TreeRequest& request,
-                      const std::string& digest, const std::string& what,
-                      const std::stop_token& stop);
+  Cache::Lease GetCached(Cache& cache, const wire::Experiment& experiment,
+                         const wire::TreeRequest& request,
+                         const std::string& digest, const std::string& what,
+                         const std::stop_token& stop);
   wire::TreeRequest RequestFor(const wire::AttemptKey& key) const;
 
   const Endpoint head_;
   const std::string session_;
-  const NodeStore store_;
+  const NodeStorage storage_;
   std::optional<StoreClient> store_client_;
   std::mutex mutex_;
   std::map<int64_t, SharedInputs> shared_inputs_;

@@ -8,8 +8,9 @@
 
 namespace tune::internal {
 
-// Turns one attempt's metrics into results, and says what the rules make of
-// each. Times are on the steady clock.
+// Turns the metrics that an Attempt's trial reports into numbered results, and
+// says of each whether it is the last, must wait for the head, or is due for a
+// checkpoint. It reads no clock: `now` is the attempt's time.
 class StepCounter {
  public:
   // `experiment` must outlive this.

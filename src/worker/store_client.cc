@@ -12,7 +12,7 @@ namespace tune::internal {
 namespace {
 
 // Where the head can step in, a failing store is not worth waiting for.
-constexpr double kBriefPatience = 1;
+constexpr double kBriefRetrySeconds = 1;
 
 UploadItem ItemOf(const wire::Checkpoint& checkpoint) {
   return UploadItem::Of({checkpoint.trial(), checkpoint.index()},
@@ -56,9 +56,9 @@ StoreKey PutCheckpoint(const StoreSetting& setting, const UploadItem& item,
 
 }  // namespace
 
-void RecallIfOnlyStored(const wire::Experiment& experiment,
-                        const wire::Checkpoint& checkpoint,
-                        const std::stop_token& stop) {
+void DownloadIfOnlyStored(const wire::Experiment& experiment,
+                          const wire::Checkpoint& checkpoint,
+                          const std::stop_token& stop) {
   const Path dir = experiment.dir();
   if (experiment.upload().empty() ||
       exists(CheckpointDir(dir, {checkpoint.trial(), checkpoint.index()}))) {
@@ -85,12 +85,12 @@ void UploadIfAwaited(const wire::Experiment& experiment, CheckpointId id,
                           ListTree(CheckpointDir(dir, id))));
 }
 
-TreeSum StoreClient::Deliver(const wire::Experiment& experiment,
-                             const wire::TreeRequest& request, const Tree& tree,
-                             const std::stop_token& stop) {
+TreeSum StoreClient::Save(const wire::Experiment& experiment,
+                          const wire::TreeRequest& request, const Tree& tree,
+                          const std::stop_token& stop) {
   if (experiment.upload().empty()) return PutTree(head_, request, tree, stop);
   const Upload upload = Upload::Deserialize(experiment.upload());
-  if (request.shards() > 1) return DeliverShard(upload, request, tree, stop);
+  if (request.shards() > 1) return SaveShard(upload, request, tree, stop);
   TreeSum sum = upload.sync_to_head ? PutTree(head_, request, tree, stop)
                                     : SumTree(tree.root, stop);
   wire::TreeRequest receipt = ReceiptFor(request, sum);
@@ -101,7 +101,7 @@ TreeSum StoreClient::Deliver(const wire::Experiment& experiment,
   try {
     const StoreSetting setting{
         upload, scratch_,
-        upload.wait_for_upload ? upload.timeout_s : kBriefPatience, stop};
+        upload.wait_for_upload ? upload.timeout_s : kBriefRetrySeconds, stop};
     receipt.mutable_receipt()->set_key(
         PutCheckpoint(setting, ItemOf(receipt.receipt().checkpoint()), tree)
             .text());
@@ -115,10 +115,9 @@ TreeSum StoreClient::Deliver(const wire::Experiment& experiment,
 }
 
 // Shards are joined on the head, which has the only whole copy to upload.
-TreeSum StoreClient::DeliverShard(const Upload& upload,
-                                  const wire::TreeRequest& request,
-                                  const Tree& tree,
-                                  const std::stop_token& stop) {
+TreeSum StoreClient::SaveShard(const Upload& upload,
+                               const wire::TreeRequest& request,
+                               const Tree& tree, const std::stop_token& stop) {
   TreeSum whole = PutTree(head_, request, tree, stop);
   if (!upload.wait_for_upload || whole.digest.empty()) return whole;
   const Path copy = FreshPath(scratch_);
@@ -143,7 +142,7 @@ void StoreClient::UploadLater(const Upload& upload,
   MirrorTree(tree, copy);
   PutTree(head_, receipt, {}, stop);
   ++backlog_;
-  const StoreSetting setting{upload, scratch_, kBriefPatience,
+  const StoreSetting setting{upload, scratch_, kBriefRetrySeconds,
                              stop_.get_token()};
   const std::lock_guard lock(posting_);
   background_.Post([this, setting, copy, receipt = receipt]() mutable {

@@ -1,4 +1,4 @@
-// A worker's dealings with the store of an experiment that has an `upload`.
+// How a worker uses the store of an experiment that has an `upload`.
 // Failures that no trial can get past are HeadStorageError.
 #ifndef TUNE_WORKER_STORE_CLIENT_H_
 #define TUNE_WORKER_STORE_CLIENT_H_
@@ -15,14 +15,16 @@ namespace tune::internal {
 
 // For the worker inside the head, whose other uploads are the head's business.
 // Each does nothing unless it is called for.
-void RecallIfOnlyStored(const wire::Experiment& experiment,
-                        const wire::Checkpoint& checkpoint,
-                        const std::stop_token& stop);
+void DownloadIfOnlyStored(const wire::Experiment& experiment,
+                          const wire::Checkpoint& checkpoint,
+                          const std::stop_token& stop);
 void UploadIfAwaited(const wire::Experiment& experiment, CheckpointId id,
                      const TreeSum& sum, const std::stop_token& stop);
 
-// For a worker with a disk of its own. Thread-safe. Each `parcel` names a
-// checkpoint.
+// Moves checkpoints between a worker with a disk of its own, the head and the
+// store, as the experiment's `upload` says. Uploads that no trial waits for run
+// on a thread of its own. The RemoteTransport owns it. Thread-safe. Each
+// `request` names a checkpoint.
 class StoreClient {
  public:
   StoreClient(Endpoint head, Path scratch)
@@ -32,17 +34,17 @@ class StoreClient {
 
   // Takes a new checkpoint to the head, the store or both, and returns once it
   // is durable.
-  TreeSum Deliver(const wire::Experiment& experiment,
-                  const wire::TreeRequest& request, const Tree& tree,
-                  const std::stop_token& stop);
+  TreeSum Save(const wire::Experiment& experiment,
+               const wire::TreeRequest& request, const Tree& tree,
+               const std::stop_token& stop);
   // If only the store has the checkpoint, makes it at `root` and returns true.
   bool Fetch(const wire::Experiment& experiment,
              const wire::TreeRequest& request, const Path& root,
              const std::stop_token& stop);
 
  private:
-  TreeSum DeliverShard(const Upload& upload, const wire::TreeRequest& request,
-                       const Tree& tree, const std::stop_token& stop);
+  TreeSum SaveShard(const Upload& upload, const wire::TreeRequest& request,
+                    const Tree& tree, const std::stop_token& stop);
   void UploadLater(const Upload& upload, const wire::TreeRequest& receipt,
                    const Tree& tree, const std::stop_token& stop);
 

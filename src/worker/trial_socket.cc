@@ -41,7 +41,7 @@ void TrialSocket::Accept() {
                   SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!fd) return;
     connections_[next_id_].fd = std::move(fd);
-    Tend(next_id_++);
+    UpdateWatch(next_id_++);
   }
   listener_watch_.reset();
 }
@@ -68,17 +68,17 @@ bool TrialSocket::Poll() {
   for (auto next = connections_.begin(); next != connections_.end();) {
     auto& [id, connection] = *next++;
     if (connection.interest == Interest::kRead) any |= Read(connection);
-    Tend(id);
+    UpdateWatch(id);
   }
   return any;
 }
 
-void TrialSocket::Tend(int64_t id) {
+void TrialSocket::UpdateWatch(int64_t id) {
   const auto found = connections_.find(id);
   if (found == connections_.end()) return;
   Connection& connection = found->second;
   if (connection.at_end && connection.in.empty() && connection.out.empty() &&
-      connection.owed == 0) {
+      connection.unanswered == 0) {
     connections_.erase(found);
     if (!listener_watch_)
       listener_watch_ =
@@ -100,7 +100,7 @@ void TrialSocket::Tend(int64_t id) {
       Write(ready);
     }
     on_input_();
-    Tend(id);
+    UpdateWatch(id);
   };
   connection.watch = interest == Interest::kRead
                          ? loop_.WhenReadable(connection.fd.get(), serve)
@@ -113,8 +113,8 @@ std::optional<TrialSocket::Line> TrialSocket::Take() {
     const size_t end = std::min(connection.in.find('\n'), connection.in.size());
     Line line{id, connection.in.substr(0, end)};
     connection.in.erase(0, end + 1);
-    ++connection.owed;
-    Tend(id);
+    ++connection.unanswered;
+    UpdateWatch(id);
     return line;
   }
   return std::nullopt;
@@ -122,10 +122,10 @@ std::optional<TrialSocket::Line> TrialSocket::Take() {
 
 void TrialSocket::Reply(int64_t connection, std::string_view answer) {
   Connection& target = connections_.at(connection);
-  --target.owed;
+  --target.unanswered;
   target.out.append(answer).push_back('\n');
   Write(target);
-  Tend(connection);
+  UpdateWatch(connection);
 }
 
 }  // namespace tune::internal

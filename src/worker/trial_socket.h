@@ -12,7 +12,7 @@ namespace tune::internal {
 
 // The listening socket of one trial process, as lines to take and to answer.
 // Nothing more is read from a connection while a line of it waits to be taken,
-// so memory stays bounded.
+// so memory stays bounded. For the worker's loop only.
 class TrialSocket {
  public:
   static constexpr size_t kLongestLine = 1 << 20;
@@ -42,7 +42,7 @@ class TrialSocket {
     std::string in;
     std::string out;
     bool at_end = false;
-    int owed = 0;
+    int unanswered = 0;
     Interest interest = Interest::kNone;
     EventLoop::Subscription watch;
 
@@ -53,7 +53,7 @@ class TrialSocket {
   static bool Read(Connection& connection);
   static void Write(Connection& connection);
   // Watches what the connection now needs, or closes it.
-  void Tend(int64_t id);
+  void UpdateWatch(int64_t id);
 
   EventLoop& loop_;
   Path path_;

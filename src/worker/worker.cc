@@ -7,7 +7,7 @@
 namespace tune::internal {
 
 Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
-               FileTransport& transport, const HeadPlace& head,
+               FileTransport& transport, const HeadLocation& head,
                wire::Hello hello, Log log)
     : loop_(loop),
       log_(std::move(log)),
@@ -17,9 +17,9 @@ Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                pool_,
                transport,
                [this](wire::Message message, bool urgent) {
-                 if (excuses_failures_ &&
+                 if (delays_failures_ &&
                      message.exited().exit() == wire::Exited::FAILED)
-                   return SendFailureSoon(std::move(message));
+                   return SendFailureLater(std::move(message));
                  Send(std::move(message), urgent);
                },
                [this] { return client_.channel().HasRoom(); },
@@ -36,7 +36,7 @@ Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                    client_.channel().Acknowledge(count);
                  });
                },
-           .room = [this] { Post([this] { PumpAll(); }); }},
+           .room = [this] { Post([this] { AdvanceAttempts(); }); }},
           [this](HeadClient::State state, const std::string& reason) {
             Post([this, state, reason] { OnState(state, reason); });
           }) {
@@ -60,7 +60,7 @@ void Worker::Post(std::function<void()> task) {
 Worker::Ending Worker::Run() {
   while (!ending_) {
     loop_.Turn();
-    Tidy();
+    AfterTurn();
   }
   return *ending_;
 }
@@ -71,12 +71,12 @@ void Worker::End(Ending ending) {
     ending_->kind = Ending::Kind::kDrained;
 }
 
-void Worker::Tidy() {
+void Worker::AfterTurn() {
   if (session_ended_) pool_.EvictIdle();
-  if (pool_.Sweep()) PumpAll();
+  if (pool_.RemoveEnded()) AdvanceAttempts();
   std::erase_if(attempts_,
                 [](const auto& entry) { return entry.second->is_over(); });
-  if (draining_ && attempts_.empty() && held_failures_.empty() &&
+  if (draining_ && attempts_.empty() && delayed_failures_.empty() &&
       !std::exchange(drained_, true)) {
     wire::Message message;
     message.mutable_drained();
@@ -85,33 +85,33 @@ void Worker::Tidy() {
   if (session_ended_ && pool_.empty())
     End({Ending::Kind::kOver, "the head has ended this session", pause_s_});
   if (std::exchange(must_flush_, false)) {
-    linger_.reset();
+    flush_timer_.reset();
     client_.channel().Flush();
   }
 }
 
 void Worker::Send(wire::Message message, bool urgent) {
-  constexpr double kLinger = 0.005;
+  constexpr double kBatchSeconds = 0.005;
   // The head must not take the killing of its trials for their failure.
   if (session_ended_ && !message.has_output()) return;
   client_.channel().Queue(std::move(message));
   must_flush_ |= urgent;
-  if (!must_flush_ && !linger_)
-    linger_ = loop_.After(kLinger, [this] { must_flush_ = true; });
+  if (!must_flush_ && !flush_timer_)
+    flush_timer_ = loop_.After(kBatchSeconds, [this] { must_flush_ = true; });
 }
 
-void Worker::SendFailureSoon(wire::Message message) {
+void Worker::SendFailureLater(wire::Message message) {
   constexpr double kLongestLag = 1;
-  const auto held = held_failures_.emplace(held_failures_.end());
+  const auto held = delayed_failures_.emplace(delayed_failures_.end());
   *held = loop_.After(kLongestLag, [this, held, message]() mutable {
     if (draining_) message.mutable_exited()->set_exit(wire::Exited::LOST);
     Send(std::move(message), true);
-    held_failures_.erase(held);
+    delayed_failures_.erase(held);
   });
 }
 
-void Worker::PumpAll() {
-  for (const auto& [key, attempt] : attempts_) attempt->Pump();
+void Worker::AdvanceAttempts() {
+  for (const auto& [key, attempt] : attempts_) attempt->Advance();
 }
 
 void Worker::OnState(HeadClient::State state, const std::string& reason) {
@@ -125,7 +125,7 @@ void Worker::OnState(HeadClient::State state, const std::string& reason) {
       log_(std::exchange(joined_, true) ? "the link is back"
                                         : "joined the head");
       break;
-    case HeadClient::State::kForgotten:
+    case HeadClient::State::kSessionUnknown:
       return End({Ending::Kind::kOver, reason});
     case HeadClient::State::kRefused:
       return End({Ending::Kind::kRefused, reason});
@@ -155,7 +155,7 @@ void Worker::Drain() {
   for (const auto& [key, attempt] : attempts_) attempt->Halt(true);
 }
 
-void Worker::Retire() {
+void Worker::ShutDown() {
   session_ended_ = true;
   for (const auto& [key, attempt] : attempts_) attempt->Kill();
 }
@@ -174,10 +174,10 @@ void Worker::StartAttempt(const Key& key, wire::Message& message) {
     experiment = variant;
   }
   auto& attempt = attempts_[key];
-  attempt = std::make_unique<Attempt>(context_, std::move(experiment),
-                                      message.attempt(),
-                                      std::move(*message.mutable_start()));
-  attempt->Begin();
+  attempt = std::make_unique<AttemptRunner>(
+      context_, std::move(experiment), message.attempt(),
+      std::move(*message.mutable_start()));
+  attempt->Advance();
 }
 
 void Worker::OnMessage(wire::Message& message) {
@@ -192,17 +192,9 @@ void Worker::OnMessage(wire::Message& message) {
     StartAttempt(key, message);
   } else if (message.has_end_session()) {
     pause_s_ = message.end_session().pause_s();
-    Retire();
+    ShutDown();
   } else if (const auto found = attempts_.find(key); found != attempts_.end()) {
-    Attempt& attempt = *found->second;
-    if (message.has_answer()) attempt.OnAnswer(message.answer());
-    if (message.has_durable()) attempt.OnDurable();
-    if (message.has_go()) attempt.OnGo(message.go());
-    if (message.has_shared())
-      attempt.OnShared(message.shared().name(), message.shared().text());
-    if (message.has_set_ask_at()) attempt.SetAskAt(message.set_ask_at());
-    if (message.has_halt()) attempt.Halt(message.halt().save());
-    if (message.has_kill()) attempt.Kill();
+    found->second->OnMessage(message);
   }
 }
 

@@ -9,14 +9,17 @@
 #include <tuple>
 
 #include "rpc/head_client.h"
-#include "worker/attempt.h"
+#include "worker/attempt_runner.h"
 
 namespace tune::internal {
 
-// One session with one head: runs the attempts that it is given. Destroying it
-// kills what is left, and waits until all is gone.
+// One session with one head: starts an AttemptRunner for each attempt that it
+// is given, routes the head's messages to it, and batches what it sends back.
+// The daemon or the EmbeddedWorker owns it, and all calls come from the thread
+// of its loop. Destroying it kills what is left, and waits until all is gone.
 class Worker {
  public:
+  // Why Run has returned.
   struct Ending {
     enum class Kind {
       kOver,  // The head is done with this session, or is gone. Begin another.
@@ -31,22 +34,21 @@ class Worker {
 
   // `loop` runs on the thread that calls Run. `hello` names the session.
   Worker(EventLoop& loop, const TrialRuntime& runtime, FileTransport& transport,
-         const HeadPlace& head, wire::Hello hello, Log log);
+         const HeadLocation& head, wire::Hello hello, Log log);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
   Ending Run();
-  // The rest are for the loop's thread. Drain lets trials save, and hands them
-  // over.
+  // Lets trials save and leave, so that the head can move them, and then ends.
   void Drain();
   // Kills trials, gives idle processes a moment to exit, and ends.
-  void Retire();
+  void ShutDown();
   void End(Ending ending);
   bool has_joined() const { return joined_; }
   // For a manager that signals the trials along with the worker: a trial that
   // fails as a drain begins then counts as lost.
-  void ExcuseFailuresAtDrain() { excuses_failures_ = true; }
+  void CountFailuresAtDrainAsLost() { delays_failures_ = true; }
 
  private:
   using Key = std::tuple<int64_t, int64_t, int, int>;
@@ -57,10 +59,13 @@ class Worker {
   void OnMessage(wire::Message& message);
   void StartAttempt(const Key& key, wire::Message& message);
   void Send(wire::Message message, bool urgent);
-  void SendFailureSoon(wire::Message message);
+  void SendFailureLater(wire::Message message);
+  // Ends the session if the head has been silent for too long.
   void WatchHead();
-  void PumpAll();
-  void Tidy();
+  void AdvanceAttempts();
+  // Frees what has ended, sends what is queued, and sees if the session is
+  // over.
+  void AfterTurn();
 
   EventLoop& loop_;
   Log log_;
@@ -73,15 +78,15 @@ class Worker {
   bool drained_ = false;
   bool must_flush_ = false;
   bool session_ended_ = false;
-  bool excuses_failures_ = false;
+  bool delays_failures_ = false;
   double silent_s_ = 0;
-  double pause_s_ = 0;  // What the farewell asked for.
+  double pause_s_ = 0;  // What EndSession asked for.
   std::map<int64_t, std::shared_ptr<const wire::Experiment>> experiments_;
   ProcessPool pool_;
   AttemptContext context_;
-  std::map<Key, std::unique_ptr<Attempt>> attempts_;
-  std::list<EventLoop::Subscription> held_failures_;
-  EventLoop::Subscription linger_;
+  std::map<Key, std::unique_ptr<AttemptRunner>> attempts_;
+  std::list<EventLoop::Subscription> delayed_failures_;
+  EventLoop::Subscription flush_timer_;
   EventLoop::Subscription watchdog_;
   HeadClient client_;
 };

@@ -96,7 +96,7 @@ TEST(ChannelTest, ACoupledSenderHasRoomOnlyOnceItsMessagesAreAcknowledged) {
   const std::vector<int> expected = QueueLargeMessages(sender, 100);
   sender.Flush();
   {
-    const Channel::Coupling coupling(sender, receiver);
+    const Channel::LocalLink link(sender, receiver);
     EXPECT_EQ(arrived, expected);
     EXPECT_FALSE(sender.HasRoom());
     receiver.Acknowledge(arrived.size());

@@ -4,8 +4,15 @@
 #include <grpcpp/create_channel.h>
 #include <gtest/gtest.h>
 
+#include <future>
+#include <latch>
+
+#include "files/layout.h"
+#include "files/shards.h"
+#include "files/trial_lock.h"
 #include "os/mailbox.h"
 #include "os/private_dir.h"
+#include "rpc/file_server.h"
 #include "rpc/head_client.h"
 #include "rpc/status.h"
 #include "rpc/transfer.h"
@@ -15,7 +22,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-class HubTest : public testing::Test, public HeadServer::Listener {
+class HeadServerTest : public testing::Test, public HeadServer::Listener {
  protected:
   void SetUp() override {
     for (int port = 20000 + getpid() % 10000; !server_; ++port) {
@@ -37,7 +44,7 @@ class HubTest : public testing::Test, public HeadServer::Listener {
     return ListTree(dir_.path() / "kept");
   }
   Path StagingPath(const wire::TreeRequest& /*request*/) override {
-    return dir_.path() / "landing";
+    return dir_.path() / "staging";
   }
   TreeSum Accept(const wire::TreeRequest& /*request*/, const Path& staging,
                  const TreeSum& sum) override {
@@ -80,18 +87,19 @@ class HubTest : public testing::Test, public HeadServer::Listener {
   std::optional<HeadClient> client_;
 };
 
-TEST_F(HubTest, AnotherProtocolVersionIsRefusedWithBothVersions) {
+TEST_F(HeadServerTest, AnotherProtocolVersionIsRefusedWithBothVersions) {
   const auto [state, reason] = Join(99);
   EXPECT_EQ(state, HeadClient::State::kRefused);
   EXPECT_THAT(reason, HasSubstr("version " + std::to_string(kWireProtocol) +
                                 " and this worker 99"));
 }
 
-TEST_F(HubTest, ASessionOfAnotherHeadIsNotResumed) {
-  EXPECT_EQ(Join(kWireProtocol, true).first, HeadClient::State::kForgotten);
+TEST_F(HeadServerTest, ASessionOfAnotherHeadIsNotResumed) {
+  EXPECT_EQ(Join(kWireProtocol, true).first,
+            HeadClient::State::kSessionUnknown);
 }
 
-TEST_F(HubTest, ATreeGoesThereAndBackUnchanged) {
+TEST_F(HeadServerTest, ATreeGoesThereAndBackUnchanged) {
   Join(kWireProtocol);
   const Path tree = dir_.path() / "tree";
   MakeDirs(tree / "empty folder");
@@ -105,7 +113,7 @@ TEST_F(HubTest, ATreeGoesThereAndBackUnchanged) {
   EXPECT_EQ(SumTree(dir_.path() / "back").digest, SumTree(tree).digest);
 }
 
-TEST_F(HubTest, AReceivedNameCannotLeaveItsFolder) {
+TEST_F(HeadServerTest, AReceivedNameCannotLeaveItsFolder) {
   Join(kWireProtocol);
   for (const std::string& name :
        {std::string("../outside"), (dir_.path() / "outside").string()}) {
@@ -115,15 +123,87 @@ TEST_F(HubTest, AReceivedNameCannotLeaveItsFolder) {
   EXPECT_FALSE(exists(dir_.path() / "outside"));
 }
 
-TEST_F(HubTest, ACutTransferAndADismissedNodeLeaveNothing) {
+TEST_F(HeadServerTest, ACutTransferAndADismissedNodeLeaveNothing) {
   Join(kWireProtocol);
   EXPECT_THAT(PutNamed("").error_message(), HasSubstr("cut"));
   server_->Dismiss(NodeId{0});
   EXPECT_THAT(PutNamed("").error_message(), HasSubstr("given this worker up"));
-  EXPECT_FALSE(exists(dir_.path() / "kept") || exists(dir_.path() / "landing"));
+  EXPECT_FALSE(exists(dir_.path() / "kept") || exists(dir_.path() / "staging"));
 }
 
-TEST_F(HubTest, ACallerWithoutTheClustersKeyIsRefused) {
+// Attempt 1 of a trial uploads to a real FileServer, on a disk that stalls.
+class LateUploadTest : public HeadServerTest {
+ protected:
+  LateUploadTest() {
+    MakeDirs(WorkDir(experiment_));
+    files_.Add(experiment_, {});
+    request_.set_session("s");
+    request_.mutable_attempt()->set_number(1);
+  }
+
+  TreeSum Accept(const wire::TreeRequest& request, const Path& staging,
+                 const TreeSum& sum) override {
+    stalled_.count_down();
+    disk_is_back_.wait();
+    return files_.Accept(request, staging, sum);
+  }
+
+  Path FolderWith(const std::string& text) {
+    Path folder = WorkDir(experiment_) / text;
+    MakeDirs(folder);
+    WriteFile(folder / "state", text);
+    return folder;
+  }
+
+  // Dismisses the node in the middle of its upload, and calls `meanwhile`.
+  TreeSum UploadLate(const std::function<void()>& meanwhile) {
+    Join(kWireProtocol);
+    auto upload = std::async(std::launch::async, [this] {
+      return PutTree(cluster_, request_, ListTree(FolderWith("late")), {});
+    });
+    stalled_.wait();
+    server_->Dismiss(NodeId{0});
+    meanwhile();
+    disk_is_back_.count_down();
+    return upload.get();
+  }
+
+  const Path experiment_ = dir_.path() / "experiment";
+  FileServer files_;
+  wire::TreeRequest request_;
+  std::latch stalled_{1};
+  std::latch disk_is_back_{1};
+};
+
+TEST_F(LateUploadTest, ItNeitherHoldsUpDismissalNorReplacesALaterCheckpoint) {
+  request_.mutable_checkpoint();
+  request_.set_shards(1);
+  const TreeSum late = UploadLate([&] {
+    const Path folder = FolderWith("later");
+    AddShard(folder, experiment_, {{0, 0}, 2, 0, 1, SumTree(folder)});
+  });
+  EXPECT_EQ(late.digest, "");
+  EXPECT_EQ(ReadFile(CheckpointDir(experiment_, {0, 0}) / "state"), "later");
+}
+
+TEST_F(LateUploadTest, ItStaysOutOfAFolderThatALaterAttemptHasFetched) {
+  request_.mutable_trial_folder();
+  UploadLate([&] {
+    wire::TreeRequest later = request_;
+    later.mutable_attempt()->set_number(2);
+    files_.Find(later);
+  });
+  EXPECT_FALSE(exists(TrialDir(experiment_, 0) / "state"));
+}
+
+TEST_F(LateUploadTest, AnotherTrialsLockAndAttemptsDoNotMatter) {
+  request_.mutable_trial_folder();
+  const TrialLock other(experiment_, 1, 5);
+  UploadLate([] {});
+  EXPECT_EQ(ReadFile(TrialDir(experiment_, 0) / "state"), "late");
+}
+
+TEST_F(HeadServerTest, ACallerWithoutTheClustersKeyIsRefused) {
   EXPECT_NO_THROW(RequestStop(cluster_, {}));
   // It trusts the head, but has no key of its own.
   grpc::ChannelArguments arguments;

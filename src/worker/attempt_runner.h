@@ -1,0 +1,94 @@
+#ifndef TUNE_WORKER_ATTEMPT_RUNNER_H_
+#define TUNE_WORKER_ATTEMPT_RUNNER_H_
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "os/job.h"
+#include "worker/attempt.h"
+#include "worker/file_transport.h"
+#include "worker/process_pool.h"
+#include "worker/rendezvous.h"
+
+namespace tune::internal {
+
+// What a worker lends to all its attempts.
+struct AttemptContext {
+  EventLoop& loop;
+  const TrialRuntime& runtime;
+  ProcessPool& pool;
+  FileTransport& transport;
+  // A message that is not urgent may wait a moment for others.
+  std::function<void(wire::Message, bool urgent)> send;
+  std::function<bool()> has_room;
+  // Says that a disk of the worker's own is full.
+  std::function<void(const std::string&)> on_disk_full;
+};
+
+// Connects an Attempt to a real process, socket, disk and clock: it passes in
+// their events, and carries out the commands. It decides nothing. The Worker
+// owns it and calls it on its loop's thread; slow work on files runs on a
+// thread of its own, one job at a time.
+class AttemptRunner {
+ public:
+  // Nothing happens before the first Advance.
+  AttemptRunner(AttemptContext& context,
+                std::shared_ptr<const wire::Experiment> experiment,
+                wire::AttemptKey key, wire::Start start);
+  AttemptRunner(const AttemptRunner&) = delete;
+  AttemptRunner& operator=(const AttemptRunner&) = delete;
+  // Kills the process, and waits for it and for the job.
+  ~AttemptRunner();
+
+  void OnMessage(const wire::Message& message);
+  void Halt(bool save);
+  // Sends SIGKILL without telling the attempt, which takes it for a crash.
+  void Kill();
+  // Does all that can be done now. Call it when there is room for messages
+  // again, and when evicted processes have left.
+  void Advance();
+
+  bool is_over() const { return attempt_.phase() == Attempt::Phase::kOver; }
+
+ private:
+  // The attempt, brought up to date with the clock and the room for messages.
+  Attempt& Now();
+  // Each of these returns whether it has passed in an event.
+  bool TryToAcquireProcess();
+  bool PassInput();
+  void SetTimer();
+  // Runs `work` on a thread, and then `done` and Advance on the loop.
+  void StartJob(Job::Work work, Job::Done done);
+  void FinishPreparing(const std::exception_ptr& error);
+
+  void CarryOut(SendToHead& send);
+  void CarryOut(const ReplyToTrial& reply);
+  void CarryOut(PrepareFiles prepare);
+  void CarryOut(const AcquireProcess& acquire);
+  void CarryOut(SignalProcess signal);
+  void CarryOut(MakeStagingFolder make);
+  void CarryOut(const StoreCheckpoint& store);
+  void CarryOut(CancelTransfer cancel);
+  void CarryOut(ReleaseProcess release);
+  void CarryOut(CleanUp clean_up);
+  void CarryOut(const DrainWorker& drain);
+
+  AttemptContext& context_;
+  Attempt attempt_;
+  bool advancing_ = false;  // Commands can cause events, and so more calls.
+  std::optional<Workspace> workspace_;
+  std::optional<ReservedPort> port_;
+  Launch launch_;
+  Path staging_;  // Empty unless the trial has been given a folder to save in.
+  std::unique_ptr<TrialProcess> process_;
+  EventLoop::Subscription timer_;
+  double timer_at_ = kNoDeadline;
+  std::optional<Job> job_;
+};
+
+}  // namespace tune::internal
+
+#endif  // TUNE_WORKER_ATTEMPT_RUNNER_H_
