@@ -17,9 +17,9 @@ void Auditor::Commit(const Entry& entry) {
             Require(!trial.ended, "nothing is decided for an ended trial");
             if (!decided.source) return;
             Require(Keeps(*decided.source), "a clone's checkpoint exists");
-            trial.grafts.push_back({std::ssize(trial.history), *decided.source,
-                                    checkpoints_.at(*decided.source),
-                                    decided.action.config});
+            trial.clone_starts.push_back(
+                {std::ssize(trial.history), *decided.source,
+                 checkpoints_.at(*decided.source), decided.action.config});
           },
           [&](const CheckpointSaved& saved) {
             Require(saved.checkpoint.id.index == trial.next_checkpoint++,
@@ -53,13 +53,14 @@ void Auditor::OnStart(Audited& trial, const AttemptStarted& started) const {
   trial.marks.resize(sequence + 1);
   trial.config = started.config;
   trial.mark = trial.marks.back();
-  std::erase_if(trial.grafts, [&](const Graft& graft) {
-    return graft.sequence > sequence ||
-           (graft.sequence == sequence && !Keeps(graft.source));
+  std::erase_if(trial.clone_starts, [&](const CloneStart& clone) {
+    return clone.sequence > sequence ||
+           (clone.sequence == sequence && !Keeps(clone.source));
   });
-  if (!trial.grafts.empty() && trial.grafts.back().sequence == sequence) {
-    trial.mark = trial.grafts.back().mark;
-    Require(*started.config == trial.grafts.back().config,
+  if (!trial.clone_starts.empty() &&
+      trial.clone_starts.back().sequence == sequence) {
+    trial.mark = trial.clone_starts.back().mark;
+    Require(*started.config == trial.clone_starts.back().config,
             "a clone runs with the config decided");
   }
 }
@@ -80,8 +81,8 @@ void Auditor::OnResult(Audited& trial, const Result& result) {
   trial.history.back().config = trial.config;
 }
 
-void Auditor::CheckBook(ExperimentId id, const TrialTable& trials,
-                        const World::Disk& disk) const {
+void Auditor::CheckTables(ExperimentId id, const TrialTable& trials,
+                          const World::Disk& disk) const {
   int64_t pins = 0;
   int64_t pending = 0;
   for (TrialId trial = 0; trial < trials.size(); ++trial) {

@@ -17,8 +17,8 @@ class Auditor {
   void Commit(const Entry& entry);
 
   // Checks the pins, the counts and the checkpoints on the disk.
-  void CheckBook(ExperimentId id, const TrialTable& trials,
-                 const World::Disk& disk) const;
+  void CheckTables(ExperimentId id, const TrialTable& trials,
+                   const World::Disk& disk) const;
 
   // A trial's results, without those that a rollback abandoned.
   const std::vector<Result>& HistoryOf(TrialId trial) const {
@@ -34,7 +34,7 @@ class Auditor {
   };
 
   // Where a trial's history goes on from a donor's checkpoint.
-  struct Graft {
+  struct CloneStart {
     int64_t sequence = 0;
     CheckpointId source;
     Mark mark;
@@ -44,7 +44,7 @@ class Auditor {
   struct Audited {
     std::vector<Result> history;
     std::vector<Mark> marks = {Mark()};  // By sequence.
-    std::vector<Graft> grafts;
+    std::vector<CloneStart> clone_starts;
     Mark mark;
     ConfigPtr config;
     int attempt = 0;

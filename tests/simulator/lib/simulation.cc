@@ -52,13 +52,12 @@ void Simulation::InjectNodeLoss() {
   if (!core_->ledger().nodes().contains(session)) return;
   // The head notices late, and some of the node's messages come later still.
   workers_[static_cast<size_t>(session)].Die();
-  world_.At(now() + world_.faults().latency_s * world_.random().Unit(),
-            [this, index, session] {
-              if (!core_->ledger().nodes().contains(session)) return;
-              Turn([&] { core_->LoseNode(session); });
-              world_.At(now() + 3 * world_.random().Unit(),
-                        [this, index] { Turn([&] { Join(index); }); });
-            });
+  world_.At(now() + world_.Latency(), [this, index, session] {
+    if (!core_->ledger().nodes().contains(session)) return;
+    Turn([&] { core_->LoseNode(session); });
+    world_.At(now() + 3 * world_.random().Unit(),
+              [this, index] { Turn([&] { Join(index); }); });
+  });
 }
 
 void Simulation::Open(Tracked& tracked, bool retry_failed) {
@@ -85,6 +84,9 @@ void Simulation::Open(Tracked& tracked, bool retry_failed) {
   Plugins plugins{.scheduler = std::move(choice.scheduler),
                   .searcher_observes = tracked.searcher != nullptr};
   if (experiment.stopper) plugins.stoppers.push_back(experiment.stopper());
+
+  tracked.deployment =
+      std::make_unique<Deployment>(rules, experiment.trainable);
 
   ExperimentRun& opened = core_->Add(std::move(rules), std::move(plugins));
   for (const Entry& entry : tracked.record) opened.Replay(entry);
@@ -126,8 +128,8 @@ void Simulation::Turn(const std::function<void()>& event) {
     Outbox outbox = std::exchange(run(index).outbox(), {});
     Commit(index, outbox);
     if (!crashed_) CarryOut(index, std::move(outbox));
-    experiments_[index].auditor.CheckBook(run(index).id(), trials(index),
-                                          disk());
+    experiments_[index].auditor.CheckTables(run(index).id(), trials(index),
+                                            disk());
   }
   CheckLedger();
   if (world_.Happens(faults.lost_node)) InjectNodeLoss();
@@ -154,9 +156,8 @@ void Simulation::CarryOut(size_t index, Outbox outbox) {
       Require(disk().contains({id, start->restore->id}),
               "a trial starts from a checkpoint that exists");
     }
-    FakeWorker& worker = workers_.at(static_cast<size_t>(command.node));
-    worker.Post(std::move(command),
-                {&run(index).rules(), &tracked.experiment.trainable});
+    SimulatedWorker& worker = workers_.at(static_cast<size_t>(command.node));
+    worker.Post(std::move(command), *tracked.deployment);
   }
   for (const Fact& fact : outbox.searcher_facts)
     tracked.searcher->Observe(fact);
@@ -167,10 +168,9 @@ void Simulation::CarryOut(size_t index, Outbox outbox) {
     created->request =
         ReadPlacementGroup(Field(tracked.experiment.request(created->trial)));
   }
-  world_.At(now() + world_.faults().latency_s * world_.random().Unit(),
-            [this, index, created] {
-              Turn([&] { run(index).OnProposal(created); });
-            });
+  world_.At(now() + world_.Latency(), [this, index, created] {
+    Turn([&] { run(index).OnProposal(created); });
+  });
 }
 
 void Simulation::CheckLedger() {

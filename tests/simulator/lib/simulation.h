@@ -1,5 +1,3 @@
-// The real core, searchers and schedulers on fake time, with fake workers and
-// seeded faults. The invariants are checked after every event.
 #ifndef TUNE_SIMULATOR_LIB_SIMULATION_H_
 #define TUNE_SIMULATOR_LIB_SIMULATION_H_
 
@@ -13,7 +11,7 @@
 #include "schedule/catalog.h"
 #include "search/plan.h"
 #include "simulator/lib/auditor.h"
-#include "simulator/lib/fake_worker.h"
+#include "simulator/lib/simulated_worker.h"
 
 namespace tune::internal::sim {
 
@@ -36,6 +34,9 @@ struct Experiment {
 // So many trials of so many steps, which maximise "score".
 Experiment MakeExperiment(int64_t trials, int64_t steps, Trainable trainable);
 
+// Runs the real core, searchers, schedulers and workers' attempts on fake time,
+// with seeded faults, all on the caller's thread. It plays the head's loop and
+// the record itself, and checks the invariants after every event.
 class Simulation {
  public:
   explicit Simulation(Faults faults = {}, uint64_t seed = 0)
@@ -87,6 +88,7 @@ class Simulation {
   std::vector<Action> Decisions(Action::Kind kind) const;
 
  private:
+  // An experiment with its record, which outlasts restarts of the head.
   struct Tracked {
     Experiment experiment;
     std::vector<Entry> record = {};
@@ -94,8 +96,10 @@ class Simulation {
     double elapsed_s = 0;
     std::unique_ptr<Plan> plan = nullptr;
     std::unique_ptr<Searcher> searcher = nullptr;
+    std::unique_ptr<Deployment> deployment = nullptr;
   };
 
+  // It begins a new session, as a new node, each time that it joins.
   struct Machine {
     Bundle resources;
     bool up = true;
@@ -117,7 +121,7 @@ class Simulation {
   uint64_t seed_;
   std::deque<Tracked> experiments_;
   std::vector<Machine> machines_;
-  std::deque<FakeWorker> workers_;  // By NodeId.
+  std::deque<SimulatedWorker> workers_;  // By NodeId.
   std::unique_ptr<Core> core_;
   bool crashed_ = false;
   int restarts_ = -1;

@@ -2,8 +2,10 @@
 #ifndef TUNE_SIMULATOR_LIB_WORLD_H_
 #define TUNE_SIMULATOR_LIB_WORLD_H_
 
+#include <algorithm>
 #include <functional>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -12,14 +14,14 @@
 
 namespace tune::internal::sim {
 
-// The core broke a promise.
+// An invariant of the head or of a worker does not hold.
 class Violation : public Error {
  public:
   using Error::Error;
 };
 
-inline void Require(bool holds, const char* promise) {
-  if (!holds) throw Violation(std::string("it should hold that ") + promise);
+inline void Require(bool holds, const char* invariant) {
+  if (!holds) throw Violation(std::string("it should hold that ") + invariant);
 }
 
 // Probabilities, but for `latency_s`.
@@ -28,8 +30,9 @@ struct Faults {
   double damaged_checkpoint = 0;  // At each restore.
   double lost_node = 0;           // In each turn of the head; it comes back.
   double head_restart = 0;        // In each turn, before or after the commit.
-  double repeated_messages = 0;   // After each message to the head.
-  double latency_s = 0;           // The most that a message takes.
+  double repeated_messages = 0;   // After each message, but a rank's.
+  double ignored_sigterm = 0;     // Each time that a trial gets one.
+  double latency_s = 0;  // The most that a message or a transfer takes.
 };
 
 // What a trial saves.
@@ -43,6 +46,8 @@ inline uint64_t DigestAfter(uint64_t digest, int64_t iteration,
   return DeriveSeed(DeriveSeed(digest, iteration), std::hash<Config>()(config));
 }
 
+// The fake clock with its queue of events, the seeded source of faults, and the
+// head's disk. The Simulation owns it.
 class World {
  public:
   World(Faults faults, uint64_t seed) : faults_(faults), random_(seed) {}
@@ -56,32 +61,49 @@ class World {
 
   // Of events at one time, the earlier call comes first.
   void At(double time, std::function<void()> event) {
-    agenda_.emplace(time, std::move(event));
+    events_.emplace(time, std::move(event));
   }
+  // How long one message or transfer takes.
+  double Latency() { return faults_.latency_s * random_.Unit(); }
   // When a message arrives on a link that keeps its order.
   double Arrival(double& last_on_link) {
-    last_on_link =
-        std::max(last_on_link, now_ + faults_.latency_s * random_.Unit());
+    last_on_link = std::max(last_on_link, now_ + Latency());
     return last_on_link;
   }
   // There must be one.
   void RunNextEvent() {
-    const auto next = agenda_.extract(agenda_.begin());
+    const auto next = events_.extract(events_.begin());
     now_ = next.key();
     next.mapped()();
   }
-  void ForgetEvents() { agenda_.clear(); }
+  void ForgetEvents() { events_.clear(); }
 
   using Disk = std::map<std::pair<ExperimentId, CheckpointId>, Weights>;
   Disk& disk() { return disk_; }
   const Disk& disk() const { return disk_; }
+  // Returns whether this is the last of the checkpoint's `count` shards, which
+  // puts it on the disk with rank 0's weights.
+  bool AddShard(AttemptId attempt, int64_t index, int count,
+                const Weights& weights) {
+    const int rank = std::exchange(attempt.rank, 0);
+    std::map<int, Weights>& shards = shards_[{attempt, index}];
+    Require(shards.empty() || shards.begin()->second.digest == weights.digest,
+            "a checkpoint's shards are of one step");
+    Require(shards.emplace(rank, weights).second, "a rank saves a shard once");
+    if (std::ssize(shards) < count) return false;
+    disk_[{attempt.experiment, {attempt.trial, index}}] = shards.at(0);
+    shards_.erase({attempt, index});
+    return true;
+  }
 
  private:
   Faults faults_;
   Random random_;
   double now_ = 0;
-  std::multimap<double, std::function<void()>> agenda_;
+  std::multimap<double, std::function<void()>> events_;
   Disk disk_;
+  // Of checkpoints that are not yet whole, by rank.
+  std::map<std::pair<AttemptId, int64_t>, std::map<int, Weights>> shards_;
 };
 
 }  // namespace tune::internal::sim
