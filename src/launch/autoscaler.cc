@@ -65,29 +65,30 @@ Autoscaler::Autoscaler(const LaunchSetting& launch, Setting setting)
       allocated_(AllocatedNodes(rules_)) {
   if (!allocated_)
     setting_.core.ExpectNodes(SupplyOf(rules_, setting_.own_resources));
-  thread_ = std::jthread(
-      [this, launch](const std::stop_token& stop) { Serve(stop, launch); });
+  thread_ = std::jthread([this, launch](const std::stop_token& stop) {
+    RunJobPool(stop, launch);
+  });
 }
 
 Autoscaler::~Autoscaler() = default;
 
-void Autoscaler::Serve(const std::stop_token& stop,
-                       const LaunchSetting& launch) {
+void Autoscaler::RunJobPool(const std::stop_token& stop,
+                            const LaunchSetting& launch) {
   const auto launcher = MakeLauncher(launch);
   JobPool pool(*launcher, allocated_.value_or(rules_.max_workers));
-  bool hopeless = false;
-  while (!hopeless && Pause(kPlanningPeriod / 2, stop)) {
+  bool gave_up = false;
+  while (!gave_up && Pause(kPlanningPeriod / 2, stop)) {
     std::unique_lock lock(mutex_);
     const JobDemand demand = demand_;
     lock.unlock();
     JobPoolReport report = pool.Step(demand, SteadyTime());
-    hopeless = !report.hopeless.empty();
+    gave_up = !report.fatal_error.empty();
     reports_.Post(std::move(report));
   }
   try {
     launcher->CancelAll();
   } catch (const std::exception& error) {
-    if (hopeless) return;
+    if (gave_up) return;
     setting_.warn(fmt::format(
         "cannot cancel the workers of {}, which end by themselves soon after "
         "they start: {}",
@@ -112,23 +113,23 @@ void Autoscaler::Update(double now) {
   }
   present_ = std::move(present);
   all_joined_ |= std::ssize(present_) >= allocated_.value_or(0);
-  Plan(now);
-  for (const JobPoolReport& report : reports_.TakeReady()) Hear(report);
+  UpdateDemand(now);
+  for (const JobPoolReport& report : reports_.TakeReady()) ApplyReport(report);
 }
 
-void Autoscaler::Hear(const JobPoolReport& report) {
+void Autoscaler::ApplyReport(const JobPoolReport& report) {
   for (const std::string& notice : report.notices) setting_.tell(notice);
   setting_.core.ExplainSupply(report.status);
   for (const int number : report.ended) {
     if (present_.contains(number))
       setting_.lose(present_[number], "its job has ended");
   }
-  if (report.hopeless.empty()) return;
+  if (report.fatal_error.empty()) return;
   for (ExperimentRun* run : setting_.runs)
-    run->WindDown({Outcome::kFailed, report.hopeless});
+    run->WindDown({Outcome::kFailed, report.fatal_error});
 }
 
-void Autoscaler::Plan(double now) {
+void Autoscaler::UpdateDemand(double now) {
   JobDemand demand{.departed = departed_};
   for (const auto& [number, id] : present_) demand.present.insert(number);
   if (allocated_) {
@@ -146,15 +147,16 @@ void Autoscaler::Plan(double now) {
         any_pending || groups.empty() || !ledger.FitsNow(groups.front());
     demand.wanted = WorkersFor(groups, std::move(ledger), rules_.resources,
                                rules_.max_workers - std::ssize(present_));
-    if (!any_pending) Release(now, groups);
+    if (!any_pending) ReleaseIdleWorkers(now, groups);
   }
   const std::lock_guard lock(mutex_);
   demand_ = std::move(demand);
 }
 
-// Room for the first wish stays, or it would bring those workers right back.
-void Autoscaler::Release(double now,
-                         const std::vector<PlacementGroup>& groups) {
+// Leaves room for the first of `groups`, which would otherwise bring those
+// workers right back.
+void Autoscaler::ReleaseIdleWorkers(double now,
+                                    const std::vector<PlacementGroup>& groups) {
   const auto can_spare = [&](NodeId id) {
     Ledger rest = setting_.core.ledger();
     rest.RemoveNode(id);

@@ -20,6 +20,7 @@ Ledger SupplyOf(const LaunchRules& rules, const Bundle& own);
 // thread; the manager is spoken to on another.
 class Autoscaler {
  public:
+  // What it needs of the head.
   struct Setting {
     Core& core;
     std::function<bool(NodeId)> is_embedded;
@@ -40,10 +41,11 @@ class Autoscaler {
   void Update(double now);
 
  private:
-  void Serve(const std::stop_token& stop, const LaunchSetting& launch);
-  void Hear(const JobPoolReport& report);
-  void Plan(double now);
-  void Release(double now, const std::vector<PlacementGroup>& demand);
+  void RunJobPool(const std::stop_token& stop, const LaunchSetting& launch);
+  void ApplyReport(const JobPoolReport& report);
+  void UpdateDemand(double now);
+  void ReleaseIdleWorkers(double now,
+                          const std::vector<PlacementGroup>& demand);
 
   const LaunchRules rules_;
   const Setting setting_;

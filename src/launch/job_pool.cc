@@ -31,12 +31,12 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
   if (!demand.present.empty() && *demand.present.rbegin() > newest_joined_) {
     newest_joined_ = *demand.present.rbegin();
     pause_s_ = 0;
-    trouble_.clear();
+    last_error_.clear();
   }
   try {
     if (now >= retry_at_) {
-      if (!swept_) launcher_.CancelAll();
-      swept_ = true;
+      if (!old_jobs_cancelled_) launcher_.CancelAll();
+      old_jobs_cancelled_ = true;
       for (const int number : demand.departed) Cancel(number);
       // Managers ask not to be polled often, so this slows while all is calm.
       const double period_s = std::clamp((now - changed_at_) / 10, 1.0, 30.0);
@@ -46,10 +46,10 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
     if (now >= retry_at_) Adjust(demand, now);
   } catch (const std::exception& error) {
     if (!any_accepted_ && BlamesTheSettings(error.what()))
-      report.hopeless = error.what();
+      report.fatal_error = error.what();
     BackOff(error.what(), now, report);
   }
-  report.status = trouble_;
+  report.status = last_error_;
   for (const auto& [number, job] : jobs_) {
     if (report.status.empty() && !demand.present.contains(number))
       report.status = job.reason;
@@ -58,7 +58,7 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
 }
 
 void JobPool::Poll(const JobDemand& demand, double now, JobPoolReport& report) {
-  constexpr int kMostStillborn = 3;
+  constexpr int kMostFailedStarts = 3;
   polled_at_ = now;
   std::map<int, JobState> states = launcher_.Poll();
   std::string failure;
@@ -74,34 +74,34 @@ void JobPool::Poll(const JobDemand& demand, double now, JobPoolReport& report) {
   }
   if (failure.empty()) return;
   if (newest_joined_ == 0 && demand.departed.empty() &&
-      ++failed_starts_ >= kMostStillborn) {
-    report.hopeless = failure;
+      ++failed_starts_ >= kMostFailedStarts) {
+    report.fatal_error = failure;
   }
   BackOff(failure, now, report);
 }
 
 void JobPool::Adjust(const JobDemand& demand, double now) {
-  std::vector<int> coming;
+  std::vector<int> starting;
   for (const auto& [number, job] : jobs_) {
-    if (!demand.present.contains(number)) coming.push_back(number);
+    if (!demand.present.contains(number)) starting.push_back(number);
   }
   // One that is starting may join at any moment, and is let go once idle.
-  for (; std::ssize(coming) > demand.wanted &&
-         jobs_[coming.back()].stage == JobState::Stage::kWaiting &&
+  for (; std::ssize(starting) > demand.wanted &&
+         jobs_[starting.back()].stage == JobState::Stage::kWaiting &&
          polled_at_ > changed_at_;
-       coming.pop_back()) {
-    Cancel(coming.back());
+       starting.pop_back()) {
+    Cancel(starting.back());
   }
-  // A few at a time, so that fresh orders are heard in between.
+  // A few at a time, so that a change in demand is seen in between.
   constexpr int64_t kMostAtOnce = 4;
-  for (int64_t more = std::min({demand.wanted - std::ssize(coming),
+  for (int64_t more = std::min({demand.wanted - std::ssize(starting),
                                 max_workers_ - std::ssize(jobs_), kMostAtOnce});
        demand.may_grow && more > 0; --more) {
     launcher_.Submit(++last_number_);
     jobs_[last_number_] = {JobState::Stage::kWaiting, "a worker is submitted"};
     any_accepted_ = true;
     changed_at_ = polled_at_ = now;
-    trouble_.clear();
+    last_error_.clear();
   }
 }
 
@@ -115,7 +115,8 @@ void JobPool::BackOff(const std::string& reason, double now,
                       JobPoolReport& report) {
   pause_s_ = std::clamp(2 * pause_s_, 1.0, 120.0);
   retry_at_ = now + pause_s_;
-  if (std::exchange(trouble_, reason) != reason && report.hopeless.empty())
+  if (std::exchange(last_error_, reason) != reason &&
+      report.fatal_error.empty())
     report.notices.push_back(reason + "; trying again");
 }
 

@@ -9,7 +9,8 @@
 
 namespace tune::internal {
 
-// What the head sees and wants. Workers go by their jobs' numbers.
+// The workers that the head has, and how many more it wants. A worker is known
+// by its job's number.
 struct JobDemand {
   std::set<int> present;   // Joined now,
   std::set<int> departed;  // or earlier.
@@ -18,22 +19,24 @@ struct JobDemand {
   bool may_grow = true;
 };
 
+// What the head should know after one JobPool::Step.
 struct JobPoolReport {
   Strings notices;
-  std::string status;    // Why there are no more workers yet; may be empty.
-  std::set<int> ended;   // Present, though their jobs are over.
-  std::string hopeless;  // If set, why there will never be a worker.
+  std::string status;       // Why there are no more workers yet; may be empty.
+  std::set<int> ended;      // Present, though their jobs are over.
+  std::string fatal_error;  // If set, why there will never be a worker.
 };
 
-// Keeps a launcher's jobs in step with the head's wishes. It reads no clock,
-// but blocks on the launcher.
+// Submits and cancels jobs until there are as many workers as the head wants.
+// It reads no clock, but blocks on the launcher, so it lives on the
+// autoscaler's thread.
 class JobPool {
  public:
   JobPool(Launcher& launcher, int64_t max_workers)
       : launcher_(launcher), max_workers_(max_workers) {}
 
-  // Call several times a second; it spares the manager by itself. The first
-  // call cancels what earlier runs left.
+  // Call several times a second; it limits its own calls to the manager. The
+  // first call cancels what earlier runs left.
   JobPoolReport Step(const JobDemand& demand, double now);
 
  private:
@@ -47,14 +50,14 @@ class JobPool {
   std::map<int, JobState> jobs_;
   int last_number_ = 0;
   int newest_joined_ = 0;
-  bool swept_ = false;
+  bool old_jobs_cancelled_ = false;
   bool any_accepted_ = false;
   int failed_starts_ = 0;
   double changed_at_ = 0;
   double polled_at_ = 0;
   double pause_s_ = 0;
   double retry_at_ = 0;
-  std::string trouble_;
+  std::string last_error_;
 };
 
 }  // namespace tune::internal

@@ -51,13 +51,15 @@ Json ResourcesOfPod(const Bundle& worker) {
   return resources;
 }
 
+// Runs each worker as a Kubernetes Pod, through kubectl. The Pods read the
+// cluster file from one Secret.
 class PodLauncher : public Launcher {
  public:
   explicit PodLauncher(LaunchSetting setting)
       : setting_(std::move(setting)),
         // The Pods of an earlier run may take a while to go.
-        stem_(fmt::format("{}-{:04x}-", setting_.tag,
-                          std::random_device()() & 0xffff)) {}
+        name_prefix_(fmt::format("{}-{:04x}-", setting_.tag,
+                                 std::random_device()() & 0xffff)) {}
 
   void Submit(int number) override {
     if (!has_secret_) {
@@ -67,7 +69,7 @@ class PodLauncher : public Launcher {
       Kubectl({"create", "--filename=-"}, Dump(secret));
       has_secret_ = true;
     }
-    Json pod = NewObject("Pod", stem_ + std::to_string(number));
+    Json pod = NewObject("Pod", name_prefix_ + std::to_string(number));
     pod["spec"] = PodSpec(number);
     Kubectl({"create", "--filename=-"}, Dump(pod));
   }
@@ -78,14 +80,14 @@ class PodLauncher : public Launcher {
     std::map<int, JobState> jobs;
     for (const Json& pod : list.at("items")) {
       const std::string name = TextAt(pod, "metadata/name");
-      if (name.starts_with(stem_))
-        jobs[std::atoi(name.c_str() + stem_.size())] = StateOfPod(pod);
+      if (name.starts_with(name_prefix_))
+        jobs[std::atoi(name.c_str() + name_prefix_.size())] = StateOfPod(pod);
     }
     return jobs;
   }
 
   void Cancel(int number) override {
-    Delete("pods", stem_ + std::to_string(number));
+    Delete("pods", name_prefix_ + std::to_string(number));
   }
 
   void CancelAll() override {
@@ -96,8 +98,8 @@ class PodLauncher : public Launcher {
  private:
   std::string Kubectl(Strings line, const std::string& input = "") const {
     line.insert(line.begin(), "kubectl");
-    if (!setting_.rules.space.empty())
-      line.push_back("--namespace=" + setting_.rules.space);
+    if (!setting_.rules.pod_namespace.empty())
+      line.push_back("--namespace=" + setting_.rules.pod_namespace);
     return RunProgram({.arguments = line, .input = input});
   }
 
@@ -156,7 +158,7 @@ class PodLauncher : public Launcher {
   }
 
   const LaunchSetting setting_;
-  const std::string stem_;
+  const std::string name_prefix_;
   bool has_secret_ = false;
 };
 

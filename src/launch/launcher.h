@@ -12,12 +12,15 @@
 
 namespace tune::internal {
 
+// A job as the cluster manager last described it.
 struct JobState {
   enum class Stage { kWaiting, kRunning, kFailed, kOver };
   Stage stage = Stage::kOver;
   std::string reason;  // In the manager's words.
 };
 
+// Starts and cancels workers through a cluster manager.
+//
 // A job is one worker, and is known by the number that ends the worker's name.
 // Calls block, and throw Error with the manager's own message. For one thread.
 class Launcher {
@@ -32,6 +35,7 @@ class Launcher {
   virtual void CancelAll() = 0;
 };
 
+// What a launcher needs to start the workers of one experiment.
 struct LaunchSetting {
   LaunchRules rules;
   std::string tag;          // The same for every run of an experiment.

@@ -56,7 +56,7 @@ SettingList KubernetesSettings() {
          .required = true},
         {"namespace", takes::Name(),
          "Where the Pods and their Secret go. Default: kubectl's.",
-         Into<&LaunchRules::space>()},
+         Into<&LaunchRules::pod_namespace>()},
         {"pod_spec", takes::Custom(R"({"type": "object"})"),
          "Further fields of each Pod's spec."}}});
 }

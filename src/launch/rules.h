@@ -33,7 +33,7 @@ struct LaunchRules {
 
   // Kubernetes's.
   std::string image;
-  std::string space;  // The namespace.
+  std::string pod_namespace;
   Json pod_spec = Json::object();
 };
 

@@ -37,6 +37,7 @@ Stage StageOf(const std::string& state) {
   return found == kStages.end() ? Stage::kWaiting : found->second;
 }
 
+// Submits each worker as a Slurm job of its own, with sbatch.
 class BatchLauncher : public Launcher {
  public:
   explicit BatchLauncher(LaunchSetting setting)
@@ -135,6 +136,8 @@ class BatchLauncher : public Launcher {
   std::map<int, std::string> ids_;
 };
 
+// Starts a worker with srun on each node of the Slurm allocation that the head
+// runs in.
 class StepLauncher : public Launcher {
  public:
   explicit StepLauncher(LaunchSetting setting) : setting_(std::move(setting)) {}
@@ -190,6 +193,7 @@ class StepLauncher : public Launcher {
   }
 
  private:
+  // A running srun, and the thread that waits for it.
   struct Step {
     std::string node;
     std::shared_future<void> outcome;

@@ -67,10 +67,11 @@ class MlflowRefusal : public Error {
   using Error::Error;
 };
 
+// Keeps an MLflow run for each trial, over the REST API.
 class Mlflow : public Service {
  public:
-  Mlflow(MlflowTarget target, ServiceLink link)
-      : target_(std::move(target)), link_(std::move(link)) {}
+  Mlflow(MlflowTarget target, ServiceContext context)
+      : target_(std::move(target)), context_(std::move(context)) {}
 
   void Send(const TrialUpdate& update) override {
     auto known = runs_.find(update.run_id);
@@ -94,13 +95,14 @@ class Mlflow : public Service {
         status != run.status) {
       Json change = {{"run_id", run.id}, {"status", status}};
       if (update.is_over()) change["end_time"] = Milliseconds(update.ended);
-      Offer("runs/update", change);
+      CallOrWarn("runs/update", change);
       run.status = status;
     }
     if (update.is_over()) runs_.erase(known);
   }
 
  private:
+  // A run as the server knows it.
   struct Run {
     std::string id;
     std::string status;
@@ -117,7 +119,7 @@ class Mlflow : public Service {
       request.headers.push_back("Authorization: Bearer " + target_.token);
     HttpResponse response;
     try {
-      response = client_.Send(request, link_.stop);
+      response = client_.Send(request, context_.stop);
     } catch (const HttpError& error) {
       throw Error(
           fmt::format("cannot reach {}: {}", target_.uri, error.what()));
@@ -126,7 +128,7 @@ class Mlflow : public Service {
                       ? Json()
                       : Json::parse(response.body, nullptr, false);
     if (response.ok() && answer.is_object()) {
-      link_.advance();
+      context_.on_answer();
       return answer;
     }
     if (!answer.is_object())
@@ -144,19 +146,20 @@ class Mlflow : public Service {
   }
 
   // What is refused, as for a run that was deleted, must not hold up the rest.
-  void Offer(const std::string& path, const Json& body) try {
+  void CallOrWarn(const std::string& path, const Json& body) try {
     Call(path, body);
   } catch (const MlflowRefusal& refusal) {
-    link_.warn(std::string(refusal.what()) + ". That part is left out");
+    context_.warn(std::string(refusal.what()) + ". That part is left out");
   }
 
   void LogBatches(const Run& run, const char* kind, const Json::array_t& items,
                   size_t most) {
     for (size_t from = 0; from < items.size(); from += most) {
       const size_t to = std::min(items.size(), from + most);
-      Offer("runs/log-batch",
-            {{"run_id", run.id},
-             {kind, Json::array_t(items.begin() + from, items.begin() + to)}});
+      CallOrWarn(
+          "runs/log-batch",
+          {{"run_id", run.id},
+           {kind, Json::array_t(items.begin() + from, items.begin() + to)}});
     }
   }
 
@@ -202,7 +205,7 @@ class Mlflow : public Service {
   }
 
   const MlflowTarget target_;
-  const ServiceLink link_;
+  const ServiceContext context_;
   HttpClient client_;
   std::string experiment_id_;
   std::map<std::string, Run> runs_;  // Of trials that are not over.
@@ -278,8 +281,8 @@ ServiceLogger ReadMlflowLogger(const Field& options,
       target.tags[key] = FormatValue(value.json());
   }
   return {.destination = Json::array({target.uri, target.experiment}),
-          .connect = [target](const ServiceLink& link) {
-            return std::make_unique<Mlflow>(target, link);
+          .connect = [target](const ServiceContext& run) {
+            return std::make_unique<Mlflow>(target, run);
           }};
 }
 

@@ -30,20 +30,22 @@ struct TrialUpdate {
   }
 };
 
-// A service's way back to the run. For the service's thread.
-struct ServiceLink {
+// What a service may use of the run that it logs. For the service's thread.
+struct ServiceContext {
   Path dir;              // The experiment's.
   std::stop_token stop;  // After a stop, the service throws rather than waits.
   // Says that the other side has just answered.
-  std::function<void()> advance;
+  std::function<void()> on_answer;
   // Only the first warning reaches the user.
   std::function<void(const std::string&)> warn;
 };
 
+// The client of one service. A ServiceFeed owns it and calls it on the feed's
+// own thread, so calls may block.
 class Service {
  public:
   virtual ~Service() = default;
-  // If it throws, or the head dies, the same news comes again.
+  // If it throws, or the head dies, the same update is sent again.
   virtual void Send(const TrialUpdate& update) = 0;
   // At the end of a run.
   virtual void Finish() {}
@@ -64,7 +66,7 @@ struct ServiceLogger {
   // At the end of a run, how long to wait for the next answer.
   double wait_s = 30;
   // Empty if only the trials log.
-  std::function<std::unique_ptr<Service>(const ServiceLink&)> connect;
+  std::function<std::unique_ptr<Service>(const ServiceContext&)> connect;
   // Variables for trials, with placeholders, given the experiment's UUID.
   std::function<Environment(const std::string& uuid)> trial_environment;
 };

@@ -12,6 +12,8 @@
 
 namespace tune::internal {
 
+// Turns each batch of the record's entries into one update for each trial, and
+// sends those. Lives on the follower's thread.
 class ServiceFeed::Sender : public RecordListener {
  public:
   Sender(ServiceFeed& feed, RecordReader& reader, int64_t cursor)
@@ -23,70 +25,71 @@ class ServiceFeed::Sender : public RecordListener {
         service_(feed.logger_.connect(
             {.dir = reader.dir(),
              .stop = feed.stop_.get_token(),
-             .advance = [&feed] { feed.answered_at_ = SteadyTime(); },
+             .on_answer = [&feed] { feed.answered_at_ = SteadyTime(); },
              .warn = [&feed](const std::string& text) { feed.Warn(text); }})) {
     constexpr int64_t kChunk = 4096;
     for (int64_t after = 0; after < cursor && !feed.stop_.stop_requested();
          after += kChunk) {
       reader.ReadEntries(after, std::min(cursor, after + kChunk),
                          RecordReader::Entries::kAll,
-                         [&](int64_t /*id*/, Entry&& entry) { Follow(entry); });
+                         [&](int64_t /*id*/, Entry&& entry) { Apply(entry); });
       feed.answered_at_ = SteadyTime();
     }
   }
 
   void OnEntry(int64_t /*id*/, const Entry& entry) override {
-    if (!Follow(entry)) return;
+    if (!Apply(entry)) return;
     const TrialId trial = *TrialOf(entry);
-    TrialUpdate& update = news_[trial];
-    update.state = tracks_[trial].state;
+    TrialUpdate& update = updates_[trial];
+    update.state = runs_[trial].state;
     if (const auto* result = std::get_if<Result>(&entry))
       update.rows.push_back(rows_.Row(*result));
   }
 
   void OnBatchEnd(const Progress& /*progress*/) override {
-    for (auto& [trial, update] : std::exchange(news_, {})) {
-      Identify(trial, update);
-      Deliver(update);
+    for (auto& [trial, update] : std::exchange(updates_, {})) {
+      AddRunDetails(trial, update);
+      SendWithRetries(update);
     }
   }
 
   void OnEnd(const Progress& /*progress*/) override { service_->Finish(); }
 
  private:
-  struct Track {
+  // What the service has been told of a trial.
+  struct RunState {
     TrialUpdate::State state = TrialUpdate::State::kWaiting;
     int64_t last_step = 0;
   };
 
-  // True if the entry is news. A step that is repeated after a crash is none,
-  // as no service can forget the first. Nor is the end of a stopped trial's
-  // attempt, which comes after the trial's.
-  bool Follow(const Entry& entry) {
+  // Returns whether the service must be told. It is not told of a step that is
+  // repeated after a crash, as no service can forget the first, nor of the end
+  // of a stopped trial's attempt, which comes after the trial's.
+  bool Apply(const Entry& entry) {
     using enum TrialUpdate::State;
     const std::optional<TrialId> trial = TrialOf(entry);
     if (!trial) return false;
-    Track& track = tracks_[*trial];
-    const Track before = track;
+    RunState& run = runs_[*trial];
+    const RunState before = run;
     std::visit(
         Overloaded{
             [&](const Result& result) {
-              track.last_step = std::max(track.last_step, result.sequence);
+              run.last_step = std::max(run.last_step, result.sequence);
             },
-            [&](const AttemptStarted& /*started*/) { track.state = kRunning; },
+            [&](const AttemptStarted& /*started*/) { run.state = kRunning; },
             [&](const AttemptEnded& /*ended*/) {
-              if (track.state == kRunning) track.state = kWaiting;
+              if (run.state == kRunning) run.state = kWaiting;
             },
             [&](const TrialEnded& ended) {
-              track.state =
+              run.state =
                   ended.cause == EndCause::kFailed ? kFailed : kFinished;
             },
             [](const auto& /*other*/) {}},
         entry);
-    return track.state != before.state || track.last_step != before.last_step;
+    return run.state != before.state || run.last_step != before.last_step;
   }
 
-  void Identify(TrialId trial, TrialUpdate& update) {
+  void AddRunDetails(TrialId trial, TrialUpdate& update) {
     update.run_id = uuid_ + '_' + TrialNumber(trial);
     update.name = name_ + '_' + TrialNumber(trial);
     update.started = update.ended = WallTime();
@@ -101,17 +104,18 @@ class ServiceFeed::Sender : public RecordListener {
   }
 
   // Throws once it is time to give up, which leaves the cursor at this batch.
-  void Deliver(const TrialUpdate& update) {
-    constexpr int kLastChances = 3;
+  void SendWithRetries(const TrialUpdate& update) {
+    constexpr int kTriesWhenClosing = 3;
     constexpr double kShortestPause = 0.25;
     constexpr double kLongestPause = 30;
     double pause = kShortestPause;
-    for (int chances = kLastChances, failures = 1;; ++failures) {
+    for (int tries_left = kTriesWhenClosing, failures = 1;; ++failures) {
       if (feed_.stop_.stop_requested()) throw Error("it is abandoned");
       try {
         return service_->Send(update);
       } catch (const std::exception& error) {
-        if (feed_.stop_.stop_requested() || (feed_.closing_ && --chances == 0))
+        if (feed_.stop_.stop_requested() ||
+            (feed_.closing_ && --tries_left == 0))
           throw;
         // One failure may be no more than a stale connection.
         if (failures > 1) {
@@ -136,13 +140,13 @@ class ServiceFeed::Sender : public RecordListener {
   const std::string uuid_;
   const std::string name_;
   const std::unique_ptr<Service> service_;
-  std::map<TrialId, Track> tracks_;
-  std::map<TrialId, TrialUpdate> news_;
+  std::map<TrialId, RunState> runs_;
+  std::map<TrialId, TrialUpdate> updates_;
 };
 
 ServiceFeed::ServiceFeed(const Path& experiment, ServiceLogger logger,
-                         std::function<void(const std::string&)> say)
-    : logger_(std::move(logger)), say_(std::move(say)) {
+                         std::function<void(const std::string&)> print)
+    : logger_(std::move(logger)), print_(std::move(print)) {
   Json note = RecordReader(experiment).Note(logger_.type);
   const int64_t cursor = note["destination"] == logger_.destination
                              ? note["cursor"].get<int64_t>()
@@ -165,7 +169,7 @@ ServiceFeed::~ServiceFeed() {
 
 void ServiceFeed::Warn(const std::string& problem) {
   if (!warned_.exchange(true))
-    say_(fmt::format("the {} logger: {}", logger_.type, problem));
+    print_(fmt::format("the {} logger: {}", logger_.type, problem));
 }
 
 void ServiceFeed::Notify(int64_t last_id, const Progress& progress,
@@ -174,12 +178,12 @@ void ServiceFeed::Notify(int64_t last_id, const Progress& progress,
   follower_->Notify(last_id, progress, is_last);
 }
 
-void ServiceFeed::AwaitEnd(const std::function<bool()>& patient) {
+void ServiceFeed::AwaitEnd(const std::function<bool()>& keep_waiting) {
   constexpr double kPoll = 0.1;
   constexpr double kNoticeable = 5;
   const double began = SteadyTime();
   bool announced = false;
-  while (!follower_->AwaitEnd(kPoll) && patient()) {
+  while (!follower_->AwaitEnd(kPoll) && keep_waiting()) {
     const double now = SteadyTime();
     if (now > std::max(began, answered_at_.load()) + logger_.wait_s) {
       return Warn(
@@ -187,7 +191,7 @@ void ServiceFeed::AwaitEnd(const std::function<bool()>& patient) {
                       FormatDuration(logger_.wait_s)));
     }
     if (now > began + kNoticeable && !std::exchange(announced, true)) {
-      say_(fmt::format(
+      print_(fmt::format(
           "waiting for {} to catch up; Ctrl-C leaves that to the next run",
           logger_.type));
     }

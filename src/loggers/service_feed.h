@@ -12,17 +12,19 @@
 namespace tune::internal {
 
 // Feeds the record to a service, from where the last run left off. It holds
-// one batch, and tries again for as long as the service is down.
+// one batch, and tries again for as long as the service is down. The head's
+// thread owns and calls it; the sending is done on a thread of its own.
 class ServiceFeed {
  public:
-  // `say` is called from any thread.
+  // `print` is called from any thread.
   ServiceFeed(const Path& experiment, ServiceLogger logger,
-              std::function<void(const std::string&)> say);
+              std::function<void(const std::string&)> print);
   ~ServiceFeed();
 
   void Notify(int64_t last_id, const Progress& progress, bool is_last);
-  // After the last Notify: waits while the service answers and `patient` holds.
-  void AwaitEnd(const std::function<bool()>& patient);
+  // After the last Notify: waits while the service answers and `keep_waiting`
+  // holds.
+  void AwaitEnd(const std::function<bool()>& keep_waiting);
 
   // The record's note that tells the next run where to go on.
   std::pair<std::string, Json> Note() const;
@@ -33,7 +35,7 @@ class ServiceFeed {
   void Warn(const std::string& problem);
 
   const ServiceLogger logger_;
-  const std::function<void(const std::string&)> say_;
+  const std::function<void(const std::string&)> print_;
   std::atomic<bool> closing_ = false;
   std::stop_source stop_;
   std::atomic<bool> warned_ = false;

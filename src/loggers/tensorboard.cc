@@ -137,6 +137,8 @@ ProtoWriter HParamsSummary(const Json& config, double time) {
   return ProtoWriter().Message(kSummaryValue, value);
 }
 
+// Writes one trial's results as a TensorBoard event file, with its config for
+// the HParams plug-in.
 class TensorBoardFormat : public HistoryFormat {
  public:
   std::string FileName() const override {

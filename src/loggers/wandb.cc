@@ -31,10 +31,12 @@ struct WandbTarget {
   bool log_config = false;
 };
 
+// Keeps a W&B run for each trial. It starts the bridge at the first update, and
+// again if that has ended.
 class Wandb : public Service {
  public:
-  Wandb(WandbTarget target, ServiceLink link)
-      : target_(std::move(target)), link_(std::move(link)) {}
+  Wandb(WandbTarget target, ServiceContext context)
+      : target_(std::move(target)), context_(std::move(context)) {}
 
   void Send(const TrialUpdate& update) override {
     using enum TrialUpdate::State;
@@ -59,7 +61,7 @@ class Wandb : public Service {
           Json::array({row["sequence"], std::move(numbers)}));
     }
     if (!bridge_ || bridge_->has_ended())
-      bridge_.emplace(target_.python, target_.variables, link_);
+      bridge_.emplace(target_.python, target_.variables, context_);
     bridge_->Ask(request);
   }
 
@@ -75,7 +77,7 @@ class Wandb : public Service {
   }
 
   const WandbTarget target_;
-  const ServiceLink link_;
+  const ServiceContext context_;
   std::optional<WandbBridge> bridge_;
 };
 
@@ -165,7 +167,7 @@ std::string WithBracesDoubled(std::string_view text) {
   return doubled;
 }
 
-ServiceLogger LeaveToTrials(const Field& options, Environment variables,
+ServiceLogger LogFromTrials(const Field& options, Environment variables,
                             const std::string& name) {
   for (const char* key : {"python", "excludes", "log_config", "wait_s"}) {
     if (const auto given = options.Find(key))
@@ -230,7 +232,7 @@ ServiceLogger ReadWandbLogger(const Field& options,
   ReadSettings(options, WandbSettings(), given);
   const Environment variables =
       ReadWandbVariables(options, given, context.base_dir);
-  if (given.from_trials) return LeaveToTrials(options, variables, context.name);
+  if (given.from_trials) return LogFromTrials(options, variables, context.name);
   const WandbTarget target{
       .python = FindPython(options, given.python, context.base_dir),
       .variables = variables,
@@ -239,8 +241,8 @@ ServiceLogger ReadWandbLogger(const Field& options,
   Json destination = target.variables;
   destination.erase("WANDB_API_KEY");
   return {.destination = std::move(destination),
-          .connect = [target](const ServiceLink& link) {
-            return std::make_unique<Wandb>(target, link);
+          .connect = [target](const ServiceContext& run) {
+            return std::make_unique<Wandb>(target, run);
           }};
 }
 

@@ -17,8 +17,9 @@ constexpr const char* kBridgeScript =
 }  // namespace
 
 WandbBridge::WandbBridge(const Path& python, const Environment& variables,
-                         ServiceLink link)
-    : link_(std::move(link)), log_(link_.dir / "wandb" / "bridge.log") {
+                         ServiceContext context)
+    : context_(std::move(context)),
+      log_(context_.dir / "wandb" / "bridge.log") {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw SystemError("make a socket for", python);
@@ -28,7 +29,7 @@ WandbBridge::WandbBridge(const Path& python, const Environment& variables,
   const Fd log = OpenFile(log_, O_WRONLY | O_CREAT | O_APPEND);
   const Fd nothing = OpenFile("/dev/null", O_RDONLY);
   Environment environment = variables;
-  environment["WANDB_DIR"] = link_.dir;
+  environment["WANDB_DIR"] = context_.dir;
   environment.merge(CurrentEnvironment());
   pid_ = Spawn({python, "-c", kBridgeScript}, environment,
                {nothing.get(), log.get(), log.get(), far_end.get()});
@@ -47,7 +48,7 @@ void WandbBridge::Await(int16_t event) {
   constexpr int kPollMs = 100;
   pollfd ready{socket_.get(), event, 0};
   while (poll(&ready, 1, kPollMs) <= 0) {
-    if (link_.stop.stop_requested()) throw Error("it gave no answer");
+    if (context_.stop.stop_requested()) throw Error("it gave no answer");
   }
 }
 
@@ -78,7 +79,7 @@ void WandbBridge::Ask(const Json& request) {
     unread_.erase(0, end + 1);
     if (answer["error"].is_string())
       throw Error(answer["error"].get<std::string>());
-    link_.advance();
+    context_.on_answer();
     if (answer["done"] == true) return;
   }
 }

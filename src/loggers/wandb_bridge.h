@@ -13,7 +13,7 @@ class WandbBridge {
  public:
   // `variables` are added to the environment.
   WandbBridge(const Path& python, const Environment& variables,
-              ServiceLink link);
+              ServiceContext context);
   WandbBridge(const WandbBridge&) = delete;
   WandbBridge& operator=(const WandbBridge&) = delete;
   ~WandbBridge();
@@ -26,7 +26,7 @@ class WandbBridge {
   void Await(int16_t event);
   [[noreturn]] void Ended();
 
-  const ServiceLink link_;
+  const ServiceContext context_;
   const Path log_;
   Fd socket_;
   pid_t pid_ = 0;

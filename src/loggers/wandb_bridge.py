@@ -1,6 +1,6 @@
 """Holds the Weights & Biases runs of one experiment, for wandb_bridge.cc.
 
-Descriptor 3 carries JSON lines. A request is news of one run, or null to finish all runs. Its
+Descriptor 3 carries JSON lines. A request is an update of one run, or null to finish all runs. Its
 answer is {"done": true} or {"error": TEXT}, after any number of {} that show progress.
 """
 
@@ -29,18 +29,18 @@ class Runs:
         self.open: dict[str, Any] = {}
         self.waiting: dict[str, None] = {}  # Oldest first.
 
-    def take(self, news: dict[str, Any]) -> None:
+    def apply(self, update: dict[str, Any]) -> None:
         try:
             import wandb
         except ImportError as error:
             raise RuntimeError(f"{sys.executable} cannot import wandb: {error}") from error
 
-        name = news["id"]
+        name = update["id"]
         if name not in self.open:
             self.open[name] = wandb.init(
                 id=name,
-                name=news["name"],
-                config=news["config"],
+                name=update["name"],
+                config=update["config"],
                 resume="allow",
                 reinit="create_new",
                 # The head's console and load say nothing of a trial.
@@ -48,14 +48,14 @@ class Runs:
                     console="off", silent=True, x_disable_stats=True, x_disable_meta=True
                 ),
             )
-        for step, numbers in news["rows"]:
+        for step, numbers in update["rows"]:
             # What is not finite comes as text.
             row = {k: float(v) if isinstance(v, str) else v for k, v in numbers.items()}
             self.open[name].log(row, step=step, commit=True)
         self.waiting.pop(name, None)
-        if news["exit_code"] is not None:
-            self.finish(name, news["exit_code"])
-        elif news["waiting"]:
+        if update["exit_code"] is not None:
+            self.finish(name, update["exit_code"])
+        elif update["waiting"]:
             self.waiting[name] = None
             if len(self.waiting) > MOST_WAITING_RUNS:
                 self.finish(next(iter(self.waiting)))
@@ -95,10 +95,10 @@ def main() -> None:
     with contextlib.suppress(OSError):
         for line in head.makefile("rb"):
             try:
-                if (news := json.loads(line)) is None:
+                if (update := json.loads(line)) is None:
                     runs.finish_all()
                 else:
-                    runs.take(news)
+                    runs.apply(update)
                 answer({"done": True})
             except Exception as error:
                 answer({"error": str(error) or repr(error)})

@@ -15,6 +15,7 @@
 namespace tune::internal {
 namespace {
 
+// The values of AshaSettings.
 struct AshaOptions {
   Study study;
   std::string time_attr;
@@ -26,6 +27,7 @@ struct AshaOptions {
   bool promote = false;
 };
 
+// Judges each trial as it reaches a rung, against those that reached it before.
 class Asha : public Scheduler {
  public:
   explicit Asha(AshaOptions options) : options_(std::move(options)) {
@@ -40,13 +42,13 @@ class Asha : public Scheduler {
 
   void Observe(const Fact& fact) override {
     const auto [found, is_new] = trials_.try_emplace(fact.trial);
-    Climber& trial = found->second;
+    TrialState& trial = found->second;
     if (is_new) {
       trial.bracket = DrawBracket(fact.trial);
       trial.next_level = trial.bracket;
     }
     if (fact.kind == Fact::Kind::kResult) {
-      trial.verdict = Judge(trial, fact.result);
+      trial.decision = RecordAndDecide(trial, fact.result);
     } else if (options_.promote && trial.next_level > trial.bracket) {
       auto& paused = LevelOf(trial, trial.next_level - 1).paused;
       const bool resumed = fact.kind == Fact::Kind::kDecision &&
@@ -64,10 +66,10 @@ class Asha : public Scheduler {
     if (occasion.result == nullptr) return Promotion();
     const TrialId id = occasion.result->trial;
     const auto trial = trials_.find(id);
-    if (trial == trials_.end() || !trial->second.verdict) return {};
+    if (trial == trials_.end() || !trial->second.decision) return {};
     const auto time =
         TimeOf(*occasion.result, options_.time_attr, options_.study);
-    return {{.kind = *trial->second.verdict,
+    return {{.kind = *trial->second.decision,
              .trial = id,
              .at_bound = options_.max_t && time >= options_.max_t}};
   }
@@ -85,15 +87,17 @@ class Asha : public Scheduler {
   }
 
  private:
-  using Verdict = std::optional<Action::Kind>;
+  using Decision = std::optional<Action::Kind>;
 
-  struct Climber {
+  // How far a trial has come in its bracket.
+  struct TrialState {
     size_t bracket = 0;  // Also its lowest level.
     size_t next_level = 0;
-    double score = 0;  // At its last rung.
-    Verdict verdict;   // On its last result.
+    double score = 0;   // At its last rung.
+    Decision decision;  // On its last result.
   };
 
+  // One rung of one bracket, and the trials that are paused at it.
   struct Level {
     explicit Level(double factor) : rung(factor), front(factor) {}
     Rung rung;
@@ -114,14 +118,14 @@ class Asha : public Scheduler {
     return std::min(static_cast<size_t>(drawn), brackets_.size() - 1);
   }
 
-  Level& LevelOf(const Climber& trial, size_t level) {
+  Level& LevelOf(const TrialState& trial, size_t level) {
     std::deque<Level>& levels = brackets_[trial.bracket];
     while (levels.size() <= level)
       levels.emplace_back(options_.reduction_factor);
     return levels[level];
   }
 
-  Verdict Judge(Climber& trial, const Result& result) {
+  Decision RecordAndDecide(TrialState& trial, const Result& result) {
     const auto time = TimeOf(result, options_.time_attr, options_.study);
     if (!time) return std::nullopt;
     const bool at_limit = options_.max_t && *time >= *options_.max_t;
@@ -137,10 +141,10 @@ class Asha : public Scheduler {
     const bool falls_short = Record(level, result, *score);
     trial.score = *score;
     if (!options_.promote)
-      return falls_short ? Verdict(Action::Kind::kStop) : std::nullopt;
+      return falls_short ? Decision(Action::Kind::kStop) : std::nullopt;
     // One that would be promoted at once is spared the restart.
     const bool goes_on = at_limit || IsAmongBest(level, *score, result.trial);
-    return goes_on ? std::nullopt : Verdict(Action::Kind::kPause);
+    return goes_on ? std::nullopt : Decision(Action::Kind::kPause);
   }
 
   bool has_front() const { return !options_.study.further_objectives.empty(); }
@@ -164,7 +168,7 @@ class Asha : public Scheduler {
   std::pair<double, TrialId> BestPaused(const Level& level) const {
     if (!has_front()) return *level.paused.begin();
     return std::ranges::min(level.paused, {}, [&](const auto& paused) {
-      return level.front.StandingOf(paused.second);
+      return level.front.PositionOf(paused.second);
     });
   }
 
@@ -183,7 +187,7 @@ class Asha : public Scheduler {
   AshaOptions options_;
   std::vector<double> milestones_;
   std::deque<std::deque<Level>> brackets_;
-  std::unordered_map<TrialId, Climber> trials_;
+  std::unordered_map<TrialId, TrialState> trials_;
 };
 
 }  // namespace

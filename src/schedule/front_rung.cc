@@ -15,25 +15,25 @@ void FrontRung::Add(Losses losses, TrialId trial) {
   }
 }
 
-std::pair<size_t, TrialId> FrontRung::StandingOf(TrialId trial) const {
+std::pair<size_t, TrialId> FrontRung::PositionOf(TrialId trial) const {
   const auto found = entries_.find(trial);
   return {found == entries_.end() ? entries_.size() : found->second.dominators,
           trial};
 }
 
-double FrontRung::CountAhead(std::pair<size_t, TrialId> standing) const {
+double FrontRung::CountAhead(std::pair<size_t, TrialId> position) const {
   return static_cast<double>(
       std::ranges::count_if(entries_, [&](const auto& one) {
-        return std::pair(one.second.dominators, one.first) < standing;
+        return std::pair(one.second.dominators, one.first) < position;
       }));
 }
 
 bool FrontRung::FallsShort(TrialId trial) const {
-  return CountAhead({StandingOf(trial).first, 0}) * factor_ >= entries_.size();
+  return CountAhead({PositionOf(trial).first, 0}) * factor_ >= entries_.size();
 }
 
 bool FrontRung::IsAmongBest(TrialId trial) const {
-  return (CountAhead(StandingOf(trial)) + 1) * factor_ <= entries_.size();
+  return (CountAhead(PositionOf(trial)) + 1) * factor_ <= entries_.size();
 }
 
 }  // namespace tune::internal

@@ -19,7 +19,7 @@ class FrontRung {
   void Add(Losses losses, TrialId trial);
 
   // Lower is better; of equals, the earlier trial is.
-  std::pair<size_t, TrialId> StandingOf(TrialId trial) const;
+  std::pair<size_t, TrialId> PositionOf(TrialId trial) const;
 
   // Whether n / factor trials are strictly better. Never so on the front.
   bool FallsShort(TrialId trial) const;
@@ -28,12 +28,13 @@ class FrontRung {
   bool IsAmongBest(TrialId trial) const;
 
  private:
+  // A recorded trial, and how many others dominate it.
   struct Entry {
     Losses losses;
     size_t dominators = 0;
   };
 
-  double CountAhead(std::pair<size_t, TrialId> standing) const;
+  double CountAhead(std::pair<size_t, TrialId> position) const;
 
   double factor_;
   std::map<TrialId, Entry> entries_;

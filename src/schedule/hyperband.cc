@@ -18,6 +18,7 @@ int64_t WholePart(double value) {
   return static_cast<int64_t>(value * (1 + kRoundingSlack));
 }
 
+// The values of HyperBandSettings.
 struct HyperBandOptions {
   Study study;
   std::string time_attr;
@@ -26,6 +27,9 @@ struct HyperBandOptions {
   bool stop_last_trials = true;
 };
 
+// Pauses a bracket's trials at each rung, and resumes the best once all are
+// there.
+//
 // A raised max_t reshapes the brackets under facts that the old ones led to, so
 // nothing here assumes that a bracket's trials are at the same rung, or that a
 // paused trial has reached its own.
@@ -35,7 +39,7 @@ class HyperBand : public Scheduler {
 
   void Observe(const Fact& fact) override {
     if (!trials_.contains(fact.trial)) Enter(fact.trial);
-    Contestant& trial = trials_[fact.trial];
+    TrialState& trial = trials_[fact.trial];
     Bracket& bracket = brackets_[trial.bracket];
     if (fact.kind == Fact::Kind::kResult) {
       trial.time = TimeOf(fact.result, options_.time_attr, options_.study)
@@ -79,7 +83,7 @@ class HyperBand : public Scheduler {
       return {};
     }
     const TrialId id = occasion.result->trial;
-    const Contestant& trial = trials_.at(id);
+    const TrialState& trial = trials_.at(id);
     if (trial.time >= options_.max_t && options_.stop_last_trials)
       return {{.kind = Action::Kind::kStop, .trial = id, .at_bound = true}};
     if (AwaitsCut(trial) && occasion.result->objective)
@@ -88,7 +92,7 @@ class HyperBand : public Scheduler {
   }
 
   std::optional<Horizon> HorizonOf(TrialId id) const override {
-    const Contestant& trial = trials_.at(id);
+    const TrialState& trial = trials_.at(id);
     const auto& rungs = brackets_[trial.bracket].rungs;
     if (trial.rung + 1 == rungs.size() && !options_.stop_last_trials)
       return Horizon();
@@ -96,13 +100,15 @@ class HyperBand : public Scheduler {
   }
 
  private:
-  struct Contestant {
+  // How far a trial has come in its bracket.
+  struct TrialState {
     size_t bracket = 0;
     size_t rung = 0;  // The one that it is bound for, or waits at.
     double time = 0;
     double score = RankOf(std::nullopt);  // Its latest.
   };
 
+  // Trials that compete with each other in one run of successive halving.
   struct Bracket {
     std::vector<HyperBandRung> rungs;
     int64_t entered = 0;
@@ -125,7 +131,7 @@ class HyperBand : public Scheduler {
     trials_[id].bracket = brackets_.size() - 1;
   }
 
-  bool AwaitsCut(const Contestant& trial) const {
+  bool AwaitsCut(const TrialState& trial) const {
     const auto& rungs = brackets_[trial.bracket].rungs;
     return trial.rung + 1 < rungs.size() &&
            trial.time >= rungs[trial.rung].time;
@@ -157,7 +163,7 @@ class HyperBand : public Scheduler {
 
   HyperBandOptions options_;
   std::vector<Bracket> brackets_;
-  std::unordered_map<TrialId, Contestant> trials_;
+  std::unordered_map<TrialId, TrialState> trials_;
   std::set<size_t> all_paused_;
 };
 

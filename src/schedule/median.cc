@@ -15,6 +15,7 @@
 namespace tune::internal {
 namespace {
 
+// The values of MedianSettings.
 struct MedianOptions {
   Study study;
   std::string time_attr;

@@ -70,10 +70,12 @@ Json ReadBounds(const Field& field, const std::string& path,
 // score rise fastest, optimistically.
 class BanditExplorer : public Explorer {
  public:
-  BanditExplorer(std::vector<Hyperparameter> parameters, Finisher finisher)
-      : parameters_(std::move(parameters)), finisher_(std::move(finisher)) {}
+  BanditExplorer(std::vector<Hyperparameter> parameters,
+                 ConfigPostprocessor postprocessor)
+      : parameters_(std::move(parameters)),
+        postprocessor_(std::move(postprocessor)) {}
 
-  void Learn(const Standing& from, const Standing& to) override {
+  void Learn(const TrialSnapshot& from, const TrialSnapshot& to) override {
     constexpr size_t kWindow = 200;
     const double rate = (to.score - from.score) / (to.time - from.time);
     if (!std::isfinite(rate) || !std::isfinite(to.time)) return;
@@ -81,7 +83,7 @@ class BanditExplorer : public Explorer {
     if (pulls_.size() > kWindow) pulls_.pop_front();
   }
 
-  Config Explore(const Standing& donor, const std::vector<Config>& untried,
+  Config Explore(const TrialSnapshot& donor, const std::vector<Config>& untried,
                  uint64_t seed) const override {
     if (pulls_.empty() || !std::isfinite(donor.score) ||
         !std::isfinite(donor.time))
@@ -97,7 +99,7 @@ class BanditExplorer : public Explorer {
           *value = parameters_[i].ValueAt(arm[i]);
       }
       if (auto finished =
-              finisher_.Finish(*donor.config, std::move(config), seed))
+              postprocessor_.Apply(*donor.config, std::move(config), seed))
         return *finished;
     }
     return *donor.config;
@@ -112,7 +114,7 @@ class BanditExplorer : public Explorer {
   }
 
   std::vector<Hyperparameter> parameters_;
-  Finisher finisher_;
+  ConfigPostprocessor postprocessor_;
   std::deque<Pull> pulls_;
 };
 
@@ -130,10 +132,10 @@ SettingList Pb2Settings() {
 SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting) {
   std::vector<Hyperparameter> parameters;
   Json space = ReadBounds(options.Get("hyperparam_bounds"), "", parameters);
-  SchedulerChoice choice =
-      ReadPopulation(options, setting,
-                     std::make_unique<BanditExplorer>(
-                         std::move(parameters), Finisher(options, setting)));
+  SchedulerChoice choice = ReadPopulation(
+      options, setting,
+      std::make_unique<BanditExplorer>(std::move(parameters),
+                                       ConfigPostprocessor(options, setting)));
   choice.initial_space = std::move(space);
   return choice;
 }

@@ -7,19 +7,21 @@ namespace tune::internal {
 namespace {
 
 // Gives a copy its donor's config, mutated at random.
-class Perturber : public Explorer {
+class MutationExplorer : public Explorer {
  public:
-  Perturber(Mutations mutations, Finisher finisher)
-      : mutations_(std::move(mutations)), finisher_(std::move(finisher)) {}
+  MutationExplorer(Mutations mutations, ConfigPostprocessor postprocessor)
+      : mutations_(std::move(mutations)),
+        postprocessor_(std::move(postprocessor)) {}
 
-  Config Explore(const Standing& donor, const std::vector<Config>& /*untried*/,
+  Config Explore(const TrialSnapshot& donor,
+                 const std::vector<Config>& /*untried*/,
                  uint64_t seed) const override {
     constexpr int kMostTries = 100;
     Random random(seed);
     for (int tries = 0; tries < kMostTries; ++tries) {
       Config mutated = mutations_.Apply(*donor.config, random);
-      if (auto config = finisher_.Finish(*donor.config, std::move(mutated),
-                                         random.Next()))
+      if (auto config = postprocessor_.Apply(*donor.config, std::move(mutated),
+                                             random.Next()))
         return *config;
     }
     return *donor.config;
@@ -27,7 +29,7 @@ class Perturber : public Explorer {
 
  private:
   Mutations mutations_;
-  Finisher finisher_;
+  ConfigPostprocessor postprocessor_;
 };
 
 }  // namespace
@@ -43,9 +45,10 @@ SchedulerChoice ReadPbt(const Field& options, const SchedulerSetting& setting) {
   if (mutations.initial_space().empty() && !options.Find("custom_explore_fn")) {
     options.Fail("pbt needs hyperparam_mutations, or a custom_explore_fn");
   }
-  SchedulerChoice choice = ReadPopulation(
-      options, setting,
-      std::make_unique<Perturber>(mutations, Finisher(options, setting)));
+  SchedulerChoice choice =
+      ReadPopulation(options, setting,
+                     std::make_unique<MutationExplorer>(
+                         mutations, ConfigPostprocessor(options, setting)));
   choice.initial_space = mutations.initial_space();
   return choice;
 }

@@ -11,8 +11,9 @@ namespace tune::internal {
 namespace {
 
 // The config to train with after each iteration at which it changes, from 0.
-using Timetable = std::map<int64_t, Config>;
+using ConfigSchedule = std::map<int64_t, Config>;
 
+// One exploit in a policy file.
 struct PolicyLine {
   Json recipient;
   Json donor;
@@ -65,26 +66,29 @@ std::vector<PolicyLine> ReadPolicyLines(const Field& file,
 }
 
 // Follows the last line's donors back to the start.
-Timetable Trace(const std::vector<PolicyLine>& lines) {
-  Timetable timetable;
+ConfigSchedule TraceLineage(const std::vector<PolicyLine>& lines) {
+  ConfigSchedule schedule;
   const PolicyLine* earliest = nullptr;
   for (const PolicyLine& line : std::views::reverse(lines)) {
     if (earliest != nullptr && (line.recipient != earliest->donor ||
                                 line.iteration > earliest->iteration))
       continue;
     earliest = &line;
-    timetable.try_emplace(line.iteration, line.config);
+    schedule.try_emplace(line.iteration, line.config);
   }
-  if (earliest != nullptr) timetable.try_emplace(0, earliest->donor_config);
-  return timetable;
+  if (earliest != nullptr) schedule.try_emplace(0, earliest->donor_config);
+  return schedule;
 }
 
+// Restarts a trial from its own checkpoint wherever the schedule changes its
+// config.
 class PbtReplay : public Scheduler {
  public:
-  explicit PbtReplay(Timetable timetable) : timetable_(std::move(timetable)) {}
+  explicit PbtReplay(ConfigSchedule schedule)
+      : schedule_(std::move(schedule)) {}
 
   void Observe(const Fact& fact) override {
-    Replayed& trial = trials_[fact.trial];
+    TrialState& trial = trials_[fact.trial];
     if (fact.kind == Fact::Kind::kResult)
       trial.iteration = fact.result.iteration;
     if (fact.kind == Fact::Kind::kDecision &&
@@ -96,28 +100,28 @@ class PbtReplay : public Scheduler {
   std::vector<Action> Decide(const Occasion& occasion) const override {
     if (occasion.result == nullptr) return {};
     const TrialId id = occasion.result->trial;
-    const Replayed& trial = trials_.at(id);
-    const auto next = timetable_.upper_bound(trial.iteration);
-    if (next == timetable_.begin() ||
-        std::prev(next)->first <= trial.changed_at)
+    const TrialState& trial = trials_.at(id);
+    const auto next = schedule_.upper_bound(trial.iteration);
+    if (next == schedule_.begin() || std::prev(next)->first <= trial.changed_at)
       return {};
     return {{Action::Kind::kClone, id, id, std::prev(next)->second}};
   }
 
   std::optional<Horizon> HorizonOf(TrialId id) const override {
-    const auto next = timetable_.upper_bound(trials_.at(id).changed_at);
-    if (next == timetable_.end()) return Horizon();
+    const auto next = schedule_.upper_bound(trials_.at(id).changed_at);
+    if (next == schedule_.end()) return Horizon();
     return Horizon{.value = static_cast<double>(next->first)};
   }
 
  private:
-  struct Replayed {
+  // How far a trial has come in the schedule.
+  struct TrialState {
     int64_t iteration = 0;
     int64_t changed_at = 0;
   };
 
-  Timetable timetable_;
-  std::map<TrialId, Replayed> trials_;
+  ConfigSchedule schedule_;
+  std::map<TrialId, TrialState> trials_;
 };
 
 }  // namespace
@@ -131,13 +135,13 @@ SettingList PbtReplaySettings() {
 
 SchedulerChoice ReadPbtReplay(const Field& options,
                               const SchedulerSetting& setting) {
-  const Timetable timetable =
-      Trace(ReadPolicyLines(options.Get("policy_file"), setting));
-  SchedulerChoice choice{.scheduler = std::make_unique<PbtReplay>(timetable),
-                         .pauses = timetable.size() > 1,
+  const ConfigSchedule schedule =
+      TraceLineage(ReadPolicyLines(options.Get("policy_file"), setting));
+  SchedulerChoice choice{.scheduler = std::make_unique<PbtReplay>(schedule),
+                         .pauses = schedule.size() > 1,
                          .needs_fixed_population = true,
                          .replays = true};
-  for (const auto& [key, value] : timetable.at(0).items())
+  for (const auto& [key, value] : schedule.at(0).items())
     choice.initial_space[key] = {{"const", value}};
   return choice;
 }

@@ -12,6 +12,7 @@
 namespace tune::internal {
 namespace {
 
+// The values of PopulationSettings.
 struct PopulationOptions {
   Study study;
   std::string time_attr;
@@ -21,6 +22,9 @@ struct PopulationOptions {
   bool synch = false;
 };
 
+// The scheduler of PBT and PB2. At each interval, a trial in the bottom
+// quantile takes the checkpoint of one in the top, and a config from the
+// explorer.
 class Population : public Scheduler {
  public:
   Population(PopulationOptions options, std::unique_ptr<Explorer> explorer)
@@ -76,6 +80,7 @@ class Population : public Scheduler {
   }
 
  private:
+  // What is known of one trial.
   struct Member {
     bool live = true;
     bool paused = false;
@@ -86,11 +91,12 @@ class Population : public Scheduler {
     double time = 0;
     double score = RankOf(std::nullopt);
     // At its last scoring, or where it took over from a donor.
-    std::optional<Standing> scored;
-    double scored_before = 0;       // The time of the scoring before that.
-    std::optional<Standing> saved;  // Its own newest checkpoint.
+    std::optional<TrialSnapshot> scored;
+    double scored_before = 0;            // The time of the scoring before that.
+    std::optional<TrialSnapshot> saved;  // Its own newest checkpoint.
   };
 
+  // The trials that may donate, and those that are to be replaced.
   struct Quantiles {
     std::vector<TrialId> top;
     std::vector<TrialId> bottom;
@@ -119,7 +125,7 @@ class Population : public Scheduler {
     member.just_scored =
         time && fact.result.objective && *time >= NextScoring(member);
     if (!member.just_scored) return;
-    const Standing now{*time, member.score, fact.config};
+    const TrialSnapshot now{*time, member.score, fact.config};
     if (member.scored) explorer_->Learn(*member.scored, now);
     member.scored_before = member.scored ? member.scored->time : 0;
     member.scored = now;
@@ -127,7 +133,7 @@ class Population : public Scheduler {
   }
 
   void OnClone(Member& member, const Action& clone) {
-    Standing start = members_[clone.donor].saved.value_or(Standing());
+    TrialSnapshot start = members_[clone.donor].saved.value_or(TrialSnapshot());
     start.config = std::make_shared<const Config>(clone.config);
     member.time = start.time;
     member.score = start.score;
@@ -263,7 +269,8 @@ SchedulerChoice ReadPopulation(const Field& options,
           .needs_fixed_population = true};
 }
 
-Finisher::Finisher(const Field& options, const SchedulerSetting& setting)
+ConfigPostprocessor::ConfigPostprocessor(const Field& options,
+                                         const SchedulerSetting& setting)
     : admits_(setting.admits),
       derive_(setting.derive),
       conform_(setting.conform) {
@@ -272,8 +279,9 @@ Finisher::Finisher(const Field& options, const SchedulerSetting& setting)
   }
 }
 
-std::optional<Config> Finisher::Finish(const Config& donor, Config config,
-                                       uint64_t seed) const {
+std::optional<Config> ConfigPostprocessor::Apply(const Config& donor,
+                                                 Config config,
+                                                 uint64_t seed) const {
   if (conform_) config = conform_(donor, std::move(config), seed);
   if (derive_) config = derive_(std::move(config));
   if (custom_) {

@@ -13,7 +13,7 @@
 namespace tune::internal {
 
 // A trial's state when it was scored or saved.
-struct Standing {
+struct TrialSnapshot {
   double time = 0;
   double score = 0;  // Higher is better; NaN counts as -infinity.
   ConfigPtr config;
@@ -25,10 +25,11 @@ class Explorer {
   virtual ~Explorer() = default;
 
   // A trial has trained from `from` to `to`, with to.config.
-  virtual void Learn(const Standing& /*from*/, const Standing& /*to*/) {}
+  virtual void Learn(const TrialSnapshot& /*from*/,
+                     const TrialSnapshot& /*to*/) {}
 
   // `untried` are the configs of copies that have not been scored yet.
-  virtual Config Explore(const Standing& donor,
+  virtual Config Explore(const TrialSnapshot& donor,
                          const std::vector<Config>& untried,
                          uint64_t seed) const = 0;
 };
@@ -45,13 +46,13 @@ inline constexpr Setting kCustomExploreFn = {
 
 // The last steps of exploring: conditional parameters, `custom_explore_fn`,
 // formulas and constraints.
-class Finisher {
+class ConfigPostprocessor {
  public:
-  Finisher(const Field& options, const SchedulerSetting& setting);
+  ConfigPostprocessor(const Field& options, const SchedulerSetting& setting);
 
   // `config` is a changed copy of `donor`. Nothing if it breaks a constraint.
-  std::optional<Config> Finish(const Config& donor, Config config,
-                               uint64_t seed) const;
+  std::optional<Config> Apply(const Config& donor, Config config,
+                              uint64_t seed) const;
 
  private:
   SampleFunctions::mapped_type custom_;

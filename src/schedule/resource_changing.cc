@@ -13,6 +13,8 @@ namespace {
 using Resizer = std::function<std::optional<Json>(
     const Result&, const LiveObjectives&, const Allocations&)>;
 
+// Passes on the base scheduler's decisions, and adds a resize for a trial that
+// goes on.
 class ResourceChanging : public Scheduler {
  public:
   ResourceChanging(std::unique_ptr<Scheduler> base, Resizer resizer,

@@ -72,6 +72,7 @@ class KeyLocator : public Json::json_sax_t {
   }
 
  private:
+  // An object or a list that the parser is inside.
   struct Level {
     bool is_list = false;
     int64_t count = 0;

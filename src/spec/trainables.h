@@ -1,4 +1,4 @@
-// Finds the trainable that an order names, in a plugin or in this program.
+// Finds the trainable that an experiment names, in a plugin or in this program.
 #ifndef TUNE_SPEC_TRAINABLES_H_
 #define TUNE_SPEC_TRAINABLES_H_
 
@@ -10,7 +10,7 @@
 
 namespace tune::internal {
 
-// Asks the trainable what it can do, notes that in `order`, and refuses the
+// Asks the trainable what it can do, notes that in `checked`, and refuses the
 // settings that need more. Throws InputError.
 void CheckTrainable(const Field& root, CheckedExperiment& checked);
 

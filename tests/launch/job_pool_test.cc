@@ -36,7 +36,8 @@ struct FakeLauncher : Launcher {
 struct CrewTest : ::testing::Test {
   JobPoolReport Pass(int seconds, const JobDemand& demand) {
     JobPoolReport report;
-    for (const int end = now + seconds; now < end && report.hopeless.empty();)
+    for (const int end = now + seconds;
+         now < end && report.fatal_error.empty();)
       report = pool.Step(demand, ++now);
     return report;
   }
@@ -80,7 +81,7 @@ TEST_F(CrewTest, BacksOffWhileSubmissionsFail) {
   launcher.refusal = "job submit limit reached";
   const JobPoolReport report = Pass(600, {.wanted = 1});
   EXPECT_EQ(report.status, launcher.refusal);
-  EXPECT_EQ(report.hopeless, "");
+  EXPECT_EQ(report.fatal_error, "");
   EXPECT_LT(launcher.submissions, 13);
   launcher.refusal = "";
   EXPECT_EQ(Pass(125, {.wanted = 1}).status, "queued");
@@ -88,16 +89,17 @@ TEST_F(CrewTest, BacksOffWhileSubmissionsFail) {
 
 TEST_F(CrewTest, GivesUpOnWrongSettingsOnlyIfNoneEverWorked) {
   launcher.refusal = "Invalid partition";
-  EXPECT_EQ(Pass(1, {.wanted = 1}).hopeless, launcher.refusal);
+  EXPECT_EQ(Pass(1, {.wanted = 1}).fatal_error, launcher.refusal);
   launcher.refusal = "";
   Pass(5, {.wanted = 1});
   launcher.refusal = "Invalid partition";
-  EXPECT_EQ(Pass(60, {.wanted = 2}).hopeless, "");
+  EXPECT_EQ(Pass(60, {.wanted = 2}).fatal_error, "");
 }
 
 TEST_F(CrewTest, GivesUpOnWorkersThatAlwaysFailToStart) {
   launcher.born_as = {Stage::kFailed, "no such program"};
-  EXPECT_THAT(Pass(60, {.wanted = 1}).hopeless, HasSubstr("no such program"));
+  EXPECT_THAT(Pass(60, {.wanted = 1}).fatal_error,
+              HasSubstr("no such program"));
   EXPECT_EQ(launcher.submissions, 3);
 }
 
