@@ -15,7 +15,7 @@ namespace tune::internal {
 Followers::Followers(const CheckedExperiment& experiment, Screen& screen,
                      Log& log, const Setting& setting)
     : history_valid_for_(
-          Json::array({BootId(), experiment.loggers.views.size(),
+          Json::array({BootId(), experiment.loggers.formats.size(),
                        experiment.spec.stored.value("loggers", Json())})) {
   const auto follow = [&](int64_t after, Follower::MakeListener make,
                           Follower::OnError on_error) {
@@ -33,8 +33,8 @@ Followers::Followers(const CheckedExperiment& experiment, Screen& screen,
       files_are_whole ? note["cursor"].get<int64_t>() : 0,
       [&experiment, first_id = setting.first_id](RecordReader& reader) {
         YieldToOtherThreads();
-        return std::make_unique<HistoryFiles>(reader, experiment.loggers.views,
-                                              first_id);
+        return std::make_unique<HistoryFiles>(
+            reader, experiment.loggers.formats, first_id);
       },
       [this, fail = setting.fail](const std::string& error) {
         error_ = error;

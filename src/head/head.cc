@@ -105,7 +105,7 @@ class Head : private HeadServer::Listener {
   }
 
   void Launch(const LaunchRules& rules, const NodeOffer& offer) {
-    Autoscaler::Setting setting{
+    Autoscaler::Context context{
         .core = core_,
         .is_embedded = [this](NodeId id) { return nodes_->Find(id)->embedded; },
         .lose = [this](NodeId id,
@@ -117,14 +117,14 @@ class Head : private HeadServer::Listener {
             },
         .tell = [this](const std::string& line) { TellAll(line); },
         .own_resources = offer.resources};
-    for (Driver& driver : drivers_) setting.runs.push_back(&driver.run());
+    for (Driver& driver : drivers_) context.runs.push_back(&driver.run());
     // The first experiment lends the jobs its identity, and a folder for logs.
     const Driver& first = drivers_.front();
     autoscaler_.emplace(
-        LaunchSetting{rules, "tunectl-" + first.uuid().substr(0, 12),
+        LaunchContext{rules, "tunectl-" + first.uuid().substr(0, 12),
                       options_.cluster->Serialize(),
                       Path(first.deployment().dir()) / "workers"},
-        std::move(setting));
+        std::move(context));
   }
 
   std::vector<RunReport> Run() try {

@@ -59,12 +59,12 @@ Ledger SupplyOf(const LaunchRules& rules, const Bundle& own) {
   return supply;
 }
 
-Autoscaler::Autoscaler(const LaunchSetting& launch, Setting setting)
+Autoscaler::Autoscaler(const LaunchContext& launch, Context context)
     : rules_(launch.rules),
-      setting_(std::move(setting)),
+      context_(std::move(context)),
       allocated_(AllocatedNodes(rules_)) {
   if (!allocated_)
-    setting_.core.ExpectNodes(SupplyOf(rules_, setting_.own_resources));
+    context_.core.ExpectNodes(SupplyOf(rules_, context_.own_resources));
   thread_ = std::jthread([this, launch](const std::stop_token& stop) {
     RunJobPool(stop, launch);
   });
@@ -73,7 +73,7 @@ Autoscaler::Autoscaler(const LaunchSetting& launch, Setting setting)
 Autoscaler::~Autoscaler() = default;
 
 void Autoscaler::RunJobPool(const std::stop_token& stop,
-                            const LaunchSetting& launch) {
+                            const LaunchContext& launch) {
   const auto launcher = MakeLauncher(launch);
   JobPool pool(*launcher, allocated_.value_or(rules_.max_workers));
   bool gave_up = false;
@@ -89,7 +89,7 @@ void Autoscaler::RunJobPool(const std::stop_token& stop,
     launcher->CancelAll();
   } catch (const std::exception& error) {
     if (gave_up) return;
-    setting_.warn(fmt::format(
+    context_.warn(fmt::format(
         "cannot cancel the workers of {}, which end by themselves soon after "
         "they start: {}",
         launch.tag, error.what()));
@@ -97,12 +97,12 @@ void Autoscaler::RunJobPool(const std::stop_token& stop,
 }
 
 void Autoscaler::Update(double now) {
-  setting_.core.AwaitNodes(!all_joined_);
+  context_.core.AwaitNodes(!all_joined_);
   if (now < planned_at_ + kPlanningPeriod) return;
   planned_at_ = now;
   std::map<int, NodeId> present;
-  for (const auto& [id, node] : setting_.core.ledger().nodes()) {
-    if (setting_.is_embedded(id)) continue;
+  for (const auto& [id, node] : context_.core.ledger().nodes()) {
+    if (context_.is_embedded(id)) continue;
     const int number = JobOfWorker(node.name);
     present[number] = id;
     if (node.free != node.total || !busy_at_.contains(number))
@@ -118,14 +118,14 @@ void Autoscaler::Update(double now) {
 }
 
 void Autoscaler::ApplyReport(const JobPoolReport& report) {
-  for (const std::string& notice : report.notices) setting_.tell(notice);
-  setting_.core.ExplainSupply(report.status);
+  for (const std::string& notice : report.notices) context_.tell(notice);
+  context_.core.ExplainSupply(report.status);
   for (const int number : report.ended) {
     if (present_.contains(number))
-      setting_.lose(present_[number], "its job has ended");
+      context_.lose(present_[number], "its job has ended");
   }
   if (report.fatal_error.empty()) return;
-  for (ExperimentRun* run : setting_.runs)
+  for (ExperimentRun* run : context_.runs)
     run->WindDown({Outcome::kFailed, report.fatal_error});
 }
 
@@ -137,11 +137,11 @@ void Autoscaler::UpdateDemand(double now) {
   } else {
     std::vector<PlacementGroup> groups;
     bool any_pending = false;
-    for (const ExperimentRun* run : setting_.runs) {
+    for (const ExperimentRun* run : context_.runs) {
       AddDemand(*run, groups);
       any_pending |= run->MayStart() && !run->trials().queue().empty();
     }
-    Ledger ledger = setting_.core.ledger();
+    Ledger ledger = context_.core.ledger();
     // Room that goes unused shows that the guesses are not ready to run.
     demand.may_grow =
         any_pending || groups.empty() || !ledger.FitsNow(groups.front());
@@ -158,15 +158,15 @@ void Autoscaler::UpdateDemand(double now) {
 void Autoscaler::ReleaseIdleWorkers(double now,
                                     const std::vector<PlacementGroup>& groups) {
   const auto can_spare = [&](NodeId id) {
-    Ledger rest = setting_.core.ledger();
+    Ledger rest = context_.core.ledger();
     rest.RemoveNode(id);
     return groups.empty() || rest.FitsNow(groups.front());
   };
   for (const auto& [number, id] : present_) {
-    const Ledger::Node& node = setting_.core.ledger().nodes().at(id);
+    const Ledger::Node& node = context_.core.ledger().nodes().at(id);
     if (node.free == node.total && now - busy_at_[number] > rules_.idle_s &&
         can_spare(id)) {
-      setting_.lose(id, "it was idle");
+      context_.lose(id, "it was idle");
     }
   }
 }

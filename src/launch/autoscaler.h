@@ -21,7 +21,7 @@ Ledger SupplyOf(const LaunchRules& rules, const Bundle& own);
 class Autoscaler {
  public:
   // What it needs of the head.
-  struct Setting {
+  struct Context {
     Core& core;
     std::function<bool(NodeId)> is_embedded;
     // Takes a node out of the run.
@@ -33,7 +33,7 @@ class Autoscaler {
     Bundle own_resources;  // Those of the head's worker.
   };
 
-  Autoscaler(const LaunchSetting& launch, Setting setting);
+  Autoscaler(const LaunchContext& launch, Context context);
   // Cancels all jobs, and waits for that.
   ~Autoscaler();
 
@@ -41,14 +41,14 @@ class Autoscaler {
   void Update(double now);
 
  private:
-  void RunJobPool(const std::stop_token& stop, const LaunchSetting& launch);
+  void RunJobPool(const std::stop_token& stop, const LaunchContext& launch);
   void ApplyReport(const JobPoolReport& report);
   void UpdateDemand(double now);
   void ReleaseIdleWorkers(double now,
                           const std::vector<PlacementGroup>& demand);
 
   const LaunchRules rules_;
-  const Setting setting_;
+  const Context context_;
   // Set if the nodes are those of an allocation, which are all used.
   const std::optional<int64_t> allocated_;
   std::map<int, NodeId> present_;

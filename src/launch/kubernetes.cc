@@ -55,17 +55,17 @@ Json ResourcesOfPod(const Bundle& worker) {
 // cluster file from one Secret.
 class PodLauncher : public Launcher {
  public:
-  explicit PodLauncher(LaunchSetting setting)
-      : setting_(std::move(setting)),
+  explicit PodLauncher(LaunchContext context)
+      : context_(std::move(context)),
         // The Pods of an earlier run may take a while to go.
-        name_prefix_(fmt::format("{}-{:04x}-", setting_.tag,
+        name_prefix_(fmt::format("{}-{:04x}-", context_.tag,
                                  std::random_device()() & 0xffff)) {}
 
   void Submit(int number) override {
     if (!has_secret_) {
       DeleteSecret();
-      Json secret = NewObject("Secret", setting_.tag);
-      secret["stringData"]["cluster.json"] = setting_.credentials;
+      Json secret = NewObject("Secret", context_.tag);
+      secret["stringData"]["cluster.json"] = context_.credentials;
       Kubectl({"create", "--filename=-"}, Dump(secret));
       has_secret_ = true;
     }
@@ -98,8 +98,8 @@ class PodLauncher : public Launcher {
  private:
   std::string Kubectl(Strings line, const std::string& input = "") const {
     line.insert(line.begin(), "kubectl");
-    if (!setting_.rules.pod_namespace.empty())
-      line.push_back("--namespace=" + setting_.rules.pod_namespace);
+    if (!context_.rules.pod_namespace.empty())
+      line.push_back("--namespace=" + context_.rules.pod_namespace);
     return RunProgram({.arguments = line, .input = input});
   }
 
@@ -108,12 +108,12 @@ class PodLauncher : public Launcher {
   }
 
   void DeleteSecret() {
-    Delete("secrets", setting_.tag);
+    Delete("secrets", context_.tag);
     has_secret_ = false;
   }
 
   std::string Selector() const {
-    return fmt::format("--selector={}={}", kTagLabel, setting_.tag);
+    return fmt::format("--selector={}={}", kTagLabel, context_.tag);
   }
 
   Json NewObject(const char* kind, const std::string& name) const {
@@ -123,13 +123,13 @@ class PodLauncher : public Launcher {
              {{"name", name},
               {"labels",
                {{"app.kubernetes.io/managed-by", "tunectl"},
-                {kTagLabel, setting_.tag}}}}}};
+                {kTagLabel, context_.tag}}}}}};
   }
 
   Json PodSpec(int number) const {
     Json command = Json::array();
     for (const std::string& word :
-         WorkerLine(setting_.rules, number, "/etc/tunectl/cluster.json")) {
+         WorkerLine(context_.rules, number, "/etc/tunectl/cluster.json")) {
       // The kubelet would expand $(NAME).
       std::string literal;
       for (const char letter : word)
@@ -138,9 +138,9 @@ class PodLauncher : public Launcher {
     }
     const Json container = {
         {"name", "worker"},
-        {"image", setting_.rules.image},
+        {"image", context_.rules.image},
         {"command", command},
-        {"resources", ResourcesOfPod(setting_.rules.resources)},
+        {"resources", ResourcesOfPod(context_.rules.resources)},
         {"terminationMessagePolicy", "FallbackToLogsOnError"},
         {"securityContext", {{"allowPrivilegeEscalation", false}}},
         {"volumeMounts", Json::array({{{"name", "cluster"},
@@ -152,20 +152,20 @@ class PodLauncher : public Launcher {
                  {"containers", Json::array({container})},
                  {"volumes",
                   Json::array({{{"name", "cluster"},
-                                {"secret", {{"secretName", setting_.tag}}}}})}};
-    spec.update(setting_.rules.pod_spec);
+                                {"secret", {{"secretName", context_.tag}}}}})}};
+    spec.update(context_.rules.pod_spec);
     return spec;
   }
 
-  const LaunchSetting setting_;
+  const LaunchContext context_;
   const std::string name_prefix_;
   bool has_secret_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> MakePodLauncher(const LaunchSetting& setting) {
-  return std::make_unique<PodLauncher>(setting);
+std::unique_ptr<Launcher> MakePodLauncher(const LaunchContext& context) {
+  return std::make_unique<PodLauncher>(context);
 }
 
 }  // namespace tune::internal

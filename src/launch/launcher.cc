@@ -48,11 +48,11 @@ std::string OwnIp() {
 
 }  // namespace
 
-std::unique_ptr<Launcher> MakeLauncher(const LaunchSetting& setting) {
-  if (setting.rules.type == LaunchRules::Type::kKubernetes)
-    return MakePodLauncher(setting);
-  return AllocatedNodes(setting.rules) ? MakeStepLauncher(setting)
-                                       : MakeBatchLauncher(setting);
+std::unique_ptr<Launcher> MakeLauncher(const LaunchContext& context) {
+  if (context.rules.type == LaunchRules::Type::kKubernetes)
+    return MakePodLauncher(context);
+  return AllocatedNodes(context.rules) ? MakeStepLauncher(context)
+                                       : MakeBatchLauncher(context);
 }
 
 std::optional<int64_t> AllocatedNodes(const LaunchRules& rules) {

@@ -36,14 +36,14 @@ class Launcher {
 };
 
 // What a launcher needs to start the workers of one experiment.
-struct LaunchSetting {
+struct LaunchContext {
   LaunchRules rules;
   std::string tag;          // The same for every run of an experiment.
   std::string credentials;  // A cluster file on one line.
   Path log_dir;
 };
 
-std::unique_ptr<Launcher> MakeLauncher(const LaunchSetting& setting);
+std::unique_ptr<Launcher> MakeLauncher(const LaunchContext& context);
 
 // How many nodes the Slurm allocation around this process has, if the rules
 // call for using it.
@@ -54,9 +54,9 @@ std::string HeadAddress(const LaunchRules& rules);
 int JobOfWorker(const std::string& name);
 
 // The rest serves the launchers themselves.
-std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchSetting& setting);
-std::unique_ptr<Launcher> MakeStepLauncher(const LaunchSetting& setting);
-std::unique_ptr<Launcher> MakePodLauncher(const LaunchSetting& setting);
+std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchContext& context);
+std::unique_ptr<Launcher> MakeStepLauncher(const LaunchContext& context);
+std::unique_ptr<Launcher> MakePodLauncher(const LaunchContext& context);
 
 Strings WorkerLine(const LaunchRules& rules, int number,
                    const std::string& cluster_file);

@@ -40,19 +40,19 @@ Stage StageOf(const std::string& state) {
 // Submits each worker as a Slurm job of its own, with sbatch.
 class BatchLauncher : public Launcher {
  public:
-  explicit BatchLauncher(LaunchSetting setting)
-      : setting_(std::move(setting)) {}
+  explicit BatchLauncher(LaunchContext context)
+      : context_(std::move(context)) {}
 
   void Submit(int number) override {
-    MakeDirs(setting_.log_dir);
+    MakeDirs(context_.log_dir);
     Strings line = SbatchOptions();
     line.emplace_back("/dev/stdin");
-    for (std::string& word : WorkerLine(setting_.rules, number, "/dev/stdin"))
+    for (std::string& word : WorkerLine(context_.rules, number, "/dev/stdin"))
       line.push_back(std::move(word));
     // Only its owner and Slurm's operators can read a job's script. The shell
     // expands nothing in a quoted document, and no line of JSON can end one.
     const std::string script =
-        "#!/bin/sh\nexec \"$@\" <<'END'\n" + setting_.credentials + "\nEND\n";
+        "#!/bin/sh\nexec \"$@\" <<'END'\n" + context_.credentials + "\nEND\n";
     const Strings answer =
         LinesOf(RunProgram({.arguments = line, .input = script}));
     if (answer.empty()) throw Error("sbatch named no job");
@@ -93,7 +93,7 @@ class BatchLauncher : public Launcher {
  private:
   Strings Own(Strings line) const {
     line.push_back(fmt::format("--user={}", getuid()));
-    line.push_back("--name=" + setting_.tag);
+    line.push_back("--name=" + context_.tag);
     return line;
   }
 
@@ -105,9 +105,9 @@ class BatchLauncher : public Launcher {
 
   // The user's options come after those that they may override.
   Strings SbatchOptions() const {
-    const LaunchRules& rules = setting_.rules;
+    const LaunchRules& rules = context_.rules;
     std::string log_pattern;
-    for (const char letter : setting_.log_dir.string())
+    for (const char letter : context_.log_dir.string())
       log_pattern.append(letter == '%' ? 2 : 1, letter);
     Strings line = {
         "sbatch", "--output=" + log_pattern + "/%j.log",
@@ -120,19 +120,19 @@ class BatchLauncher : public Launcher {
       line.push_back("--partition=" + rules.partition);
     if (!rules.time.empty()) line.push_back("--time=" + rules.time);
     line.insert(line.end(), rules.options.begin(), rules.options.end());
-    line.insert(line.end(), {"--job-name=" + setting_.tag, "--nodes=1",
+    line.insert(line.end(), {"--job-name=" + context_.tag, "--nodes=1",
                              "--ntasks=1", "--no-requeue", "--parsable"});
     return line;
   }
 
   std::string LastWords(const std::string& id) const {
-    const Path log = setting_.log_dir / (id + ".log");
+    const Path log = context_.log_dir / (id + ".log");
     const Strings lines = LinesOf(TryReadFile(log).value_or(""));
     return lines.empty() ? "; it wrote nothing to " + log.string()
                          : ": " + lines.back();
   }
 
-  const LaunchSetting setting_;
+  const LaunchContext context_;
   std::map<int, std::string> ids_;
 };
 
@@ -140,7 +140,7 @@ class BatchLauncher : public Launcher {
 // runs in.
 class StepLauncher : public Launcher {
  public:
-  explicit StepLauncher(LaunchSetting setting) : setting_(std::move(setting)) {}
+  explicit StepLauncher(LaunchContext context) : context_(std::move(context)) {}
 
   void Submit(int number) override {
     const std::string node = FreeNode();
@@ -153,11 +153,11 @@ class StepLauncher : public Launcher {
                     "--cpu-bind=none",
                     "--mpi=none",
                     "--job-name=" + StepName(number)};
-    for (std::string& word : WorkerLine(setting_.rules, number, "/dev/stdin"))
+    for (std::string& word : WorkerLine(context_.rules, number, "/dev/stdin"))
       line.push_back(std::move(word));
     constexpr double kWeek = 7 * 86400;
     const ProgramCall call{.arguments = line,
-                           .input = setting_.credentials,
+                           .input = context_.credentials,
                            .timeout_s = 3 * kWeek};
     std::packaged_task<void(const std::stop_token&)> run(
         [call](const std::stop_token& stop) { RunProgram(call, stop); });
@@ -188,7 +188,7 @@ class StepLauncher : public Launcher {
   }
 
   void CancelAll() override {
-    CancelSteps(setting_.tag);
+    CancelSteps(context_.tag);
     steps_.clear();
   }
 
@@ -201,7 +201,7 @@ class StepLauncher : public Launcher {
   };
 
   std::string StepName(int number) const {
-    return fmt::format("{}-{:06}", setting_.tag, number);
+    return fmt::format("{}-{:06}", context_.tag, number);
   }
 
   std::string FreeNode() {
@@ -235,7 +235,7 @@ class StepLauncher : public Launcher {
     }
   }
 
-  const LaunchSetting setting_;
+  const LaunchContext context_;
   const std::string job_ = std::getenv("SLURM_JOB_ID");
   Strings nodes_;
   std::map<int, Step> steps_;
@@ -243,12 +243,12 @@ class StepLauncher : public Launcher {
 
 }  // namespace
 
-std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchSetting& setting) {
-  return std::make_unique<BatchLauncher>(setting);
+std::unique_ptr<Launcher> MakeBatchLauncher(const LaunchContext& context) {
+  return std::make_unique<BatchLauncher>(context);
 }
 
-std::unique_ptr<Launcher> MakeStepLauncher(const LaunchSetting& setting) {
-  return std::make_unique<StepLauncher>(setting);
+std::unique_ptr<Launcher> MakeStepLauncher(const LaunchContext& context) {
+  return std::make_unique<StepLauncher>(context);
 }
 
 }  // namespace tune::internal

@@ -63,7 +63,7 @@ Loggers ReadLoggers(const Field& list, const LoggerContext& context) {
     if (!seen.insert(type.name).second)
       logger.Fail(std::string(type.name) + " is listed twice");
     if (type.make_format != nullptr) {
-      loggers.views.emplace_back(type.make_format);
+      loggers.formats.emplace_back(type.make_format);
       continue;
     }
     ServiceLogger& service =

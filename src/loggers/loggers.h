@@ -11,7 +11,7 @@ namespace tune::internal {
 
 // What an experiment's `loggers` ask for.
 struct Loggers {
-  std::vector<MakeHistoryFormat> views;
+  std::vector<MakeHistoryFormat> formats;
   std::vector<ServiceLogger> services;
 };
 

@@ -208,10 +208,10 @@ SettingList AshaSettings() {
 }
 
 SchedulerChoice ReadAsha(const Field& options,
-                         const SchedulerSetting& setting) {
-  AshaOptions asha{.study = setting.study,
+                         const SchedulerContext& context) {
+  AshaOptions asha{.study = context.study,
                    .time_attr = ReadTimeAttr(options),
-                   .max_t = ReadMaxT(options, setting)};
+                   .max_t = ReadMaxT(options, context)};
   ReadSettings(options, AshaSettings(), asha);
   if (const auto grace = options.Find("grace_period");
       grace && asha.max_t && asha.grace_period > *asha.max_t) {

@@ -13,7 +13,7 @@
 namespace tune::internal {
 
 SettingList AshaSettings();
-SchedulerChoice ReadAsha(const Field& options, const SchedulerSetting& setting);
+SchedulerChoice ReadAsha(const Field& options, const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -28,14 +28,14 @@ class Fifo : public Scheduler {
 };
 
 SchedulerChoice ReadFifo(const Field& /*options*/,
-                         const SchedulerSetting& /*setting*/) {
+                         const SchedulerContext& /*context*/) {
   return {std::make_unique<Fifo>()};
 }
 
 // A built-in scheduler. `read` is given no key but those of `settings`.
 struct SchedulerType {
   const char* name;
-  SchedulerChoice (*read)(const Field&, const SchedulerSetting&);
+  SchedulerChoice (*read)(const Field&, const SchedulerContext&);
   bool needs_metric;
   SettingList (*settings)() = nullptr;
 };
@@ -65,15 +65,15 @@ SettingList ScheduleSettings() {
 Variants SchedulerVariants() { return VariantsOf(kSchedulers); }
 
 SchedulerChoice ReadScheduler(const Field& options,
-                              const SchedulerSetting& setting) {
+                              const SchedulerContext& context) {
   const SchedulerType& type =
       kSchedulers[ReadVariant(options, SchedulerVariants())];
-  if (type.needs_metric && setting.study.metric.empty()) {
+  if (type.needs_metric && context.study.metric.empty()) {
     options.Fail(
         std::string(type.name) +
         " ranks trials, so the experiment needs a `metric` and a `mode`");
   }
-  return type.read(options, setting);
+  return type.read(options, context);
 }
 
 }  // namespace internal

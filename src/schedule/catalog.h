@@ -17,7 +17,7 @@
 namespace tune::internal {
 
 // What a scheduler's options are read against.
-struct SchedulerSetting {
+struct SchedulerContext {
   Study study;
   std::vector<Bound> stop = {};
   SampleFunctions functions = {};
@@ -59,7 +59,7 @@ Variants SchedulerVariants();
 
 // Reads an object with a `type`. Throws InputError.
 SchedulerChoice ReadScheduler(const Field& options,
-                              const SchedulerSetting& setting);
+                              const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -194,10 +194,10 @@ SettingList HyperBandSettings() {
 }
 
 SchedulerChoice ReadHyperBand(const Field& options,
-                              const SchedulerSetting& setting) {
-  HyperBandOptions hyperband{.study = setting.study,
+                              const SchedulerContext& context) {
+  HyperBandOptions hyperband{.study = context.study,
                              .time_attr = ReadTimeAttr(options),
-                             .max_t = ReadMaxT(options, setting).value_or(81)};
+                             .max_t = ReadMaxT(options, context).value_or(81)};
   ReadSettings(options, HyperBandSettings(), hyperband);
   if (hyperband.max_t > 1e11)
     options.Fail(

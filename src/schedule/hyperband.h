@@ -28,7 +28,7 @@ std::vector<HyperBandRung> HyperBandRungs(double max_t, double reduction_factor,
 
 SettingList HyperBandSettings();
 SchedulerChoice ReadHyperBand(const Field& options,
-                              const SchedulerSetting& setting);
+                              const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -208,8 +208,8 @@ SettingList MedianSettings() {
 }
 
 SchedulerChoice ReadMedian(const Field& options,
-                           const SchedulerSetting& setting) {
-  MedianOptions median{.study = setting.study,
+                           const SchedulerContext& context) {
+  MedianOptions median{.study = context.study,
                        .time_attr = ReadTimeAttr(options)};
   ReadSettings(options, MedianSettings(), median);
   return {.scheduler = std::make_unique<MedianRule>(median),

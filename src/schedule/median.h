@@ -14,7 +14,7 @@ namespace tune::internal {
 
 SettingList MedianSettings();
 SchedulerChoice ReadMedian(const Field& options,
-                           const SchedulerSetting& setting);
+                           const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -13,10 +13,10 @@ std::string ReadTimeAttr(const Field& options) {
 }
 
 std::optional<double> ReadMaxT(const Field& options,
-                               const SchedulerSetting& setting) {
+                               const SchedulerContext& context) {
   if (const auto given = options.Find(kMaxT.name))
     return kMaxT.type.Read(*given).get<double>();
-  for (const Bound& bound : setting.stop) {
+  for (const Bound& bound : context.stop) {
     if (bound.key == ReadTimeAttr(options) && !bound.below) return bound.value;
   }
   return std::nullopt;

@@ -21,7 +21,7 @@ inline constexpr Setting kMaxT = {
     .help = "The most that a trial may run. Default: the bound in `stop`.",
     .on_rerun = OnRerun::kMayRise};
 std::optional<double> ReadMaxT(const Field& options,
-                               const SchedulerSetting& setting);
+                               const SchedulerContext& context);
 
 constexpr Setting ReductionFactorSetting(SettingTarget target) {
   // Nearer to 1, the rungs would be past counting.

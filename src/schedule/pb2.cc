@@ -129,13 +129,13 @@ SettingList Pb2Settings() {
                         kCustomExploreFn}});
 }
 
-SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting) {
+SchedulerChoice ReadPb2(const Field& options, const SchedulerContext& context) {
   std::vector<Hyperparameter> parameters;
   Json space = ReadBounds(options.Get("hyperparam_bounds"), "", parameters);
   SchedulerChoice choice = ReadPopulation(
-      options, setting,
+      options, context,
       std::make_unique<BanditExplorer>(std::move(parameters),
-                                       ConfigPostprocessor(options, setting)));
+                                       ConfigPostprocessor(options, context)));
   choice.initial_space = std::move(space);
   return choice;
 }

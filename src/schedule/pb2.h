@@ -13,7 +13,7 @@
 namespace tune::internal {
 
 SettingList Pb2Settings();
-SchedulerChoice ReadPb2(const Field& options, const SchedulerSetting& setting);
+SchedulerChoice ReadPb2(const Field& options, const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -40,15 +40,15 @@ SettingList PbtSettings() {
                        {kCustomExploreFn}});
 }
 
-SchedulerChoice ReadPbt(const Field& options, const SchedulerSetting& setting) {
-  const Mutations mutations(options, setting.functions);
+SchedulerChoice ReadPbt(const Field& options, const SchedulerContext& context) {
+  const Mutations mutations(options, context.functions);
   if (mutations.initial_space().empty() && !options.Find("custom_explore_fn")) {
     options.Fail("pbt needs hyperparam_mutations, or a custom_explore_fn");
   }
   SchedulerChoice choice =
-      ReadPopulation(options, setting,
+      ReadPopulation(options, context,
                      std::make_unique<MutationExplorer>(
-                         mutations, ConfigPostprocessor(options, setting)));
+                         mutations, ConfigPostprocessor(options, context)));
   choice.initial_space = mutations.initial_space();
   return choice;
 }

@@ -11,7 +11,7 @@
 namespace tune::internal {
 
 SettingList PbtSettings();
-SchedulerChoice ReadPbt(const Field& options, const SchedulerSetting& setting);
+SchedulerChoice ReadPbt(const Field& options, const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -34,13 +34,13 @@ std::optional<PolicyLine> ParsePolicyLine(std::string_view text) {
 }
 
 std::vector<PolicyLine> ReadPolicyLines(const Field& file,
-                                        const SchedulerSetting& setting) {
+                                        const SchedulerContext& context) {
   const std::string path = file.Name();
-  if (!setting.read_file)
+  if (!context.read_file)
     file.Fail("only an experiment's settings can name a file");
   std::string text;
   try {
-    text = setting.read_file(path);
+    text = context.read_file(path);
   } catch (const Error& error) {
     file.Fail(error.what());
   }
@@ -134,9 +134,9 @@ SettingList PbtReplaySettings() {
 }
 
 SchedulerChoice ReadPbtReplay(const Field& options,
-                              const SchedulerSetting& setting) {
+                              const SchedulerContext& context) {
   const ConfigSchedule schedule =
-      TraceLineage(ReadPolicyLines(options.Get("policy_file"), setting));
+      TraceLineage(ReadPolicyLines(options.Get("policy_file"), context));
   SchedulerChoice choice{.scheduler = std::make_unique<PbtReplay>(schedule),
                          .pauses = schedule.size() > 1,
                          .needs_fixed_population = true,

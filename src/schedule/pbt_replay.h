@@ -11,7 +11,7 @@ namespace tune::internal {
 
 SettingList PbtReplaySettings();
 SchedulerChoice ReadPbtReplay(const Field& options,
-                              const SchedulerSetting& setting);
+                              const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -258,9 +258,9 @@ SettingList PopulationSettings(bool with_burn_in) {
 }
 
 SchedulerChoice ReadPopulation(const Field& options,
-                               const SchedulerSetting& setting,
+                               const SchedulerContext& context,
                                std::unique_ptr<Explorer> explorer) {
-  PopulationOptions population{.study = setting.study,
+  PopulationOptions population{.study = context.study,
                                .time_attr = ReadTimeAttr(options)};
   ReadSettings(options, PopulationSettings(/*with_burn_in=*/true), population);
   return {.scheduler =
@@ -270,12 +270,12 @@ SchedulerChoice ReadPopulation(const Field& options,
 }
 
 ConfigPostprocessor::ConfigPostprocessor(const Field& options,
-                                         const SchedulerSetting& setting)
-    : admits_(setting.admits),
-      derive_(setting.derive),
-      conform_(setting.conform) {
+                                         const SchedulerContext& context)
+    : admits_(context.admits),
+      derive_(context.derive),
+      conform_(context.conform) {
   if (const auto custom = options.Find(kCustomExploreFn.name)) {
-    custom_ = ReadFunctionOption(*custom, setting.functions, "functions");
+    custom_ = ReadFunctionOption(*custom, context.functions, "functions");
   }
 }
 

@@ -37,7 +37,7 @@ class Explorer {
 // The keys that ReadPopulation reads. Only PBT takes `burn_in_period`.
 SettingList PopulationSettings(bool with_burn_in);
 SchedulerChoice ReadPopulation(const Field& options,
-                               const SchedulerSetting& setting,
+                               const SchedulerContext& context,
                                std::unique_ptr<Explorer> explorer);
 
 inline constexpr Setting kCustomExploreFn = {
@@ -48,7 +48,7 @@ inline constexpr Setting kCustomExploreFn = {
 // formulas and constraints.
 class ConfigPostprocessor {
  public:
-  ConfigPostprocessor(const Field& options, const SchedulerSetting& setting);
+  ConfigPostprocessor(const Field& options, const SchedulerContext& context);
 
   // `config` is a changed copy of `donor`. Nothing if it breaks a constraint.
   std::optional<Config> Apply(const Config& donor, Config config,

@@ -108,35 +108,35 @@ SettingList ResizeSettings() {
            Into<&ResizeOptions::allow_restart>()}};
 }
 
-Resizer ReadResizer(const Field& options, const SchedulerSetting& setting) {
+Resizer ReadResizer(const Field& options, const SchedulerContext& context) {
   const auto policy = options.Find("policy");
   if (policy && policy->json().is_object()) {
     // The keys of the built-in policies would have no effect.
     ReadVariant(options, {{"resource_changing", ResizeSettings}});
     return ResizeByPolicy(
-        ReadFunctionOption(*policy, setting.policies, "policies"));
+        ReadFunctionOption(*policy, context.policies, "policies"));
   }
   const bool to_top_job = policy && kPolicyType.Read(*policy) == "top_job";
-  if (to_top_job && setting.study.metric.empty()) {
+  if (to_top_job && context.study.metric.empty()) {
     policy->Fail(
         "top_job ranks trials, so the experiment needs a `metric` and a "
         "`mode`");
   }
-  return ResizeByDistributor(Distributor(options, setting.study, to_top_job));
+  return ResizeByDistributor(Distributor(options, context.study, to_top_job));
 }
 
 SchedulerChoice ReadBase(const Field& options,
-                         const SchedulerSetting& setting) {
+                         const SchedulerContext& context) {
   const auto given = options.Find("base");
   const Json form = WithType(given ? given->json() : Json("fifo"));
   const Field base(form, given ? given->key() : "base");
   const std::string type = base.Get("type").Name();
   if (Lower(type) == "resource_changing")
     base.Expected("a scheduler of another type");
-  const auto own = setting.schedulers.find(type);
-  if (own == setting.schedulers.end()) return ReadScheduler(base, setting);
+  const auto own = context.schedulers.find(type);
+  if (own == context.schedulers.end()) return ReadScheduler(base, context);
   SchedulerChoice choice{CallUserCode("the scheduler's factory", [&] {
-    return own->second(form, setting.study);
+    return own->second(form, context.study);
   })};
   if (!choice.scheduler) base.Fail("its factory returned no scheduler");
   return choice;
@@ -149,11 +149,11 @@ SettingList ResourceChangingSettings() {
 }
 
 SchedulerChoice ReadResourceChanging(const Field& options,
-                                     const SchedulerSetting& setting) {
-  Resizer resizer = ReadResizer(options, setting);
+                                     const SchedulerContext& context) {
+  Resizer resizer = ReadResizer(options, context);
   ResizeOptions resize;
   ReadSettings(options, ResizeSettings(), resize);
-  SchedulerChoice choice = ReadBase(options, setting);
+  SchedulerChoice choice = ReadBase(options, context);
   choice.scheduler = std::make_unique<ResourceChanging>(
       std::move(choice.scheduler), std::move(resizer), resize.allow_restart);
   choice.pauses |= !resize.allow_restart;

@@ -9,7 +9,7 @@ namespace tune::internal {
 
 SettingList ResourceChangingSettings();
 SchedulerChoice ReadResourceChanging(const Field& options,
-                                     const SchedulerSetting& setting);
+                                     const SchedulerContext& context);
 
 }  // namespace tune::internal
 

@@ -36,7 +36,7 @@ class RandomSearcher : public Searcher {
 struct StrategyInput {
   const Field& options;  // With no key but those that the searcher declares.
   const Encoding& encoding;
-  const SearcherSetting& setting;
+  const SearcherContext& context;
 };
 
 template <typename Strategy>
@@ -49,16 +49,16 @@ std::unique_ptr<SearchStrategy> MakeRandom(const StrategyInput& /*input*/) {
 }
 
 std::unique_ptr<SearchStrategy> MakeAuto(const StrategyInput& input) {
-  const SearcherSetting& setting = input.setting;
-  if (setting.study.metric.empty() || setting.population ||
+  const SearcherContext& context = input.context;
+  if (context.study.metric.empty() || context.population ||
       std::ranges::all_of(input.encoding.axes(), &Axis::grid)) {
     return nullptr;
   }
-  return MakeAutomatic(input.encoding, setting.trial_count);
+  return MakeAutomatic(input.encoding, context.trial_count);
 }
 
 std::unique_ptr<SearchStrategy> MakeCmaes(const StrategyInput& input) {
-  if (!input.setting.study.further_objectives.empty()) {
+  if (!input.context.study.further_objectives.empty()) {
     input.options.Fail(
         "cmaes takes one objective; auto, gp, tpe and nsga2 take several");
   }
@@ -110,18 +110,18 @@ const Strings& SearcherNames() {
 }
 
 std::unique_ptr<Searcher> ReadSearcher(const Field& options,
-                                       const SearcherSetting& setting) {
+                                       const SearcherContext& context) {
   const SearcherType& type =
       kSearchers[ReadVariant(options, SearcherVariants())];
-  if (type.needs_metric && setting.study.metric.empty()) {
+  if (type.needs_metric && context.study.metric.empty()) {
     options.Fail(std::string(type.name) +
                  " learns from results, so the experiment needs a `metric` and "
                  "a `mode`");
   }
-  const auto encoding = std::make_shared<const Encoding>(setting.space);
-  auto strategy = type.make({options, *encoding, setting});
+  const auto encoding = std::make_shared<const Encoding>(context.space);
+  auto strategy = type.make({options, *encoding, context});
   if (strategy == nullptr) return nullptr;
-  return SearchBy(std::move(strategy), encoding, setting.study);
+  return SearchBy(std::move(strategy), encoding, context.study);
 }
 
 }  // namespace internal

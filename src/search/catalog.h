@@ -13,7 +13,7 @@
 namespace tune::internal {
 
 // What a searcher's options are read against.
-struct SearcherSetting {
+struct SearcherContext {
   Study study;
   std::shared_ptr<const Space> space;
   std::optional<int64_t> trial_count = std::nullopt;  // Nothing for no limit.
@@ -29,7 +29,7 @@ const Strings& SearcherNames();
 // Reads an object with a `type`. Null stands for random search, which a Plan
 // does by itself. Throws InputError.
 std::unique_ptr<Searcher> ReadSearcher(const Field& options,
-                                       const SearcherSetting& setting);
+                                       const SearcherContext& context);
 
 }  // namespace tune::internal
 

@@ -64,7 +64,7 @@ void Simulation::Open(Tracked& tracked, bool retry_failed) {
   const Experiment& experiment = tracked.experiment;
   Rules rules = experiment.rules;
   rules.computed_requests = experiment.request != nullptr;
-  SchedulerSetting setting = experiment.setting;
+  SchedulerContext setting = experiment.setting;
   setting.study = rules.study;
   setting.stop = rules.stop;
   SchedulerChoice choice =

@@ -23,7 +23,7 @@ struct Experiment {
   std::vector<Json> points = {};
   Json searcher = "random";
   Json scheduler = "fifo";
-  SchedulerSetting setting = {};  // Its study and stop come from `rules`.
+  SchedulerContext setting = {};  // Its study and stop come from `rules`.
   // In place of `scheduler`.
   std::function<std::unique_ptr<Scheduler>()> own_scheduler = nullptr;
   StopperFactory stopper = nullptr;
