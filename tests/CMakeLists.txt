@@ -33,6 +33,7 @@ tune_test(space tune_space)
 tune_test(gp tune_gp)
 tune_test(base tune_base)
 tune_test(placement tune_placement)
+tune_test(spec tune_spec)
 
 tune_test(fuzz tune_spec tune_worker)
 if(TUNE_SANITIZERS MATCHES fuzzer)
