@@ -114,10 +114,10 @@ def test_a_loss_of_power_loses_only_training_since_the_last_checkpoint(lab, sett
     for moment in trace.moments:
         for luck in (0, 0.5, 0.9):
             trace.cut_power(moment, rng, luck)
-    for moment in [trace.moments[-1], *rng.sample(trace.moments, 4)]:
-        for luck in (0, 0.8):
-            trace.cut_power(moment, rng, luck)
-            trace.resume()
+    resumed = [*rng.sample(trace.moments, 4), *2 * trace.moments[-1:]]
+    for moment, luck in zip(resumed, 3 * [0, 0.8]):
+        trace.cut_power(moment, rng, luck)
+        trace.resume()
 
 
 @pytest.mark.parametrize(

@@ -297,12 +297,16 @@ def test_a_round_passes_over_trials_that_have_not_changed(lab):
     )
     store = lab.path / "store" / "exp"
     head.until(lambda: snapshot_names(store, "00000-files"))
-    # Whoever opened this receipt again would wait for ever.
-    (receipt,) = lab.dir.glob("uploads/00000-files*")
-    receipt.unlink()
-    os.mkfifo(receipt)
+    # A round that read this row would fail.
+    with closing(sqlite3.connect(lab.dir / "experiment.db", timeout=60)) as record, record:
+        record.execute("UPDATE trials SET config = 'no JSON' WHERE id = 0")
     early, began = list(store.glob("trials/00001-checkpoint*")), serial(lab)
-    head.until(lambda: serial(lab) > began + 2 and not any(path.exists() for path in early))
+
+    def rounds_have_passed():
+        assert "cannot upload" not in head.output()
+        return serial(lab) > began + 2 and not any(path.exists() for path in early)
+
+    head.until(rounds_have_passed)
     head.until(lambda: snapshot_names(store, "00000-files"))
 
 
