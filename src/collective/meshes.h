@@ -13,8 +13,8 @@ namespace tune::internal {
 // Ranks that are each connected to each, and numbered from 0 in their order.
 using Mesh = std::shared_ptr<gloo::Context>;
 
-// One attempt's connections. A mesh is made when it is first asked for, which
-// waits for all its members.
+// One attempt's connections to its other ranks, which the Session owns. A mesh
+// is made when it is first asked for, which waits for all its members.
 class Meshes {
  public:
   // Throws if the trial's back end is another.

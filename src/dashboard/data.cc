@@ -92,6 +92,8 @@ class CurveSampler {
   int64_t stride_ = 1;
 };
 
+// Reads a record into the JSON that the page shows. It lives for one call of
+// DashboardData.
 class DashboardBuilder {
  public:
   explicit DashboardBuilder(RecordReader& reader)

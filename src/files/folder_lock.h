@@ -17,7 +17,8 @@ std::optional<Json> StoredSettingsIn(const Path& dir);
 // Throws InputError, naming the owner, if a head runs the experiment in `dir`.
 void RefuseIfOwned(const Path& dir);
 
-// An experiment's folder while this head owns it.
+// Keeps other heads out of an experiment's folder, and clears its work folder
+// at both ends. The head holds one for each experiment, for the whole run.
 class FolderLock {
  public:
   // Makes it if need be, and waits until no trial process of an earlier head is

@@ -21,6 +21,7 @@ class DamagedError : public Error {
   using Error::Error;
 };
 
+// One file or folder of a Tree.
 struct TreeEntry {
   std::string path;  // Relative; empty for the root.
   bool is_folder = false;
@@ -28,6 +29,7 @@ struct TreeEntry {
   int64_t size = 0;
 };
 
+// Receives a tree from StreamTree: each entry in order, followed by its bytes.
 class TreeSink {
  public:
   virtual ~TreeSink() = default;
@@ -36,6 +38,7 @@ class TreeSink {
   virtual void OnData(std::string_view bytes) = 0;
 };
 
+// A listing of a file, or of a folder and all below it. It holds no content.
 struct Tree {
   Path root;
   // Parents first, and otherwise by name. Links are followed; broken ones,
@@ -59,6 +62,7 @@ Tree ListTree(const Path& root,
 void StreamTree(const Tree& tree, const std::vector<TreeSink*>& sinks,
                 const std::stop_token& stop = {});
 
+// A tree's checksum, and the size of all its files.
 struct TreeSum {
   std::string digest;
   int64_t bytes = 0;

@@ -7,6 +7,7 @@
 
 namespace tune::internal {
 
+// Neither the environment nor ~/.aws has keys, so trying again is useless.
 class NoCredentialsError : public Error {
  public:
   using Error::Error;

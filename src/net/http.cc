@@ -26,6 +26,7 @@ void* LoadCurl() {
   throw Error("HTTP needs libcurl.so.4 (Debian's libcurl4), which is missing");
 }
 
+// The functions of libcurl, which is loaded once for the process.
 struct Curl {
   template <typename F>
   F* Find(const char* name) const {

@@ -16,12 +16,14 @@
 
 namespace tune::internal {
 
+// A part of a file, to send as a request's body without holding it in memory.
 struct FileRange {
   Path path;
   int64_t offset = 0;
   int64_t size = 0;
 };
 
+// A request's credentials.
 struct HttpLogin {
   std::string user;
   std::string password;
@@ -30,6 +32,7 @@ struct HttpLogin {
   std::string aws_scope;
 };
 
+// What HttpClient sends, and how long it waits.
 struct HttpRequest {
   std::string method = "GET";
   std::string url;                   // http or https, already escaped.
@@ -44,6 +47,7 @@ struct HttpRequest {
   double timeout_s = 0;         // In all; 0 for none.
 };
 
+// A whole response, of any status.
 struct HttpResponse {
   bool ok() const { return status >= 200 && status < 300; }
   // Whether the same request may well succeed later.

@@ -17,9 +17,10 @@ namespace tune::internal {
 
 using Path = std::filesystem::path;
 
+// A system call on a file has failed; code() is its errno.
 class SystemError : public Error {
  public:
-  // The message is "cannot ACTION SUBJECT: REASON".
+  // The message is "cannot ACTION ITEM: REASON".
   SystemError(std::string_view action, const Path& item, int code = errno);
 
   int code() const { return code_; }

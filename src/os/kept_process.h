@@ -12,6 +12,7 @@
 
 namespace tune::internal {
 
+// A command line, with the environment and the folder to run it in.
 struct ProgramLine {
   std::vector<std::string> arguments;  // The first is looked for on its PATH.
   Environment environment;

@@ -11,6 +11,7 @@
 
 namespace tune::internal {
 
+// What control groups let this process use; nothing where they set no limit.
 struct CgroupLimits {
   std::optional<double> cpus;
   std::optional<int64_t> memory;

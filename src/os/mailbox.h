@@ -10,7 +10,7 @@
 namespace tune::internal {
 
 // Hands items from any thread to one reader, which takes all that have come.
-// Its senders bound it.
+// It has no limit of its own, so its senders must hold themselves back.
 template <typename T>
 class Mailbox {
  public:

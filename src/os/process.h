@@ -29,6 +29,7 @@ int Reap(pid_t pid);
 // Such as "exited with status 3" or "was killed by SIGSEGV (...)".
 std::string DescribeExit(int status);
 
+// Owns both ends of a new pipe.
 struct Pipe {
   Pipe();
   Fd read;

@@ -9,6 +9,7 @@
 
 namespace tune::internal {
 
+// What RunProgram runs, with its standard input and its time limit.
 struct ProgramCall {
   std::vector<std::string> arguments;  // No shell sees them.
   Path dir = ".";

@@ -57,13 +57,13 @@ void Adjust(Ledger::Node& node, const Grant& grant, int sign) {
 }
 
 // A depth-first search for a place for every bundle. Packing is NP-hard, so it
-// gives up after a number of retreats that real groups do not come near.
+// gives up after a number of backtracks that real groups do not come near.
 class Placer {
  public:
-  Placer(Nodes& nodes, const Ledger::Vacancies& vacancies,
+  Placer(Nodes& nodes, const Ledger::FreeIndex& free_index,
          const PlacementGroup& group)
       : nodes_(nodes),
-        vacancies_(vacancies),
+        free_index_(free_index),
         group_(group),
         grants_(group.bundles.size()) {}
 
@@ -104,25 +104,25 @@ class Placer {
                                  [&](NodeId id) { return PlaceOn(index, id); });
     }
     // Those with enough of the bundle's scarcest resource.
-    const Ledger::Vacancies::mapped_type* candidates = nullptr;
+    const Ledger::FreeIndex::mapped_type* candidates = nullptr;
     int64_t needed = 0;
     for (const auto& [name, amount] : group_.bundles[index]) {
-      const auto found = vacancies_.find(name);
-      if (found == vacancies_.end()) return false;
+      const auto found = free_index_.find(name);
+      if (found == free_index_.end()) return false;
       if (candidates != nullptr && candidates->size() <= found->second.size())
         continue;
       candidates = &found->second;
       needed = amount;
     }
     return std::any_of(candidates->lower_bound({needed, NodeId{INT64_MIN}}),
-                       candidates->end(), [&](const auto& vacancy) {
-                         return !used_.contains(vacancy.second) &&
-                                PlaceOn(index, vacancy.second);
+                       candidates->end(), [&](const auto& entry) {
+                         return !used_.contains(entry.second) &&
+                                PlaceOn(index, entry.second);
                        });
   }
 
   bool PlaceOn(size_t index, NodeId id) {
-    if (retreats_left_ <= 0) return false;
+    if (backtracks_left_ <= 0) return false;
     Ledger::Node& node = nodes_.at(id);
     auto grant = Offer(id, node, group_.bundles[index],
                        group_.max_cpu_fraction_per_node);
@@ -133,16 +133,16 @@ class Placer {
     if (Place(index + 1)) return true;
     used_.erase(use);
     Adjust(node, grants_[index], 1);
-    --retreats_left_;
+    --backtracks_left_;
     return false;
   }
 
   Nodes& nodes_;
-  const Ledger::Vacancies& vacancies_;
+  const Ledger::FreeIndex& free_index_;
   const PlacementGroup& group_;
   Reservation grants_;
   std::multiset<NodeId> used_;
-  int retreats_left_ = 10000;
+  int backtracks_left_ = 10000;
 };
 
 }  // namespace
@@ -152,26 +152,26 @@ void Ledger::AddNode(NodeId id, std::string name, const Bundle& total) {
   for (const auto& [resource, amount] : total) total_[resource] += amount;
   nodes_[id] = {std::move(name), total, total,
                 std::vector<int64_t>(AmountOf(total, "gpu") / kWhole, kWhole)};
-  List(id, nodes_[id]);
+  AddToIndex(id, nodes_[id]);
   fits_when_idle_.clear();
 }
 
-void Ledger::List(NodeId id, const Node& node) {
+void Ledger::AddToIndex(NodeId id, const Node& node) {
   for (const auto& [name, amount] : node.free) {
-    if (amount > 0 && !node.draining) vacancies_[name].emplace(amount, id);
+    if (amount > 0 && !node.draining) free_index_[name].emplace(amount, id);
   }
 }
 
-void Ledger::Unlist(NodeId id, const Node& node) {
+void Ledger::RemoveFromIndex(NodeId id, const Node& node) {
   for (const auto& [name, amount] : node.free)
-    vacancies_[name].erase({amount, id});
+    free_index_[name].erase({amount, id});
 }
 
 void Ledger::DrainNode(NodeId id) {
   const auto node = nodes_.find(id);
   if (node == nodes_.end() || std::exchange(node->second.draining, true))
     return;
-  Unlist(id, node->second);
+  RemoveFromIndex(id, node->second);
   fits_when_idle_.clear();
   for (const auto& [name, amount] : node->second.total) total_[name] -= amount;
   std::erase_if(total_, [](const auto& entry) { return entry.second == 0; });
@@ -186,29 +186,31 @@ std::optional<Reservation> Ledger::Find(const PlacementGroup& group) {
   if (group.strategy == Strategy::kPack && group.bundles.size() > 1) {
     PlacementGroup on_one_node = group;
     on_one_node.strategy = Strategy::kStrictPack;
-    if (auto reservation = Placer(nodes_, vacancies_, on_one_node).Run())
+    if (auto reservation = Placer(nodes_, free_index_, on_one_node).Run())
       return reservation;
   }
-  return Placer(nodes_, vacancies_, group).Run();
+  return Placer(nodes_, free_index_, group).Run();
 }
 
-void Ledger::Book(const Reservation& reservation, int sign) {
+void Ledger::AdjustFree(const Reservation& reservation, int sign) {
   for (const Grant& grant : reservation) {
     const auto node = nodes_.find(grant.node);
     if (node == nodes_.end()) continue;
-    Unlist(grant.node, node->second);
+    RemoveFromIndex(grant.node, node->second);
     Adjust(node->second, grant, sign);
-    List(grant.node, node->second);
+    AddToIndex(grant.node, node->second);
   }
 }
 
 std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
   auto reservation = Find(group);
-  if (reservation) Book(*reservation, -1);
+  if (reservation) AdjustFree(*reservation, -1);
   return reservation;
 }
 
-void Ledger::Release(const Reservation& reservation) { Book(reservation, 1); }
+void Ledger::Release(const Reservation& reservation) {
+  AdjustFree(reservation, 1);
+}
 
 bool Ledger::FitsNow(const PlacementGroup& group) {
   return Find(group).has_value();

@@ -15,7 +15,7 @@ namespace tune::internal {
 // One session of one worker: a worker that rejoins gets a new id.
 enum class NodeId : int64_t {};
 
-// One bundle's place.
+// Where one bundle is reserved: its node, and its GPUs there.
 struct Grant {
   NodeId node{};
   Bundle bundle;
@@ -28,7 +28,7 @@ using Reservation = std::vector<Grant>;
 // Which resources the nodes have, and which are free. GPUs are counted card by
 // card, so two shares of 0.6 never make up a third. A bundle goes to the
 // fullest node that holds it, which keeps room for large ones, and is found
-// without looking at the others.
+// without looking at the others. The core owns the cluster's; not thread-safe.
 class Ledger {
  public:
   struct Node {
@@ -61,16 +61,16 @@ class Ledger {
 
   // For each resource, the nodes that have some free and take trials, fullest
   // first.
-  using Vacancies = std::map<std::string, std::set<std::pair<int64_t, NodeId>>>;
+  using FreeIndex = std::map<std::string, std::set<std::pair<int64_t, NodeId>>>;
 
  private:
-  void List(NodeId id, const Node& node);
-  void Unlist(NodeId id, const Node& node);
-  void Book(const Reservation& reservation, int sign);
+  void AddToIndex(NodeId id, const Node& node);
+  void RemoveFromIndex(NodeId id, const Node& node);
+  void AdjustFree(const Reservation& reservation, int sign);
   std::optional<Reservation> Find(const PlacementGroup& group);
 
   std::map<NodeId, Node> nodes_;
-  Vacancies vacancies_;
+  FreeIndex free_index_;
   mutable std::map<PlacementGroup, bool> fits_when_idle_;
   Bundle total_;
 };

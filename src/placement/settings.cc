@@ -6,6 +6,7 @@
 namespace tune::internal {
 namespace {
 
+// The keys of `scaling` that say how many bundles to make, and of what.
 struct ScalingOptions {
   int64_t num_workers = 1;
   std::optional<bool> use_gpu;

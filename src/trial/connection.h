@@ -10,7 +10,8 @@ namespace tune::internal {
 
 inline constexpr int kTrialProtocol = 1;
 
-// Failures throw std::runtime_error.
+// A trial process's socket to its worker. Calls block, and failures throw
+// std::runtime_error. For one thread at a time.
 class TrialConnection {
  public:
   // Connects to $TUNE_SOCKET.

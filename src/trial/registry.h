@@ -16,6 +16,7 @@ inline constexpr const char* kServeVariable = "TUNE_SERVE";
 // too.
 inline constexpr std::string_view kProbeMarker = "tune-probe: ";
 
+// What the TUNE_REGISTER macros have said about one name.
 struct Registration {
   TrainableFactory make;  // Either this,
   TrainFunction train;    // or this.

@@ -9,7 +9,9 @@
 
 namespace tune::internal {
 
-// Runs as many trials as the worker hands this process.
+// The main loop of a trial process: runs the training code of each trial that
+// the worker hands it, and serves that code's Context. There is one in a
+// process, for one thread at a time.
 class Session {
  public:
   static Session& Of(const Context& context) { return context.session_; }

@@ -29,6 +29,8 @@ std::string ContentOf(const std::string& folder) {
   return folder + (folder.starts_with('/') ? "/." : "/");
 }
 
+// Whatever the user's `sync_command` and `delete_command` reach. They copy and
+// remove whole folders, and cannot list.
 class CommandStore : public Store {
  public:
   explicit CommandStore(StoreSetting setting)

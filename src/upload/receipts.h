@@ -11,7 +11,8 @@
 
 namespace tune::internal {
 
-// What a receipt is for. Its name is the receipt's file name.
+// A checkpoint, or a trial's other files, as one object to upload. Its name is
+// also that of its receipt.
 struct UploadItem {
   static UploadItem Of(CheckpointId id, const std::string& digest) {
     return {id.trial, id.index, digest};

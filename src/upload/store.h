@@ -30,8 +30,10 @@ class StoreKey {
   std::string text_;
 };
 
-// For one thread at a time. Calls block, try again after failures that may
-// pass, and then throw Error. What a failed Put leaves may be any part.
+// An experiment's prefix in a store, as a set of objects. The Uploader has one,
+// and a worker makes one for each transfer. For one thread at a time. Calls
+// block, try again after failures that may pass, and then throw Error. What a
+// failed Put leaves may be any part.
 class Store {
  public:
   virtual ~Store() = default;
@@ -47,6 +49,7 @@ class Store {
   virtual void Remove(const StoreKey& key) = 0;
 };
 
+// What a Store is made from.
 struct StoreSetting {
   Upload upload;
   Path scratch;           // An existing folder.

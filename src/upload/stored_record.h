@@ -11,7 +11,7 @@
 
 namespace tune::internal {
 
-// All that its key says.
+// One snapshot in the store, as its key describes it.
 struct StoredRecord {
   // Those among the names, newest first.
   static std::vector<StoredRecord> Among(const Strings& names);

@@ -76,15 +76,14 @@ class Uploader {
   bool has_sent_record_ = false;
   bool cannot_delete_ = false;
   std::string left_out_;  // What the last round could not read.
-  std::vector<StoreKey>
-      partial_uploads_;  // Of which any part may be in the store.
+  // Of these, any part may be in the store.
+  std::vector<StoreKey> partial_uploads_;
   int64_t serial_ = 0;
   bool has_listed_receipts_ = false;
-  // The last entries: of the copy of the record, while there is one; that
-  // ReadChanges has seen; and of the newest snapshot in the store.
-  std::optional<int64_t> copied_id_;
-  std::optional<int64_t> read_id_;
-  int64_t sent_id_ = -1;
+  // Ids of the record's entries.
+  std::optional<int64_t> copied_id_;  // The last in the copy, if there is one.
+  std::optional<int64_t> read_id_;    // The last that ReadChanges has seen.
+  int64_t sent_id_ = -1;              // The last in the store.
   Manifest manifest_;
   std::set<TrialId> changed_;  // Their part of the manifest may be out of date.
   // Receipts that the manifest lacks: those that the record may yet name,
