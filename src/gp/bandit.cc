@@ -49,6 +49,28 @@ class TimeVaryingKernel : public Kernel {
   }
 };
 
+// Moves values that are out of all proportion, as a penalty of 1e10 is, to the
+// nearest end of the others, whose differences they would otherwise flatten.
+void ClampOutliers(Eigen::Ref<Vector> values) {
+  constexpr double kMostDeviations = 1e4;
+  const auto median = [](Vector all) {
+    std::nth_element(all.begin(), all.begin() + all.size() / 2, all.end());
+    return all[all.size() / 2];
+  };
+  const double centre = median(values);
+  const double reach =
+      kMostDeviations * median((values.array() - centre).abs().matrix());
+  if (reach == 0) return;
+  double low = centre;
+  double high = centre;
+  for (const double value : values) {
+    if (std::abs(value - centre) > reach) continue;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  values = values.cwiseMax(low).cwiseMin(high);
+}
+
 // Maps contexts so that the present and all past ones lie in [0, 1].
 class UnitScaler {
  public:
@@ -82,8 +104,15 @@ class UnitScaler {
 
 }  // namespace
 
-std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Context now,
+std::vector<Arm> RankArms(std::vector<Pull> pulls, Context now,
                           const std::vector<Arm>& pending, uint64_t seed) {
+  Vector levels(pulls.size() + 1);
+  for (size_t i = 0; i < pulls.size(); ++i) levels[i] = pulls[i].context.level;
+  levels[pulls.size()] = now.level;
+  ClampOutliers(levels);
+  for (size_t i = 0; i < pulls.size(); ++i) pulls[i].context.level = levels[i];
+  now.level = levels[pulls.size()];
+
   const UnitScaler scaler(pulls, now);
   const size_t controls = pulls[0].arm.size();
   Matrix points(pulls.size(), controls + 2);
@@ -92,6 +121,7 @@ std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Context now,
     points.row(i) = scaler.Of(pulls[i].context, pulls[i].arm);
     rewards[i] = pulls[i].reward;
   }
+  ClampOutliers(rewards);
   rewards = Standardise(rewards).cwiseMax(-2).cwiseMin(2);
   const TimeVaryingKernel kernel;
   GaussianProcess process(kernel, FitHyperparameters(kernel, points, rewards),

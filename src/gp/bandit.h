@@ -27,7 +27,7 @@ struct Pull {
 
 // Some hundreds of arms, the most promising first. Takes at least one pull, and
 // costs O(pulls^3). `pending` arms are being tried already.
-std::vector<Arm> RankArms(const std::vector<Pull>& pulls, Context now,
+std::vector<Arm> RankArms(std::vector<Pull> pulls, Context now,
                           const std::vector<Arm>& pending, uint64_t seed);
 
 }  // namespace tune::internal

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "search/expected_improvement.h"
+#include "search/penalty.h"
 
 namespace tune::internal {
 namespace {
@@ -88,12 +89,14 @@ Gp::Gp(const Encoding& encoding)
 std::optional<Point> Gp::Suggest(const SearchState& state,
                                  Random& random) const {
   const std::vector<Axis>& axes = state.domain.axes();
-  const Observations observations = state.history.GetObservations();
+  Observations observations = state.history.GetObservations();
   if (observations.size() < kGpInitialTrials)
     return initial_design_.Suggest(state, random);
 
-  // A failure's made-up loss is a cliff, which spoils the model all around. So
-  // failures get a model of their own, once there are successes enough.
+  // A penalty, or a failure's made-up loss, is a cliff, which spoils the model
+  // all around. So they get a model of their own, once there are successes
+  // enough.
+  MarkPenaltiesAsFailed(observations);
   const size_t failed = std::ranges::count(observations.failed, true);
   const bool apart = failed > 0 && observations.size() - failed >= kIncumbents;
   std::vector<const Point*> trials;

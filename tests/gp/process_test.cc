@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "gp/acquisition.h"
+#include "gp/bandit.h"
 #include "gp/minimise.h"
 
 namespace tune::internal {
@@ -124,6 +125,16 @@ TEST(AcquisitionTest, LogExpectedImprovementKeepsFallingFarFromTheBest) {
               LogExpectedImprovement(25 + 1e-9, 1, 0), 1e-5);
   EXPECT_LT(LogExpectedImprovement(1001, 1, 0),
             LogExpectedImprovement(1000, 1, 0));
+}
+
+TEST(BanditTest, AHugePenaltyHidesNoOtherReward) {
+  std::vector<Pull> pulls;
+  for (int i = 0; i <= 20; ++i) {
+    const double control = i / 20.0;
+    pulls.push_back(
+        {{}, {control}, i > 17 ? -1e10 : -std::pow(control - 0.2, 2)});
+  }
+  EXPECT_NEAR(RankArms(pulls, {}, {}, 1)[0][0], 0.2, 0.08);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "search/campaign.h"
 #include "search/history.h"
+#include "search/penalty.h"
 #include "search/warp.h"
 
 namespace tune::internal {
@@ -98,6 +99,37 @@ TEST(WarpTest, KeepsOrderIgnoresScaleAndTamesOutliers) {
   EXPECT_TRUE(std::ranges::is_sorted(warped));
   EXPECT_GT(warped[4] - warped[0], 0.1);
   EXPECT_TRUE(Warp(losses.array() * 1e-3 + 5, 1).values.isApprox(warped, 1e-6));
+}
+
+TEST(GpTest, FindsTheOptimumBesideAHugePenalty) {
+  // Constant, or growing with the distance from the border.
+  for (const double slope : {0.0, 1.0}) {
+    const auto loss = [&](const Config& config) {
+      const double beyond =
+          config["x"].get<double>() + config["y"].get<double>() - 1.3;
+      return beyond > 0 ? 1e10 * (1 + slope * beyond) : Bowl(config);
+    };
+    Campaign campaign("gp", {kSquare});
+    campaign.Run(30, loss);
+    EXPECT_LT(LeastLoss(campaign, loss), 1e-5) << slope;
+  }
+}
+
+TEST(PenaltyTest, AGapAboveTheEarlyTrialsIsOneButAGapAboveAnOptimumIsNot) {
+  const auto penalties = [](const std::vector<double>& losses) {
+    Observations observations;
+    for (const double loss : losses) {
+      observations.points.push_back(nullptr);
+      observations.losses.push_back({loss});
+      observations.failed.push_back(false);
+    }
+    MarkPenaltiesAsFailed(observations);
+    return std::ranges::count(observations.failed, true);
+  };
+  EXPECT_EQ(penalties({1, 1e10, 2, 3, 1e6, 4}), 2);
+  EXPECT_EQ(penalties({-0.9, 100, -0.5, -0.7, 100, -0.1}), 2);
+  EXPECT_EQ(penalties({1, 10, 100, 1e3, 1e4, 1e5, 1e6}), 0);
+  EXPECT_EQ(penalties({1, 2, 3, 4, 5, 6, 7, 8, 1e-5, 2e-5, 3e-5, 4e-5}), 0);
 }
 
 }  // namespace
