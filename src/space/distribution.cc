@@ -37,9 +37,9 @@ double NormalQuantile(double share) {
 
 }  // namespace
 
-double Tidy(double value) {
+double Tidy(double value, int digits) {
   if (value == std::floor(value) || std::isnan(value)) return value;
-  return ParseNumber(fmt::format("{:.15g}", value))
+  return ParseNumber(fmt::format("{:.{}g}", value, digits))
       .value_or(value)
       .get<double>();
 }

@@ -10,7 +10,8 @@
 namespace tune::internal {
 
 // Drops the noise of binary fractions: 3 * 0.05 is 0.15, and 0.3 / 0.1 is 3.
-double Tidy(double value);
+// It keeps so many significant digits, and all of a whole number.
+double Tidy(double value, int digits = 15);
 
 // A distribution over numbers, such as {"loguniform": [1e-4, 1e-1]}.
 class Distribution {

@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
+#include <limits>
 #include <vector>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "space/distribution.h"
+#include "space/evaluate.h"
 
 namespace tune::internal {
 namespace {
@@ -21,6 +22,7 @@ double CodeOf(std::string_view text) {
 }
 
 // A closed list, so that a formula means the same with every muparser.
+// EvaluateBytecode tells the functions apart by their numbers of arguments.
 void DefineLanguage(mu::Parser& parser) {
   parser.ClearFun();
   parser.ClearConst();
@@ -28,11 +30,11 @@ void DefineLanguage(mu::Parser& parser) {
   parser.DefineFun(
       "abs", +[](double x) { return std::abs(x); });
   parser.DefineFun(
-      "floor", +[](double x) { return std::floor(Tidy(x)); });
+      "floor", +[](double x) { return std::floor(x); });
   parser.DefineFun(
-      "ceil", +[](double x) { return std::ceil(Tidy(x)); });
+      "ceil", +[](double x) { return std::ceil(x); });
   parser.DefineFun(
-      "round", +[](double x) { return std::round(Tidy(x)); });
+      "round", +[](double x) { return std::round(x); });
   parser.DefineFun(
       "sqrt", +[](double x) { return std::sqrt(x); });
   parser.DefineFun(
@@ -69,31 +71,29 @@ std::string Explain(const mu::ParserError& error) {
 
 }  // namespace
 
-struct Formula::Machine {
-  std::mutex mutex;
+struct Formula::Parsed {
   mu::Parser parser;
-  std::vector<double>
-      operands;  // One for each path; the parser points at them.
+  // One for each path. The bytecode names an operand by its address here.
+  std::vector<double> variables;
 };
 
 Formula::Formula(const Field& text)
     : text_(text.Name()),
       key_(text.key()),
-      machine_(std::make_shared<Machine>()) {
+      parsed_(std::make_shared<Parsed>()) {
   try {
-    DefineLanguage(machine_->parser);
+    DefineLanguage(parsed_->parser);
     const std::string translated = Translate();
-    machine_->operands.resize(paths_.size());
+    parsed_->variables.resize(paths_.size());
     for (size_t i = 0; i < paths_.size(); ++i) {
-      machine_->parser.DefineVar(fmt::format("_p{}", i),
-                                 &machine_->operands[i]);
+      parsed_->parser.DefineVar(fmt::format("_p{}", i), &parsed_->variables[i]);
     }
-    machine_->parser.SetExpr(translated);
-    machine_->parser.Eval();
+    parsed_->parser.SetExpr(translated);
+    parsed_->parser.Eval();
   } catch (const mu::ParserError& error) {
     Fail(Explain(error));
   }
-  if (machine_->parser.GetNumResults() != 1) {
+  if (parsed_->parser.GetNumResults() != 1) {
     Fail("gives several values; join conditions with &&");
   }
 }
@@ -111,7 +111,7 @@ std::string Formula::Translate() {
         translated += fmt::format(" _p{} ", paths_.size());
         paths_.push_back(inner);
       } else {
-        machine_->parser.DefineConst(fmt::format("_s{}", i), CodeOf(inner));
+        parsed_->parser.DefineConst(fmt::format("_s{}", i), CodeOf(inner));
         translated += fmt::format(" _s{} ", i);
       }
       i = end;
@@ -134,20 +134,41 @@ double Formula::Operand(const std::string& path, const Json& value) const {
   Fail(fmt::format("needs a number, but {{{}}} may be {}", path, Quote(value)));
 }
 
-std::optional<double> Formula::Evaluate(const Json& config) const {
-  const std::scoped_lock lock(machine_->mutex);
+std::optional<Evaluation> Formula::Run(const Json& config) const {
+  std::vector<double> operands(paths_.size());
   for (size_t i = 0; i < paths_.size(); ++i) {
     const Json* value = FindPath(config, paths_[i]);
     if (value == nullptr || value->is_null()) return std::nullopt;
-    machine_->operands[i] = Operand(paths_[i], *value);
+    operands[i] = Operand(paths_[i], *value);
   }
-  return machine_->parser.Eval();
+  return EvaluateBytecode(parsed_->parser.GetByteCode(),
+                          parsed_->variables.data(), operands);
+}
+
+std::optional<double> Formula::Evaluate(const Json& config) const {
+  const std::optional<Evaluation> result = Run(config);
+  if (!result) return std::nullopt;
+  return result->value;
+}
+
+double Formula::Violation(const Json& config) const {
+  using Limits = std::numeric_limits<double>;
+  const std::optional<Evaluation> result = Run(config);
+  if (!result) return 0;
+  if (std::isnan(result->value)) return Limits::max();
+  if (result->value != 0) return 0;
+  if (std::isnan(result->shortfall)) return Limits::max();
+  return std::clamp(result->shortfall, Limits::min(), Limits::max());
 }
 
 Json Formula::Value(const Json& config) const {
-  const std::optional<double> exact = Evaluate(config);
-  if (!exact) return nullptr;
-  const double value = Tidy(*exact);
+  const std::optional<Evaluation> result = Run(config);
+  if (!result) return nullptr;
+  // A difference may have lost more digits than Tidy drops: 1 - 0.9999 has.
+  const double shorter = Tidy(result->value, 9);
+  const double value = std::abs(shorter - result->value) <= result->error
+                           ? shorter
+                           : Tidy(result->value);
   if (std::isfinite(value) && std::abs(value) >= 0x1p900) {
     Fail("gives a string, or a number beyond all use");
   }

@@ -9,8 +9,11 @@
 
 namespace tune::internal {
 
+struct Evaluation;
+
 // Arithmetic over a config's values, such as "{batch} * {length} <= 4096".
-// Comparisons give 1 or 0. Safe to copy, and to share between threads.
+// Comparisons give 1 or 0, and are not misled by rounding. Safe to copy, and to
+// share between threads.
 class Formula {
  public:
   // Throws InputError.
@@ -23,6 +26,10 @@ class Formula {
   // As Evaluate, for a config: a whole number is an integer, and nothing null.
   Json Value(const Json& config) const;
 
+  // As a constraint: 0 if it is met or names an absent value. Otherwise it is
+  // finite and above 0, and falls as the config comes nearer to meeting it.
+  double Violation(const Json& config) const;
+
   const std::string& text() const { return text_; }
   const Strings& paths() const { return paths_; }
 
@@ -30,16 +37,17 @@ class Formula {
   [[noreturn]] void Fail(const std::string& problem) const;
 
  private:
-  struct Machine;
+  struct Parsed;
 
   std::string Translate();
+  std::optional<Evaluation> Run(const Json& config) const;
   double Operand(const std::string& path, const Json& value) const;
 
   std::string text_;
   std::string key_;
   Strings paths_;
-  bool compares_ = false;  // It has == or !=, which take strings too.
-  std::shared_ptr<Machine> machine_;
+  bool compares_ = false;           // It has == or !=, which take strings too.
+  std::shared_ptr<Parsed> parsed_;  // Only the constructor changes it.
 };
 
 }  // namespace tune::internal

@@ -94,5 +94,75 @@ TEST(FormulaTest, DeriveFollowsAChangedConfigAndKeepsTheRest) {
             Parse(R"({"batch":20, "lr":7, "steps":48, "own":2})"));
 }
 
+bool Holds(const std::string& constraint, const Json& config = Json::object()) {
+  const Json text = constraint;
+  return Formula(Field(text)).Violation(config) == 0;
+}
+
+TEST(FormulaTest, DecimalsCompareAsTheyAreWrittenAtAnyScale) {
+  for (const int exponent : {-200, -20, -9, -1, 0, 9, 21, 200}) {
+    const auto number = [&](int digits) {
+      return std::stod(std::to_string(digits) + "e" + std::to_string(exponent));
+    };
+    for (const int a : {1, 2, 7, 9999}) {
+      for (const int b : {1, 2, 6}) {
+        for (const int over : {-1, 0, 1}) {
+          const Json config = {
+              {"a", number(a)}, {"b", number(b)}, {"c", number(a + b - over)}};
+          for (const auto& [sign, expected] :
+               std::map<std::string, bool>{{"<", over < 0},
+                                           {"<=", over <= 0},
+                                           {"==", over == 0},
+                                           {"!=", over != 0},
+                                           {">=", over >= 0},
+                                           {">", over > 0}}) {
+            EXPECT_EQ(Holds("{a} + {b} " + sign + " {c}", config), expected)
+                << sign << config;
+            EXPECT_EQ(Holds("{b} " + sign + " {c} - {a}", config), expected)
+                << sign << config;
+            EXPECT_EQ(Holds("{a} + {b} - {c} " + sign + " 0", config), expected)
+                << sign << config;
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(FormulaTest, RoundingMisleadsNoOperationAndHidesNoTrueDifference) {
+  for (const char* text : {"0.1 * 3 == 0.3",
+                           "0.3 / 0.1 == 3",
+                           "0.3 % 0.1 == 0",
+                           "0.35 % 0.1 == 0.05",
+                           "0.1^2 == 0.01",
+                           "1/3 + 1/3 + 1/3 == 1",
+                           "sqrt(1 - 0.9 - 0.1) == 0",
+                           "sqrt(2)^2 <= 2",
+                           "-(0.1 + 0.2) >= -0.3",
+                           "floor((1 - 0.9999) * 10000) == 1",
+                           "round(1.005 * 100) == 101",
+                           "max(0.1 + 0.2, 0) <= 0.3",
+                           "(0.1 + 0.2 > 0.3 ? 5 : 1 < 2 ? 6 : 7) == 6",
+                           "1e15 + 1 > 1e15",
+                           "1e15 % 7 == 6",
+                           "1e-300 > 0",
+                           "1.000000000001 > 1",
+                           "1/0 >= 1/0",
+                           "1/0 > 1e308",
+                           "0/0 != 0/0"}) {
+    EXPECT_TRUE(Holds(text)) << text;
+  }
+}
+
+TEST(FormulaTest, ADerivedValueCarriesNoRoundingIntoAConstraint) {
+  const Space space = SpaceOf(R"({"a": 0.9999, "rest": {"expr": "1 - {a}"},
+      "none": {"expr": "1 - 0.9 - 0.1"}, "third": {"expr": "1 / 3"}})",
+                              R"(["3 * {third} == 1"])");
+  const Json config = Sample(space, 0);
+  EXPECT_EQ(config["rest"], 0.0001);
+  EXPECT_EQ(config["none"], 0);
+  EXPECT_TRUE(Admits(space, config));
+}
+
 }  // namespace
 }  // namespace tune::internal
