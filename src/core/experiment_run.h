@@ -37,6 +37,10 @@ class ExperimentRun {
   // For each entry that the record holds, before Begin.
   void Replay(const Entry& entry) { journal_.Replay(entry); }
   void Announce(Announcement announcement);
+  // Before Begin, as the trials of earlier runs bear on how many remain.
+  void set_trial_count(std::optional<int64_t> count) {
+    rules_.trial_count = count;
+  }
 
   // `elapsed_s` is the time that earlier runs took.
   void Begin(double now, double elapsed_s, bool retry_failed);

@@ -78,15 +78,20 @@ void Driver::Resume(const Json& fingerprints) {
   // Another head may have had the folder since it was checked.
   RefuseChanges(reader.Note("settings"), experiment_.spec);
   std::vector<Fact>& facts = run_.outbox().searcher_facts;
+  std::vector<ConfigPtr> first_configs;
   reader.ReadEntries(
       0, reader.LastId(), RecordReader::Entries::kAll,
       [&](int64_t /*id*/, Entry&& entry) {
         constexpr size_t kBatch = 1024;
         run_.Replay(entry);
+        if (const auto* created = std::get_if<TrialCreated>(&entry))
+          first_configs.push_back(created->config);
         if (facts.size() < kBatch) return;
         search_.Observe(std::exchange(facts, {}));
         search_.AwaitRoom([&] { return setting_.signals.count() == 0; });
       });
+  run_.set_trial_count(
+      search_.ResumeAfter(first_configs, run_.rules().trial_count));
   uuid_ = reader.Note("uuid");
   if (Json live = reader.Note("live"); live.is_object())
     elapsed_before_s_ = live["elapsed_s"];

@@ -8,9 +8,10 @@ namespace tune::internal {
 
 SearchRunner::SearchRunner(CheckedExperiment& checked,
                            std::function<void(Answer)> deliver)
-    : plan_(checked.spec.plan),
+    : plan_(*checked.spec.plan),
       searcher_(std::move(checked.spec.searcher)),
       probe_line_(checked.request_probe),
+      may_be_slow_(searcher_ || probe_line_ || plan_.has_narrow_cells()),
       deliver_(std::move(deliver)) {}
 
 void SearchRunner::Observe(std::vector<Fact> facts) {
@@ -44,7 +45,7 @@ void SearchRunner::AwaitRoom(const std::function<bool()>& patient) {
 }
 
 std::optional<SearchRunner::Answer> SearchRunner::Ask(TrialId trial) {
-  if (searcher_ == nullptr && !probe_line_) return Propose(trial);
+  if (!may_be_slow_) return Propose(trial);
   thread_.Post([this, trial] {
     if (!abandoned_ && error_.empty()) deliver_(Propose(trial));
   });
@@ -54,7 +55,7 @@ std::optional<SearchRunner::Answer> SearchRunner::Ask(TrialId trial) {
 SearchRunner::Answer SearchRunner::Propose(TrialId trial) try {
   auto created =
       CallUserCode(searcher_ ? "the searcher" : "drawing a config",
-                   [&] { return plan_->Create(trial, searcher_.get()); });
+                   [&] { return plan_.Create(trial, searcher_.get()); });
   if (created) {
     // As a resumed run will read it back.
     created->config =

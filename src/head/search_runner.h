@@ -15,9 +15,9 @@
 
 namespace tune::internal {
 
-// Makes an experiment's new trials. Whatever may be slow, a searcher or a
-// trainable that computes its request, runs on a thread of its own. Owned by
-// the Driver; its methods are for the head's thread.
+// Makes an experiment's new trials. Whatever may be slow, a searcher, a narrow
+// constraint or a trainable that computes its request, runs on a thread of its
+// own. Owned by the Driver; its methods are for the head's thread.
 class SearchRunner {
  public:
   struct Answer {
@@ -28,6 +28,12 @@ class SearchRunner {
   // Takes the experiment's searcher. `deliver` is called on that thread.
   SearchRunner(CheckedExperiment& checked, std::function<void(Answer)> deliver);
   ~SearchRunner() { abandoned_ = true; }
+
+  // Before the first Ask; see Plan::ResumeAfter.
+  std::optional<int64_t> ResumeAfter(const std::vector<ConfigPtr>& trials,
+                                     std::optional<int64_t> trial_count) {
+    return plan_.ResumeAfter(trials, trial_count);
+  }
 
   bool observes() const { return searcher_ != nullptr; }
   void Observe(std::vector<Fact> facts);
@@ -46,9 +52,10 @@ class SearchRunner {
   Answer Propose(TrialId trial);
   PlacementGroup ComputeRequest(const TrialCreated& trial);
 
-  std::shared_ptr<const Plan> plan_;
+  Plan plan_;
   std::unique_ptr<Searcher> searcher_;
   std::optional<ProgramLine> probe_line_;
+  const bool may_be_slow_;
   std::unique_ptr<Probe> probe_;
   std::function<void(Answer)> deliver_;
   std::string error_;

@@ -1,6 +1,9 @@
 #include "search/domain.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "search/feasible.h"
 
 namespace tune::internal {
 
@@ -45,27 +48,64 @@ bool Domain::MeetsConstraints(const Point& point) const {
 bool Domain::Accepts(const Point& point) const {
   if (!IsUntried(point)) return false;
   const Json config = encoding_->Decode(point, seed_);
+  if (!Admits(encoding_->space(), config)) return false;
   const auto encoded = encoding_->Encode(config);
-  return (!encoded || IsUntried(encoded->point)) &&
-         Admits(encoding_->space(), config);
+  return !encoded || IsUntried(encoded->point);
 }
 
-std::optional<Point> Domain::FindAny(Random& random) const {
-  constexpr int kDrawsBeforeListing = 100;
+std::optional<Point> Domain::FindAny(
+    Random& random, const std::function<bool()>& is_narrow) const {
+  constexpr int kFirstDraws = 100;
   constexpr int kMostDraws = 200'000;
+  constexpr double kQuickToList = 2000;
+  if (auto point = FindByDrawing(kFirstDraws, random)) return point;
+
   // Listing passes each tried point, which is cheap, and each that is ruled
-  // out.
+  // out. Those lie in long runs, so in a large space drawing is far quicker.
   int64_t budget = 1'000'000;
-  const bool has_real_axis = std::ranges::count(axes(), 0, &Axis::size) > 0;
-  for (int draw = 1; draw <= kMostDraws; ++draw) {
+  const bool constrained = !encoding_->space().constraints.empty();
+  const bool lists_first = !constrained || CountCombinations() <= kQuickToList;
+  Point listed(axes().size(), kInactive);
+  if (lists_first) {
+    if (Enumerate(listed, 0, random, budget)) return listed;
+    const bool has_real_axis = std::ranges::count(axes(), 0, &Axis::size) > 0;
+    if (budget > 0 && !(has_real_axis && constrained)) return std::nullopt;
+  }
+  if (auto point = constrained && is_narrow()
+                       ? FindInNarrowRegion(random)
+                       : FindByDrawing(kMostDraws, random))
+    return point;
+  if (!lists_first && Enumerate(listed, 0, random, budget)) return listed;
+  return std::nullopt;
+}
+
+std::optional<Point> Domain::FindByDrawing(int draws, Random& random) const {
+  for (int i = 0; i < draws; ++i) {
     Point point = Draw(random);
     if (Accepts(point)) return point;
-    if (draw != kDrawsBeforeListing) continue;
-    if (Enumerate(point, 0, random, budget)) return point;
-    const bool constrained = !encoding_->space().constraints.empty();
-    if (budget > 0 && !(has_real_axis && constrained)) break;
   }
   return std::nullopt;
+}
+
+std::optional<Point> Domain::FindInNarrowRegion(Random& random) const {
+  constexpr int kMostRepeats = 100;
+  const FeasibleRegion region(*encoding_, cell_);
+  for (int i = 0; i < kMostRepeats; ++i) {
+    const std::optional<Json> config = region.Draw(random.Next());
+    if (!config) break;
+    auto encoded = encoding_->Encode(*config);
+    if (encoded && Accepts(encoded->point)) return std::move(encoded->point);
+  }
+  return std::nullopt;
+}
+
+double Domain::CountCombinations() const {
+  double count = 1;
+  for (size_t i = 0; i < axes().size(); ++i) {
+    if (!IsActive(fixed_[i]) && axes()[i].size > 0)
+      count *= static_cast<double>(axes()[i].size);
+  }
+  return count;
 }
 
 // Tries every value from `axis` on, but a single draw of a continuous one.

@@ -2,6 +2,7 @@
 #define TUNE_SEARCH_DOMAIN_H_
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -41,11 +42,17 @@ class Domain {
 
   bool Accepts(const Point& point) const;
 
-  // Any acceptable point. Nothing if there is none, or in a continuous space,
-  // none that many draws find.
-  std::optional<Point> FindAny(Random& random) const;
+  // Any acceptable point. Nothing if there is none, or in a large space, none
+  // that many tries find. `is_narrow` says whether plain draws miss the
+  // constraints in this cell, and is asked only once some have.
+  std::optional<Point> FindAny(Random& random,
+                               const std::function<bool()>& is_narrow) const;
 
  private:
+  std::optional<Point> FindByDrawing(int draws, Random& random) const;
+  std::optional<Point> FindInNarrowRegion(Random& random) const;
+  // No fewer than the combinations of the free axes that have a size.
+  double CountCombinations() const;
   bool Enumerate(Point& point, size_t axis, Random& random,
                  int64_t& budget) const;
 

@@ -78,15 +78,19 @@ std::optional<Encoding::Encoded> Encoding::Encode(const Json& config) const {
   return encoded;
 }
 
-Json Encoding::Decode(const Point& point, uint64_t seed) const {
+Json Encoding::Decode(const Point& point, uint64_t seed, int64_t cell,
+                      const Json* fixed) const {
   return Assemble(
-      *space_, seed, [&](const Space& node) -> std::optional<double> {
+      *space_, seed,
+      [&](const Space& node) -> std::optional<double> {
         const auto found = axis_of_.find(&node);
         if (found == axis_of_.end()) return std::nullopt;
         const double coordinate = point[found->second];
+        if (!IsActive(coordinate)) return std::nullopt;
         if (node.number) return node.number->FromUnit(coordinate);
         return static_cast<double>(axes_[found->second].IndexOf(coordinate));
-      });
+      },
+      cell, fixed);
 }
 
 }  // namespace tune::internal

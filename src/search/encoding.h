@@ -72,8 +72,10 @@ class Encoding {
   // Nothing for a config with an option that the space does not list.
   std::optional<Encoded> Encode(const Json& config) const;
 
-  // `seed` is for the sampling functions.
-  Json Decode(const Point& point, uint64_t seed) const;
+  // `seed` is for the sampling functions. A grid without a coordinate follows
+  // `cell`, and the values of `fixed` override all, as in Assemble.
+  Json Decode(const Point& point, uint64_t seed, int64_t cell = 0,
+              const Json* fixed = nullptr) const;
 
  private:
   void AddAxes(const Space& node, Axis condition);

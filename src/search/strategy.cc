@@ -1,7 +1,10 @@
 #include "search/strategy.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
+
+#include "search/feasible.h"
 
 namespace tune::internal {
 namespace {
@@ -27,7 +30,8 @@ class StrategySearcher : public Searcher {
                         query.cell.value_or(query.trial) % cells_);
     auto point =
         strategy_->Suggest({history_, domain, query.trial / cells_}, random);
-    if (!point) point = domain.FindAny(random);
+    if (!point)
+      point = domain.FindAny(random, [&] { return IsNarrow(domain.cell()); });
     if (!point && MustRepeat(query, random)) point = domain.Draw(random);
     if (!point) return std::nullopt;
     return encoding_->Decode(*point, query.seed);
@@ -38,13 +42,23 @@ class StrategySearcher : public Searcher {
   bool MustRepeat(const Query& query, Random& random) const {
     return encoding_->has_functions() ||
            (cells_ > 1 && Domain(*encoding_, history_, query.seed, std::nullopt)
-                              .FindAny(random));
+                              .FindAny(random, [] { return false; }));
+  }
+
+  bool IsNarrow(int64_t cell) const {
+    const auto [known, is_new] = narrow_cells_.try_emplace(cell);
+    if (is_new) {
+      known->second = FeasibleRegion(*encoding_, cell).Measure() ==
+                      FeasibleRegion::Extent::kNarrow;
+    }
+    return known->second;
   }
 
   std::shared_ptr<const Encoding> encoding_;
   std::unique_ptr<SearchStrategy> strategy_;
   History history_;
   int64_t cells_;
+  mutable std::map<int64_t, bool> narrow_cells_;  // A cache.
 };
 
 }  // namespace

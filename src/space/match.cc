@@ -1,6 +1,7 @@
 #include "space/match.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tune::internal {
 namespace {
@@ -14,6 +15,10 @@ enum class Fit {
   kPossible,  // It is computed, so it might be anything.
   kExact,
 };
+
+bool IsNan(const Json& value) {
+  return value.is_number_float() && std::isnan(value.get<double>());
+}
 
 Fit FitOf(const Space& space, const Json& given, const Json* config);
 
@@ -34,7 +39,9 @@ Fit FitOfParts(const Space& space, const Json& given, const Json* config) {
 
 Fit FitOf(const Space& space, const Json& given, const Json* config) {
   if (space.kind == Kind::kConstant) {
-    return space.constant == given ? Fit::kExact : Fit::kNone;
+    const bool same =
+        space.constant == given || (IsNan(space.constant) && IsNan(given));
+    return same ? Fit::kExact : Fit::kNone;
   }
   if (space.number) {
     if (!given.is_number()) return Fit::kNone;
@@ -110,6 +117,39 @@ const Space* BranchFor(const Space& space, const Json& given,
     best = std::max(best, fit);
   }
   return branch;
+}
+
+std::vector<const Space*> BranchesFor(const Space& space, const Json& given) {
+  std::vector<const Space*> possible;
+  std::vector<const Space*> loose;
+  for (const Space& option : space.children) {
+    const Fit fit = FitOf(option, given, nullptr);
+    if (fit != Fit::kNone)
+      (fit == Fit::kLoose ? loose : possible).push_back(&option);
+  }
+  return possible.empty() ? loose : possible;
+}
+
+bool HasValuesOf(const Space& space, const Json& config, const Json& point) {
+  if (space.picks_one()) {
+    if (const Space* option = BranchFor(space, point))
+      return HasValuesOf(*option, config, point);
+  }
+  if (space.formula) return true;
+  if (!space.has_shape_of(point)) {
+    // In JSON text, a number that is not finite is a string.
+    return config == point ||
+           (!config.is_number() && Dump(config) == Dump(point));
+  }
+  const Json absent;
+  for (size_t i = 0; i < space.children.size(); ++i) {
+    const Json* part = PartFor(space, i, &point);
+    const Json* value = PartFor(space, i, &config);
+    if (part != nullptr &&
+        !HasValuesOf(space.children[i], value ? *value : absent, *part))
+      return false;
+  }
+  return space.has_shape_of(config);
 }
 
 bool VisitValues(const Space& space, const Json& config,

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "space/space.h"
 
@@ -23,6 +24,14 @@ bool Matches(const Space& space, const Json& given);
 // matches none. With the whole config, formulas are told apart too.
 const Space* BranchFor(const Space& space, const Json& given,
                        const Json* config = nullptr);
+
+// Every option that could have given `given`, in order; if there is none, those
+// that it matches.
+std::vector<const Space*> BranchesFor(const Space& space, const Json& given);
+
+// Whether `config`, which may have been through JSON text, has all the values
+// that `point` fixes.
+bool HasValuesOf(const Space& space, const Json& config, const Json& point);
 
 // The inverse of Assemble: tells `visit` the number, or the option's index, at
 // each active node. False if `config` lacks a value or has an unlisted option.

@@ -1,7 +1,8 @@
 // Turns a space into configs.
 #include <algorithm>
-#include <cmath>
 #include <limits>
+#include <utility>
+#include <vector>
 
 #include "space/match.h"
 #include "space/space.h"
@@ -104,10 +105,10 @@ class Sampler {
   void FillOne(Slot slot, const Space& space, uint64_t seed, int64_t cell,
                Preset preset) {
     const Space* branch = space.children.data();
-    if (const auto picked = Pick(space)) {
-      branch += static_cast<size_t>(*picked);
-    } else if (preset.point != nullptr) {
+    if (preset.point != nullptr) {
       branch = BranchFor(space, *preset.point, whole_.point);
+    } else if (const auto picked = Pick(space)) {
+      branch += static_cast<size_t>(*picked);
     } else if (space.kind == Kind::kGrid) {
       branch = DescendGrid(space, cell);
       if (preset.proposal != nullptr && !Matches(*branch, *preset.proposal)) {
@@ -185,12 +186,57 @@ void VisitCell(const Space& space, int64_t cell,
   }
 }
 
+std::vector<int64_t> CellsOf(const Space& space, const Json& config,
+                             const Json* point) {
+  if (GridSize(space, point) == 1) return {0};
+  if (space.picks_one() && point != nullptr)
+    return CellsOf(*BranchFor(space, *point), config, point);
+  std::vector<int64_t> cells;
+  // Only the first 2^63 cells of a larger grid have numbers.
+  const auto add = [&](int64_t base, int64_t stride, int64_t inner) {
+    int64_t cell = 0;
+    if (!__builtin_mul_overflow(stride, inner, &cell) &&
+        !__builtin_add_overflow(base, cell, &cell))
+      cells.push_back(cell);
+  };
+  if (space.picks_one()) {
+    const Space* next = space.children.data();
+    int64_t first = 0;
+    for (const Space* option : BranchesFor(space, config)) {
+      for (; next != option; ++next) {
+        if (__builtin_add_overflow(first, GridSize(*next), &first))
+          return cells;
+      }
+      for (const int64_t inner : CellsOf(*option, config)) add(first, 1, inner);
+    }
+    return cells;
+  }
+  cells = {0};
+  int64_t stride = 1;
+  const Json absent;  // A formula whose operand is inactive leaves no key.
+  for (size_t i = 0; i < space.children.size(); ++i) {
+    const Json* value = PartFor(space, i, &config);
+    const Json* part = PartFor(space, i, point);
+    const std::vector<int64_t> inners =
+        CellsOf(space.children[i], value ? *value : absent, part);
+    for (const int64_t base : std::exchange(cells, {})) {
+      for (const int64_t inner : inners) add(base, stride, inner);
+    }
+    if (__builtin_mul_overflow(stride, GridSize(space.children[i], part),
+                               &stride))
+      stride = std::numeric_limits<int64_t>::max();
+  }
+  std::ranges::sort(cells);
+  return cells;
+}
+
 Json Sample(const Space& space, uint64_t seed, int64_t cell, Preset preset) {
   return Sampler().Run(space, seed, cell, preset);
 }
 
-Json Assemble(const Space& space, uint64_t seed, const Picker& picker) {
-  return Sampler(&picker).Run(space, seed, 0, {});
+Json Assemble(const Space& space, uint64_t seed, const Picker& picker,
+              int64_t cell, const Json* point) {
+  return Sampler(&picker).Run(space, seed, cell, {.point = point});
 }
 
 Json Derive(const Space& space, const Json& config) {
@@ -199,8 +245,7 @@ Json Derive(const Space& space, const Json& config) {
 
 bool Admits(const Space& space, const Json& config) {
   return std::ranges::all_of(space.constraints, [&](const Formula& constraint) {
-    const double verdict = constraint.Evaluate(config).value_or(1);
-    return verdict != 0 && !std::isnan(verdict);
+    return constraint.Violation(config) == 0;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "space/match.h"
 
@@ -65,6 +66,39 @@ void Describe(const Space& space, const std::string& path,
   }
 }
 
+void FindValuesOutside(const Space& space, const Json& value,
+                       const std::string& path, Strings& found) {
+  const auto add = [&](const std::string& range) {
+    found.push_back(fmt::format("{} = {} is outside its range in `config` ({})",
+                                path, Quote(value), range));
+  };
+  if (space.number) {
+    // The excluded end of a real range is as near to it as makes no difference.
+    const double number = value.is_number() ? value.get<double>() : NAN;
+    if (!space.number->Holds(number) &&
+        !space.number->Holds(std::nextafter(number, -HUGE_VAL)))
+      add(space.number->Describe());
+  } else if (space.picks_one()) {
+    if (const Space* option = BranchFor(space, value)) {
+      FindValuesOutside(*option, value, path, found);
+    } else {
+      add(DescribeParameters(space).front().range);
+    }
+  } else if (space.has_shape_of(value)) {
+    for (size_t i = 0; i < space.children.size(); ++i) {
+      if (const Json* part = PartFor(space, i, &value)) {
+        FindValuesOutside(space.children[i], *part,
+                          (path.empty() ? "" : path + "/") + KeyOf(space, i),
+                          found);
+      }
+    }
+  } else if (space.kind == Kind::kConstant && space.constant != value) {
+    add("always " + Quote(space.constant));
+  } else if (space.kind == Kind::kList) {
+    add("a list of " + Count(std::ssize(space.children), "value"));
+  }
+}
+
 }  // namespace
 
 bool HasRandomPart(const Space& space) {
@@ -93,6 +127,12 @@ void CheckPoint(const Space& space, const Field& point) {
     if (const auto part = point.Find(space.keys[i]))
       CheckPoint(space.children[i], *part);
   }
+}
+
+Strings DescribeValuesOutside(const Space& space, const Json& point) {
+  Strings found;
+  FindValuesOutside(space, point, "", found);
+  return found;
 }
 
 bool MayHave(const Space& space, std::string_view path) {

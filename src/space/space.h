@@ -74,6 +74,11 @@ int64_t GridSize(const Space& space, const Json* point = nullptr);
 void VisitCell(const Space& space, int64_t cell,
                const std::function<void(const Space&, size_t)>& visit);
 
+// The cells that `config` may have come from, in order, of the grid that
+// `point` leaves open. There are several only if a grid's options overlap.
+std::vector<int64_t> CellsOf(const Space& space, const Json& config,
+                             const Json* point = nullptr);
+
 // The config for one cell of the grid, in which the first key varies fastest.
 // Each parameter has its own random stream, so none shifts another's draw.
 Json Sample(const Space& space, uint64_t seed, int64_t cell = 0,
@@ -82,8 +87,10 @@ Json Sample(const Space& space, uint64_t seed, int64_t cell = 0,
 // Gives the value of a number, or the index of an option; nothing to draw it.
 using Picker = std::function<std::optional<double>(const Space&)>;
 
-// As Sample, with the values that `picker` gives, for grids too.
-Json Assemble(const Space& space, uint64_t seed, const Picker& picker);
+// As Sample, with the values that `picker` gives, for grids too. Those of
+// `point` come first.
+Json Assemble(const Space& space, uint64_t seed, const Picker& picker,
+              int64_t cell = 0, const Json* point = nullptr);
 
 // A whole config, with its formulas computed afresh.
 Json Derive(const Space& space, const Json& config);
@@ -97,6 +104,9 @@ bool HasRandomPart(const Space& space);
 
 // Refuses a point that names a key which the space lacks.
 void CheckPoint(const Space& space, const Field& point);
+
+// A sentence for each value of a checked point that the space would never give.
+Strings DescribeValuesOutside(const Space& space, const Json& point);
 
 // Whether some config of the space has a value at `path`.
 bool MayHave(const Space& space, std::string_view path);

@@ -144,3 +144,36 @@ def test_an_objective_that_is_never_reported_is_named(lab):
 def test_what_cannot_be_searched_is_refused_at_load(lab, change, message):
     assert message in lab.run(**{**SQUARE, **change}, expect=2).stderr
     assert not lab.dir.exists()
+
+
+def pairs(lab):
+    return " ".join(f"{config['a']}{config['b']}" for config in configs(lab))
+
+
+def test_a_point_that_a_rerun_adds_runs_once_even_if_no_sample_is_left(lab):
+    lab.run(**SQUARE, num_samples=3)
+    for _ in range(2):
+        lab.run(**SQUARE, num_samples=3, points_to_evaluate=[{"x": 0.125}])
+        assert configs(lab)[3:] == [{"x": 0.125}]
+
+
+def test_a_grid_runs_its_points_first_and_each_cell_once_across_kills(lab):
+    trainable = lab.script("""
+        trial = sys.argv[1]
+        if trial in "13" and first_time("reached" + trial):
+            hang()
+        tunectl.report({"loss": 0})
+    """)
+    trainable["command"].append("{tune.trial_id}")
+    grid = {"a": {"grid_search": [0, 1, 2]}, "b": {"grid_search": [0, 1]}}
+    settings = {"trainable": trainable, "config": grid, "max_pending_trials": 1}
+    points = [{"a": 1, "b": 0}]
+    for trial in (1, 3):
+        head = lab.start("--cpus", 1, **settings, points_to_evaluate=points)
+        head.until(lambda name=f"reached{trial}": lab.has(name))
+        head.kill()
+        points = [{"a": 2, "b": 1}, {"a": 0, "b": 0}]
+    lab.run("--cpus", 1)
+    order = pairs(lab).split()
+    assert order[:2] == ["10", "00"] and order.index("21") < order.index("11")
+    assert sorted(order) == ["00", "01", "10", "11", "20", "21"]

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "space/spaces.h"
@@ -112,6 +114,116 @@ TEST(PlanTest, AUsersSearcherIsAskedAgainUntilItMeetsTheConstraints) {
   const Proposes confused([](const Query&) { return Config(3); });
   EXPECT_THAT([&] { plan.Create(0, &confused); },
               testing::ThrowsMessage<Error>(HasSubstr("no object")));
+}
+
+constexpr const char* kTwoByTwo =
+    R"({"a": {"grid_search": [0, 1]}, "b": {"grid_search": [0, 1]}})";
+
+TEST(PlanTest, APointInAGridRunsFirstAndEachCellOnce) {
+  const Plan one = PlanOf(kTwoByTwo, R"([{"a": 1, "b": 1}])");
+  EXPECT_EQ(CellsOf(one, 1), "1,1 0,0 1,0 0,1");
+  EXPECT_EQ(CellsOf(one, 2), "1,1 0,0 1,0 0,1");
+  EXPECT_EQ(CellsOf(one, 3), "1,1 0,0 1,0 0,1 0,0 1,0 0,1 1,1");
+  EXPECT_EQ(CellsOf(PlanOf(kTwoByTwo, R"([{"a": 1}, {"b": 1}])"), 2),
+            "1,0 1,1 0,1 0,0");
+  EXPECT_EQ(CellsOf(PlanOf(kTwoByTwo, R"([{"a": 5, "b": 0}])"), 1),
+            "5,0 0,0 1,0 0,1 1,1");
+}
+
+TEST(PlanTest, APointThatFixesNoGridKeyIsASampleOfItsOwn) {
+  const Plan plan = PlanOf(kTwoByThree, R"([{"x": 0.5}])");
+  EXPECT_EQ(plan.TrialCount(1), 6);
+  EXPECT_EQ(plan.TrialCount(2), 12);
+}
+
+// Resumes after `trials`, and creates the rest or `most` more.
+std::vector<ConfigPtr> Continue(Plan plan, int64_t samples,
+                                std::vector<ConfigPtr> trials = {},
+                                int most = 1000) {
+  const auto count = plan.ResumeAfter(trials, plan.TrialCount(samples));
+  while (most-- > 0 && std::ssize(trials) < count) {
+    trials.push_back(std::make_shared<const Config>(
+        Parse(Dump(*plan.Create(std::ssize(trials), nullptr)->config))));
+  }
+  return trials;
+}
+
+std::string Show(const std::vector<ConfigPtr>& trials) {
+  Strings texts;
+  for (const ConfigPtr& config : trials) {
+    Strings values;
+    for (const Json& value : *config) values.push_back(Dump(value));
+    texts.push_back(Join(values, ","));
+  }
+  return Join(texts, " ");
+}
+
+TEST(PlanTest, APointAddedOnARerunComesNextEvenIfNoSampleIsLeft) {
+  constexpr const char* kLine = R"({"x": {"uniform": [0, 1]}})";
+  const auto before = Continue(PlanOf(kLine), 3);
+  const Plan plan = PlanOf(kLine, R"([{"x": 0.125}])");
+  for (const int samples : {3, 5}) {
+    const auto after = Continue(plan, samples, before);
+    ASSERT_EQ(after.size(), std::max(4, samples));
+    EXPECT_EQ(after[3]->at("x"), 0.125);
+    EXPECT_EQ(Continue(plan, samples, after).size(), after.size());
+  }
+}
+
+TEST(PlanTest, AGridWhoseCellsChangedRunsEachThatIsLeftOnce) {
+  const auto before =
+      Continue(PlanOf(kTwoByTwo, "[]", R"(["{a} <= {b}"])"), 1, {}, 2);
+  ASSERT_EQ(Show(before), "0,0 0,1");
+  EXPECT_EQ(Show(Continue(PlanOf(kTwoByTwo), 1, before)), "0,0 0,1 1,0 1,1");
+  EXPECT_EQ(Show(Continue(PlanOf(kTwoByTwo, "[]", R"(["{a} + {b} > 0"])"), 1,
+                          before)),
+            "0,0 0,1 1,0 1,1");
+  EXPECT_EQ(Show(Continue(
+                PlanOf(kTwoByTwo, R"([{"a": 1, "b": 1}, {"a": 0, "b": 1}])"), 2,
+                before)),
+            "0,0 0,1 1,1 1,0");
+}
+
+TEST(PlanTest, ResumingAfterEveryTrialChangesNothing) {
+  // Cells that no config tells apart, and values that the record spells out.
+  Json config =
+      Parse(R"({"a": {"grid_search": [1, 1, 2]}, "c": {"choice": [0, 1]},
+      "b": {"grid_search": [{"uniform": [0, 2]}, {"uniform": [1, 3]},
+          {"g": {"grid_search": [7, {"expr": "{a} + 6"}]}}]}})");
+  config["d"]["grid_search"] = {INFINITY, NAN};
+  const auto space =
+      std::make_shared<const Space>(Space::Read(Field(config), {}));
+  const auto before = Continue(Plan(space, {}, 1), 1, {}, 5);
+  for (const char* points :
+       {"[]", R"([{"a": 2}, {}, {"c": 1}, {"a": 9, "b": 0.5}, {"a": 2}])"}) {
+    const Plan plan(space, Parse(points), 1);
+    for (const auto& earlier : {std::vector<ConfigPtr>(), before}) {
+      const int64_t samples = std::ssize(Parse(points)) + 2;
+      const auto unbroken = Continue(plan, samples, earlier);
+      for (size_t size = earlier.size(); size <= unbroken.size(); ++size) {
+        const std::vector<ConfigPtr> kept(unbroken.begin(),
+                                          unbroken.begin() + size);
+        Plan resumed = plan;
+        ASSERT_EQ(resumed.ResumeAfter(kept, plan.TrialCount(samples)),
+                  std::ssize(unbroken))
+            << points << size;
+        if (size == unbroken.size()) break;
+        ASSERT_EQ(Dump(*resumed.Create(size, nullptr)->config),
+                  Dump(*unbroken[size]));
+      }
+    }
+  }
+}
+
+TEST(PlanTest, APointOutsideItsRangeIsNamed) {
+  EXPECT_THAT(
+      WarnAboutPoints(Parse(R"([{"a": 1, "x": 1}, {"x": 7}, {"b": 5}])"),
+                      SpaceOf(kTwoByThree)),
+      testing::ElementsAre(
+          HasSubstr("points_to_evaluate/1: x = 7 is outside its range in "
+                    "`config` (0 <= x < 1)"),
+          HasSubstr(
+              "b = 5 is outside its range in `config` (each of 10, 20, 30)")));
 }
 
 }  // namespace
