@@ -51,20 +51,22 @@ class TimeVaryingKernel : public Kernel {
 
 // Moves values that are out of all proportion, as a penalty of 1e10 is, to the
 // nearest end of the others, whose differences they would otherwise flatten.
-void ClampOutliers(Eigen::Ref<Vector> values) {
-  constexpr double kMostDeviations = 1e4;
-  const auto median = [](Vector all) {
-    std::nth_element(all.begin(), all.begin() + all.size() / 2, all.end());
-    return all[all.size() / 2];
-  };
-  const double centre = median(values);
-  const double reach =
-      kMostDeviations * median((values.array() - centre).abs().matrix());
-  if (reach == 0) return;
-  double low = centre;
-  double high = centre;
+// They are a minority, beyond a gap that dwarfs the size of all the rest.
+void ClampOutliers(Vector& values) {
+  constexpr double kGapRatio = 1e4;
+  std::vector<double> sizes(values.begin(), values.end());
+  for (double& size : sizes) size = std::abs(size);
+  std::ranges::sort(sizes);
+  const auto gap =
+      std::adjacent_find(sizes.begin() + std::ssize(sizes) / 2, sizes.end(),
+                         [](double below, double above) {
+                           return below > 0 && above > kGapRatio * below;
+                         });
+  if (gap == sizes.end()) return;
+  double low = *gap;
+  double high = -*gap;
   for (const double value : values) {
-    if (std::abs(value - centre) > reach) continue;
+    if (std::abs(value) > *gap) continue;
     low = std::min(low, value);
     high = std::max(high, value);
   }
