@@ -194,8 +194,24 @@ Space ReadSpace(const Field& root, const Experiment& experiment,
   return space;
 }
 
+// The items of a choice, for one, gain no key from the scheduler.
+void WarnAboutAbsentMutations(const SchedulerChoice& choice,
+                              const Experiment& experiment, Spec& spec) {
+  if (choice.replays) return;
+  const Space mutated =
+      Space::Read(Field(choice.initial_space, "config"), experiment.functions);
+  for (const ParameterInfo& parameter : DescribeParameters(mutated)) {
+    if (MayHave(*spec.space, parameter.path)) continue;
+    spec.warnings.push_back(fmt::format(
+        "the scheduler is to change {}, but no config of `config` has it",
+        Quote(parameter.path)));
+  }
+}
+
 void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
   std::vector<Json> points = ReadPoints(root, *spec.space);
+  for (std::string& warning : WarnAboutPoints(points, *spec.space))
+    spec.warnings.push_back(std::move(warning));
   std::optional<int64_t> samples = std::max<int64_t>(1, std::ssize(points));
   if (const auto given = root.Find("num_samples")) {
     samples = ReadNumSamples(*given, points.size());
@@ -286,6 +302,7 @@ Spec ReadSpec(const Experiment& experiment,
   if (choice.limit) spec.rules.stop.push_back(*choice.limit);
   *space = ReadSpace(root, experiment, choice);
   spec.space = space;
+  WarnAboutAbsentMutations(choice, experiment, spec);
   ReadPlan(root, choice, spec);
   spec.searcher = ChooseSearcher(experiment, choice, spec);
   for (const auto& [name, factory] : experiment.stoppers) {

@@ -201,3 +201,34 @@ def test_resource_changing_may_restart_a_trial_that_cannot_save(lab):
     )
     assert lab.trials()[0]["attempts"] == 2
     assert [row["training_iteration"] for row in lab.results()] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("kind", ["pbt", "pb2"])
+def test_mutations_follow_paths_and_keep_to_a_conditional_space(lab, kind):
+    adam = {"kind": "adam", "lr": {"uniform": [0, 1]}}
+    sgd = {"kind": "sgd", "lr": {"uniform": [2, 3]}, "momentum": {"uniform": [0, 1]}}
+    ranges = {"opt/lr": {"uniform": [0, 3]}, "opt/absent": {"uniform": [0, 1]}}
+    scheduler = {"type": kind, "perturbation_interval": 1, "synch": True}
+    if kind == "pbt":
+        scheduler["hyperparam_mutations"] = {**ranges, "opt/kind": ["adam", "sgd"]}
+    else:
+        scheduler["hyperparam_bounds"] = ranges
+    done = lab.run(
+        **counter(rate={"uniform": [0, 1]}, opt={"choice": [adam, sgd]}),
+        metric="sum",
+        mode="max",
+        seed=1,
+        num_samples=4,
+        stop={"training_iteration": 10},
+        scheduler=scheduler,
+    )
+    assert '"opt/absent", but no config' in done.stderr
+    copies = lab.read("lineage")
+    for copy in copies:
+        assert copy["config"].keys() == {"rate", "opt"}
+        opt = copy["config"]["opt"]
+        option = adam if opt["kind"] == "adam" else sgd
+        low, high = option["lr"]["uniform"]
+        assert opt.keys() == option.keys() and low <= opt["lr"] < high
+    changed = "kind" if kind == "pbt" else "lr"
+    assert any(c["config"]["opt"][changed] != c["donor_config"]["opt"][changed] for c in copies)

@@ -177,3 +177,9 @@ def test_a_grid_runs_its_points_first_and_each_cell_once_across_kills(lab):
     order = pairs(lab).split()
     assert order[:2] == ["10", "00"] and order.index("21") < order.index("11")
     assert sorted(order) == ["00", "01", "10", "11", "20", "21"]
+
+
+def test_a_point_outside_its_range_runs_with_a_warning(lab):
+    done = lab.run("--quiet", **SQUARE, points_to_evaluate=[{"x": 7}])
+    assert "x = 7 is outside its range" in done.stderr
+    assert configs(lab) == [{"x": 7}]
