@@ -1,6 +1,7 @@
 #ifndef TUNE_SCHEDULE_INTERVAL_INDEX_H_
 #define TUNE_SCHEDULE_INTERVAL_INDEX_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>

@@ -62,8 +62,10 @@ class Plan {
 
   void AddPass(const Json* point);
   void TakeCellsOfPoints();
+  // Where in the pass of `point`, or of the grid, a config may belong.
   std::vector<int64_t> PositionsOf(const Pass& pass, const Config& config,
                                    const Json* point) const;
+  // Counts a config towards its cell in the grid's pass, if it has one.
   void TallyCell(const Config& config, Tally& tally) const;
   void SetTakenSlots(const std::set<int64_t>& of_points, const Tally& tally);
   int64_t CountTrialsBefore(int64_t slot) const;
