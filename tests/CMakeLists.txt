@@ -16,6 +16,7 @@ endfunction()
 
 tune_test(json tune_json)
 tune_test(os tune_os)
+tune_test(log tune_log)
 tune_test(net tune_net)
 tune_test(trial tune_trial tune_os)
 tune_test(record tune_record)

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "launch/allocation.h"
+#include "log/log.h"
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/machine.h"
@@ -41,11 +42,43 @@ Path DefaultWorkDir(std::string name) {
          ("worker-" + name);
 }
 
-void LogLine(const std::string& text) {
-  const std::string line = fmt::format(
-      "{:%F %T} {}\n", fmt::localtime(std::time(nullptr)), Printable(text));
-  std::fputs(line.c_str(), stderr);
-}
+// The daemon's log, and the few lines that it shows on standard error even
+// without --verbose.
+class DaemonLog {
+ public:
+  DaemonLog(const Path& dir, const DaemonOptions& options)
+      : verbose_(options.verbosity > 0),
+        log_({.file = dir / "worker.log",
+              .name = options.name,
+              .options = {options.verbosity}},
+             screen_) {}
+
+  void Say(LogLevel level, const std::string& text) {
+    log_.Write(level, text);
+    if (!verbose_)
+      screen_.Say(fmt::format("{:%F %T} {}", fmt::localtime(std::time(nullptr)),
+                              Printable(text)));
+  }
+
+  // For an error that ends the daemon, which its caller shows.
+  [[noreturn]] void Fail(const std::string& error) {
+    log_.Write(LogLevel::kError, error);
+    throw Error(error);
+  }
+
+  Worker::Logger ForWorker() {
+    return {
+        [this](LogLevel level, const std::string& text) { Say(level, text); },
+        [this](LogLevel level, const std::string& text) {
+          log_.Write(level, text);
+        }};
+  }
+
+ private:
+  bool verbose_;
+  Screen screen_;
+  Log log_;
+};
 
 // Tells a head that this is the same worker, started again.
 std::string IdentityIn(const Path& dir) {
@@ -58,14 +91,16 @@ std::string IdentityIn(const Path& dir) {
 
 // With `terms`, it serves one run only.
 void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
-           const SignalCounter& signals, const std::optional<JobTerms>& terms) {
+           const SignalCounter& signals, const std::optional<JobTerms>& terms,
+           DaemonLog& log) {
   const TrialRuntime runtime(options.offer.gpus);
   Cache inputs(dir / "inputs", kInputBudget);
   Cache checkpoints(dir / "checkpoints", kCheckpointBudget);
   EventLoop loop;
-  LogLine(fmt::format("worker {} offers {} to {}", options.name,
-                      Describe(options.offer.resources),
-                      options.cluster.address));
+  log.Say(
+      LogLevel::kInfo,
+      fmt::format("worker {} offers {} to {}", options.name,
+                  Describe(options.offer.resources), options.cluster.address));
 
   const auto must_drain = [&] {
     return signals.count() > 0 ||
@@ -77,7 +112,8 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     RemoteTransport transport(
         options.cluster, hello.session(),
         {dir / "session", inputs, checkpoints, keeper_lock.get()});
-    Worker worker(loop, runtime, transport, options.cluster, hello, LogLine);
+    Worker worker(loop, runtime, transport, options.cluster, hello,
+                  log.ForWorker());
     if (terms && terms->signals_trials) worker.CountFailuresAtDrainAsLost();
     const double give_up_at = SteadyTime() + 2 * options.cluster.timeout_s;
     EventLoop::Subscription timer;
@@ -92,16 +128,16 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     watch_signals();
     const Worker::Ending ending = worker.Run();
     if (ending.kind == Worker::Ending::Kind::kRefused) {
-      throw Error(fmt::format("cannot join the head at {}: {}",
-                              options.cluster.address, ending.reason));
+      log.Fail(fmt::format("cannot join the head at {}: {}",
+                           options.cluster.address, ending.reason));
     }
     if (ending.kind == Worker::Ending::Kind::kDrained) break;
-    LogLine(ending.reason);
+    log.Say(LogLevel::kInfo, ending.reason);
     if (terms) return;
     pause_s = ending.pause_s;
   }
-  LogLine("drained");
-  if (!must_drain()) throw Error("this worker's disk is full");
+  log.Say(LogLevel::kInfo, "drained");
+  if (!must_drain()) log.Fail("this worker's disk is full");
 }
 
 }  // namespace
@@ -124,11 +160,12 @@ void RunDaemon(DaemonOptions options) {
                     OwnerLock::Owner(dir / "worker.lock").value_or("unknown"),
                     options.work_dir.string()));
   }
-  const Fd keeper_lock = AwaitLock(dir / "keepers.lock", [] {
-    LogLine("waiting for the last worker's trials to end");
+  DaemonLog log(dir, options);
+  const Fd keeper_lock = AwaitLock(dir / "keepers.lock", [&] {
+    log.Say(LogLevel::kInfo, "waiting for the last worker's trials to end");
   });
   const SignalCounter signals;
-  Serve(options, dir, keeper_lock, signals, std::nullopt);
+  Serve(options, dir, keeper_lock, signals, std::nullopt, log);
 }
 
 void RunLaunchedDaemon(const Cluster& cluster, std::string name,
@@ -152,8 +189,11 @@ void RunLaunchedDaemon(const Cluster& cluster, std::string name,
   const std::unique_ptr<const Path, void (*)(const Path*)> tidy(
       &dir, [](const Path* folder) { RemoveTree(*folder); });
   permissions(dir, std::filesystem::perms::owner_all);
-  Serve({cluster, NodeOffer::Detect(declared), std::move(name), dir}, dir,
-        AwaitLock(dir / "keepers.lock", [] {}), signals, terms);
+  const DaemonOptions options{cluster, NodeOffer::Detect(declared),
+                              std::move(name), dir, 1};
+  DaemonLog log(dir, options);
+  Serve(options, dir, AwaitLock(dir / "keepers.lock", [] {}), signals, terms,
+        log);
 }
 
 }  // namespace tune::internal

@@ -28,8 +28,7 @@ void EmbeddedWorker::Serve(HeadServer& server, const NodeOffer& offer) {
   while (!shutting_down_) {
     wire::Hello hello = offer.NewHello(Hostname(), "embedded");
     hello.set_embedded(true);
-    Worker worker(loop_, runtime_, transport_, &server, hello,
-                  [](const std::string& /*line*/) {});
+    Worker worker(loop_, runtime_, transport_, &server, hello, {});
     worker_ = &worker;
     worker.Run();
   }

@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "os/this_process.h"
 
 namespace tune::internal {
 
 Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                FileTransport& transport, const HeadLocation& head,
-               wire::Hello hello, Log log)
+               wire::Hello hello, Logger log)
     : loop_(loop),
       log_(std::move(log)),
       pool_(loop, runtime),
@@ -24,7 +25,7 @@ Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                },
                [this] { return client_.channel().HasRoom(); },
                [this](const std::string& error) {
-                 log_(error);
+                 log_.say(LogLevel::kError, error);
                  Post([this] { Drain(); });
                }},
       client_(
@@ -94,10 +95,45 @@ void Worker::Send(wire::Message message, bool urgent) {
   constexpr double kBatchSeconds = 0.005;
   // The head must not take the killing of its trials for their failure.
   if (session_ended_ && !message.has_output()) return;
+  LogMessage(message);
   client_.channel().Queue(std::move(message));
   must_flush_ |= urgent;
   if (!must_flush_ && !flush_timer_)
     flush_timer_ = loop_.After(kBatchSeconds, [this] { must_flush_ = true; });
+}
+
+// What a trial itself says stays out of the log, as it may show `env`'s values.
+void Worker::LogMessage(const wire::Message& message) const {
+  if (!log_.write || message.has_reported() || message.has_output()) return;
+  const auto write = [&](LogLevel level, const std::string& what) {
+    const wire::AttemptKey& key = message.attempt();
+    log_.write(
+        level,
+        fmt::format(
+            "attempt {} of trial {} of {}{} {}", key.number(), key.trial(),
+            Path(experiments_.at(key.experiment())->dir()).filename().string(),
+            key.rank() > 0 ? fmt::format(", rank {},", key.rank()) : "", what));
+  };
+  if (message.has_start()) {
+    write(LogLevel::kDebug, fmt::format("is to start from iteration {}",
+                                        message.start().from().iteration()));
+  } else if (message.has_started()) {
+    write(LogLevel::kInfo,
+          fmt::format("started as process {}", message.started()));
+  } else if (message.has_saved()) {
+    write(LogLevel::kDebug,
+          fmt::format("saved checkpoint {}", message.saved().index()));
+  } else if (message.has_halt()) {
+    write(LogLevel::kInfo, "is halted by the head");
+  } else if (message.has_exited()) {
+    const wire::Exited::Exit exit = message.exited().exit();
+    write(exit == wire::Exited::COMPLETED || exit == wire::Exited::LEFT
+              ? LogLevel::kInfo
+              : LogLevel::kWarning,
+          "ended: " + Lower(wire::Exited::Exit_Name(exit)));
+  } else if (message.has_draining()) {
+    log_.write(LogLevel::kInfo, "draining: trials save and leave");
+  }
 }
 
 void Worker::SendFailureLater(wire::Message message) {
@@ -118,12 +154,14 @@ void Worker::OnState(HeadClient::State state, const std::string& reason) {
   if (std::exchange(state_, state) == state || session_ended_) return;
   switch (state) {
     case HeadClient::State::kUnreachable:
-      log_(joined_ ? "lost the link to the head; trying again"
-                   : "waiting for the head (" + reason + ")");
+      log_.say(joined_ ? LogLevel::kWarning : LogLevel::kInfo,
+               joined_ ? "lost the link to the head; trying again"
+                       : "waiting for the head (" + reason + ")");
       break;
     case HeadClient::State::kJoined:
-      log_(std::exchange(joined_, true) ? "the link is back"
-                                        : "joined the head");
+      log_.say(LogLevel::kInfo, std::exchange(joined_, true)
+                                    ? "the link is back"
+                                    : "joined the head");
       break;
     case HeadClient::State::kSessionUnknown:
       return End({Ending::Kind::kOver, reason});
@@ -182,6 +220,7 @@ void Worker::StartAttempt(const Key& key, wire::Message& message) {
 
 void Worker::OnMessage(wire::Message& message) {
   if (session_ended_) return;
+  LogMessage(message);
   const wire::AttemptKey& named = message.attempt();
   const Key key(named.experiment(), named.trial(), named.number(),
                 named.rank());

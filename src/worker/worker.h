@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "rpc/head_client.h"
+#include "tune/log.h"
 #include "worker/attempt_runner.h"
 
 namespace tune::internal {
@@ -30,11 +31,16 @@ class Worker {
     std::string reason;
     double pause_s = 0;  // Before the next session.
   };
-  using Log = std::function<void(const std::string&)>;
+  // Where its lines go. `say` is for what the user sees in any case.
+  struct Logger {
+    std::function<void(LogLevel, const std::string&)> say =
+        [](LogLevel, const std::string&) {};
+    std::function<void(LogLevel, const std::string&)> write = nullptr;
+  };
 
   // `loop` runs on the thread that calls Run. `hello` names the session.
   Worker(EventLoop& loop, const TrialRuntime& runtime, FileTransport& transport,
-         const HeadLocation& head, wire::Hello hello, Log log);
+         const HeadLocation& head, wire::Hello hello, Logger log);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -59,6 +65,7 @@ class Worker {
   void OnMessage(wire::Message& message);
   void StartAttempt(const Key& key, wire::Message& message);
   void Send(wire::Message message, bool urgent);
+  void LogMessage(const wire::Message& message) const;
   void SendFailureLater(wire::Message message);
   // Ends the session if the head has been silent for too long.
   void WatchHead();
@@ -68,7 +75,7 @@ class Worker {
   void AfterTurn();
 
   EventLoop& loop_;
-  Log log_;
+  Logger log_;
   std::optional<double> timeout_s_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::optional<Ending> ending_;

@@ -5,8 +5,8 @@
 namespace tune::internal {
 namespace {
 
-// As format version 1 stores them. A change that fails this test breaks stored
-// experiments.
+// As the record stores them; the last few are new in format version 2. A change
+// that fails this test breaks stored experiments.
 constexpr std::string_view kStored = R"([
   ["run_started", {"settings": {"seed": 1}, "inputs": {"a.py": "ff"}}],
   ["run_ended", {"outcome": "interrupted", "reason": "why"}],
@@ -26,7 +26,14 @@ constexpr std::string_view kStored = R"([
   ["checkpoint_dropped", {"id": {"trial": 1, "index": 2}}],
   ["attempt_ended", {"trial": 1, "attempt": 2, "exit": "damaged", "error": "e"}],
   ["trial_ended", {"trial": 1, "cause": "left_paused", "error": ""}],
-  ["trial_reopened", {"trial": 1}]
+  ["trial_reopened", {"trial": 1}],
+  ["notice", {"text": "hello", "trial": 0, "routine": true}],
+  ["node_joined", {"node": "n", "resources": "{cpu 1}", "embedded": true}],
+  ["node_left", {"node": "n", "reason": "why"}],
+  ["trial_created", {"trial": 1, "seed": 2, "config": {}, "task": {"function": "F", "command": ["a"], "on_start": "G"}}],
+  ["decided", {"action": {"kind": "stop", "trial": 1, "donor": 0, "allow_restart": false, "at_bound": true}}],
+  ["attempt_ended", {"trial": 1, "attempt": 2, "exit": "lost", "error": "", "reason": "why", "will_retry": true}],
+  ["trial_ended", {"trial": 1, "cause": "stopped_by_user", "error": "", "metric_missing": true}]
 ])";
 
 TEST(CodecTest, EveryKindOfFactIsReadAndWrittenAsItIsStored) {

@@ -31,7 +31,7 @@ int WorkerCommand(const Arguments& arguments) {
   }
   RunDaemon({Cluster::Read(arguments.cluster),
              NodeOffer::Detect(DeclaredResources(arguments)), arguments.name,
-             arguments.work_dir});
+             arguments.work_dir, arguments.verbosity});
   return 0;
 }
 
