@@ -110,7 +110,8 @@ class _Session:
 
     def fail(self, error: BaseException) -> None:
         message = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
-        self.ask({"type": "error", "message": message.encode(errors="replace").decode()})
+        text = message.encode(errors="replace").decode()
+        self.ask({"type": "error", "message": text, "exception": type(error).__name__})
 
 
 _current: _Session | None = None

@@ -1,7 +1,7 @@
 # In order: a layer includes only those before it.
 tune_layer(json TRIAL_SIDE nlohmann_json::nlohmann_json)
 tune_layer(base tune_json fmt::fmt absl::statusor)
-tune_layer(os tune_base Threads::Threads ${CMAKE_DL_LIBS})
+tune_layer(os tune_base absl::strings Threads::Threads ${CMAKE_DL_LIBS})
 tune_layer(log tune_os absl::strings)
 target_link_libraries(tune_log PRIVATE spdlog::spdlog)
 tune_layer(net tune_os PkgConfig::tune_inih PkgConfig::tune_re2)

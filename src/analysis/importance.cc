@@ -11,6 +11,7 @@
 namespace tune::internal {
 namespace {
 
+// One trial's value of one parameter.
 struct Observation {
   const Json* value;
   double top;  // From 0 to 1.

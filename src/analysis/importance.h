@@ -19,6 +19,7 @@ namespace tune::internal {
 
 inline constexpr size_t kFewestForImportance = 10;
 
+// A trial, as far as importance is concerned.
 struct ScoredConfig {
   ConfigPtr config;
   double score = 0;  // Higher is better. Not NaN.

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <ctime>
-#include <set>
 
 namespace tune::internal {
 
@@ -23,6 +22,10 @@ Json ResultRows::Row(const Result& result) {
     date_ = FormatDate(result.timestamp);
   }
   Json row = result.metrics();
+  for (const char* field : kResultFields) {
+    if (const auto own = row.find(field); own != row.end())
+      row[RenamedMetric(field)] = std::move(*own);
+  }
   row["trial_id"] = result.trial;
   row["sequence"] = result.sequence;
   row["training_iteration"] = result.iteration;
@@ -38,24 +41,6 @@ Json ResultRows::Row(const Result& result) {
   row["pid"] = attempt.pid;
   row["config"] = attempt.config;
   return row;
-}
-
-bool IsResultField(const std::string& key) {
-  static const std::set<std::string> kFields = {"trial_id",
-                                                "sequence",
-                                                "training_iteration",
-                                                "done",
-                                                "timestamp",
-                                                "date",
-                                                "time_this_iter_s",
-                                                "time_total_s",
-                                                "time_since_restore",
-                                                "iterations_since_restore",
-                                                "hostname",
-                                                "node_ip",
-                                                "pid",
-                                                "config"};
-  return kFields.contains(key);
 }
 
 std::string FormatDate(double timestamp) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "model/result.h"
 #include "record/reader.h"
 
 namespace tune::internal {
@@ -23,9 +24,6 @@ class ResultRows {
   int64_t dated_second_ = -1;
   std::string date_;
 };
-
-// Whether every row has this key, whatever the trial reports.
-bool IsResultField(const std::string& key);
 
 // Local time, such as "2026-03-01_14-05-09".
 std::string FormatDate(double timestamp);

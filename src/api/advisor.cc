@@ -14,6 +14,7 @@ namespace tune {
 using internal::Field;
 using internal::Json;
 
+// The searcher behind an Advisor, and the trials that it has suggested.
 struct Advisor::State {
   explicit State(const Field& settings);
 

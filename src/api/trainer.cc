@@ -80,7 +80,7 @@ class Trainer::State : public Callback, public internal::TrialSource {
 
   absl::Status Begin(internal::TrainerTask task, const Config& config) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return steering_ || end_; });
+    changed_.wait(lock, [&] { return post_ || end_; });
     if (end_) return WhyEnded();
     if (running_)
       return absl::FailedPreconditionError(
@@ -94,9 +94,9 @@ class Trainer::State : public Callback, public internal::TrialSource {
     sequence_ = 0;
     values_ = std::vector<Metrics>(rules_.resources.least().bundles.size() -
                                    (rules_.group->first_bundle_idle ? 1 : 0));
-    steering_([this, task = std::move(task),
-               config = internal::Parse(internal::Dump(config))](
-                  internal::ExperimentRun& run) {
+    post_([this, task = std::move(task),
+           config = internal::Parse(internal::Dump(config))](
+              internal::ExperimentRun& run) {
       Update([&] { trial_ = run.Submit(config, task); });
     });
     return absl::OkStatus();
@@ -128,9 +128,8 @@ class Trainer::State : public Callback, public internal::TrialSource {
     if (!head_.joinable()) return absl::OkStatus();
     {
       std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return steering_ || end_; });
-      if (steering_)
-        steering_([](internal::ExperimentRun& run) { run.WindDown({}); });
+      changed_.wait(lock, [&] { return post_ || end_; });
+      if (post_) post_([](internal::ExperimentRun& run) { run.WindDown({}); });
     }
     head_.join();
     running_ = false;
@@ -195,14 +194,14 @@ class Trainer::State : public Callback, public internal::TrialSource {
     changed_.notify_all();
   }
 
-  void TakeOver(internal::ExperimentRun& run, Steering steering) override {
+  void Attach(internal::ExperimentRun& run, PostToRun post) override {
     // Trials that an earlier program left wait until they are asked for.
     run.PausePending();
-    Update([&] { steering_ = std::move(steering); });
+    Update([&] { post_ = std::move(post); });
   }
 
-  void LetGo() override {
-    Update([&] { steering_ = nullptr; });
+  void Detach() override {
+    Update([&] { post_ = nullptr; });
   }
 
   void OnResult(TrialId trial, const Metrics& result) override {
@@ -230,7 +229,7 @@ class Trainer::State : public Callback, public internal::TrialSource {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  Steering steering_;
+  PostToRun post_;
   std::optional<absl::Status> end_;  // Of the head.
   bool running_ = false;
   std::optional<TrialId> trial_;

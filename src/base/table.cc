@@ -51,14 +51,13 @@ void AppendCsvLine(const std::vector<Json>& cells, std::string& out) {
   out += '\n';
 }
 
-std::string DisplayValue(const Json& value) {
-  constexpr size_t kWidestCell = 60;
+std::string DisplayValue(const Json& value, size_t width) {
   if (value.is_null()) return "";
   if (value.is_number_float() && std::isfinite(value.get<double>()))
     return fmt::format("{:.5g}", value.get<double>());
   return Truncate(
       Printable(FormatValue(value.is_number() ? Parse(Dump(value)) : value)),
-      kWidestCell);
+      width);
 }
 
 std::string Truncate(const std::string& text, size_t width) {

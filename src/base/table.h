@@ -17,7 +17,7 @@ void AppendCsvCell(const Json& value, std::string& out);
 void AppendCsvLine(const std::vector<Json>& cells, std::string& out);
 
 // A short form for a terminal: reals to five digits, and no control characters.
-std::string DisplayValue(const Json& value);
+std::string DisplayValue(const Json& value, size_t width = 60);
 
 // Cuts `text` to so many characters, ending it with "…" if it was longer.
 std::string Truncate(const std::string& text, size_t width);

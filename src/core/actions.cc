@@ -13,9 +13,10 @@ std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
   const TrialState& trial = trials[action.trial];
   // The first result at which the trial could save, if it has anything to save.
   std::optional<int64_t> save_at;
-  if (trial.at_work()) save_at = trial.told_sequence + (waiting ? 0 : 1);
+  if (trial.is_training())
+    save_at = trial.observed_sequence + (waiting ? 0 : 1);
   const bool save_is_due =
-      trial.deferred && trial.deferred->sequence <= trial.told_sequence;
+      trial.deferred && trial.deferred->sequence <= trial.observed_sequence;
   switch (action.kind) {
     case Action::Kind::kStop: {
       const bool saves = waiting && waiting->can_save() &&
@@ -23,11 +24,11 @@ std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
       return Decided{action, saves ? save_at : std::nullopt};
     }
     case Action::Kind::kPause:
-      if (trial.held || (trial.deferred && trial.deferred->pause && save_at))
+      if (trial.paused || (trial.deferred && trial.deferred->pause && save_at))
         return std::nullopt;
       return Decided{action, save_at};
     case Action::Kind::kResume:
-      return trial.held ? std::optional(Decided{action}) : std::nullopt;
+      return trial.paused ? std::optional(Decided{action}) : std::nullopt;
     case Action::Kind::kCheckpoint:
       if (!save_at || trial.deferred ||
           (waiting && waiting->offer == SaveOffer::kNever)) {

@@ -98,26 +98,23 @@ std::vector<CheckpointId> CheckpointTable::TakeSurplus(
   return surplus;
 }
 
-void CheckpointTable::AddSpared(TrialId trial,
-                                const std::set<int64_t>& winning_sequences,
-                                const CheckpointRules& rules,
-                                std::set<CheckpointId>& spared) const {
+void CheckpointTable::AddNewestAndBest(TrialId trial,
+                                       const CheckpointRules& rules,
+                                       std::set<CheckpointId>& spared) const {
   const std::vector<const Kept*> ranked = Ranked(trial, rules);
   for (const Kept* kept : ranked) {
-    const Checkpoint& checkpoint = kept->saved.checkpoint;
-    if (kept == ranked.front() || IsNewest(checkpoint.id) ||
-        winning_sequences.contains(checkpoint.position.sequence)) {
-      spared.insert(checkpoint.id);
-    }
+    const CheckpointId id = kept->saved.checkpoint.id;
+    if (kept == ranked.front() || IsNewest(id)) spared.insert(id);
   }
 }
 
 std::vector<CheckpointId> CheckpointTable::PickVictims(
-    int64_t excess, const std::set<CheckpointId>& spared) const {
+    int64_t excess,
+    const std::function<bool(const Checkpoint&)>& spared) const {
   std::vector<CheckpointId> victims;
   for (const auto& [order, id] : unpinned_) {
     if (excess <= 0) break;
-    if (spared.contains(id)) continue;
+    if (spared(*Find(id))) continue;
     victims.push_back(id);
     excess -= Find(id)->bytes;
   }

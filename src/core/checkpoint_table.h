@@ -1,6 +1,7 @@
 #ifndef TUNE_CORE_CHECKPOINT_TABLE_H_
 #define TUNE_CORE_CHECKPOINT_TABLE_H_
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -27,15 +28,14 @@ class CheckpointTable {
   // have changed since the last call.
   std::vector<CheckpointId> TakeSurplus(const CheckpointRules& rules);
 
-  // The checkpoints of a winning trial that `disk_budget` spares: the newest,
-  // the best by `score`, and those saved with the results that make it win.
-  void AddSpared(TrialId trial, const std::set<int64_t>& winning_sequences,
-                 const CheckpointRules& rules,
-                 std::set<CheckpointId>& spared) const;
+  // Adds the trial's newest checkpoint, and its best by `score`.
+  void AddNewestAndBest(TrialId trial, const CheckpointRules& rules,
+                        std::set<CheckpointId>& spared) const;
   // What must go to free `excess` bytes: superseded checkpoints before trials'
   // newest, oldest first. Never one that is pinned or `spared`.
   std::vector<CheckpointId> PickVictims(
-      int64_t excess, const std::set<CheckpointId>& spared) const;
+      int64_t excess,
+      const std::function<bool(const Checkpoint&)>& spared) const;
 
   int64_t bytes() const { return bytes_; }
   int64_t pins() const { return pins_; }

@@ -86,7 +86,7 @@ void Core::Advance() {
       ledger_.Release(freed);
       MarkChanged(freed);
     }
-    run->Settle();
+    run->ApplyRules();
     order.push_back(run.get());
   }
   std::erase_if(waiters_, [&](const auto& entry) {
@@ -118,7 +118,7 @@ bool Core::TakeTurn(ExperimentRun& run) {
   for (const auto& [ticket, trial] : run.trials().queue()) {
     if (run.IsBackingOff(trial)) continue;
     if (TryToStart(run, trial)) return true;
-    if (++tried >= lookahead) return TryTheStarved(run);
+    if (++tried >= lookahead) return TryStarvedTrials(run);
   }
   // An experiment with nothing under way queues a trial, to claim its share.
   const bool idle = run.active() == 0 && run.trials().queue().empty();
@@ -126,7 +126,7 @@ bool Core::TakeTurn(ExperimentRun& run) {
 }
 
 // Trials that come back to the queue may stand before one that all yield to.
-bool Core::TryTheStarved(ExperimentRun& run) {
+bool Core::TryStarvedTrials(ExperimentRun& run) {
   for (const auto& [key, waiter] : waiters_) {
     if (key.first == run.id() && waiter.overtaken >= kMostOvertakes &&
         TryToStart(run, key.second)) {
@@ -148,12 +148,13 @@ bool Core::HasRoomForMore(const ExperimentRun& run) {
 }
 
 bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
+  if (!ledger_.nodes().empty() && run.DecideIfOwed(trial)) return true;
   PlacementGroup group;
   try {
     group = run.requests().NextOf(trial);
   } catch (const InputError& error) {
     run.FailTrial(trial, error.what());
-    run.Settle();
+    run.ApplyRules();
     return true;
   }
   const WaiterKey key(run.id(), trial);
@@ -165,7 +166,7 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
 
   auto reservation =
       MustYield(group, waiter.order) ? std::nullopt : ledger_.Reserve(group);
-  if (!reservation && !RefuseIfHopeless(run, trial, waiter)) return false;
+  if (!reservation && !RefuseIfUnplaceable(run, trial, waiter)) return false;
   if (reservation) {
     MarkChanged(*reservation);
     for (auto& [other_key, other] : waiters_) {
@@ -176,12 +177,12 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
     run.StartAttempt(trial, std::move(group), std::move(*reservation), node);
   }
   waiters_.erase(found);
-  run.Settle();
+  run.ApplyRules();
   return true;
 }
 
-bool Core::RefuseIfHopeless(ExperimentRun& run, TrialId trial,
-                            const Waiter& waiter) {
+bool Core::RefuseIfUnplaceable(ExperimentRun& run, TrialId trial,
+                               const Waiter& waiter) {
   if (run.rules().wait_for_resources || awaits_nodes_ ||
       (is_supplied_ ? ledger_.FitsWhenIdle(waiter.group)
                     : ledger_.nodes().empty()) ||

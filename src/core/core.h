@@ -76,12 +76,12 @@ class Core {
   using WaiterKey = std::pair<ExperimentId, TrialId>;
 
   bool TakeTurn(ExperimentRun& run);
-  bool TryTheStarved(ExperimentRun& run);
+  bool TryStarvedTrials(ExperimentRun& run);
   bool HasRoomForMore(const ExperimentRun& run);
   // True if the trial has left the queue.
   bool TryToStart(ExperimentRun& run, TrialId trial);
-  bool RefuseIfHopeless(ExperimentRun& run, TrialId trial,
-                        const Waiter& waiter);
+  bool RefuseIfUnplaceable(ExperimentRun& run, TrialId trial,
+                           const Waiter& waiter);
   // Whether `group` must leave room for a trial that has waited since before
   // `order`.
   bool MustYield(const PlacementGroup& group, int64_t order);

@@ -46,7 +46,9 @@ void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
       journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, "",
                                    "the head that ran it went away"});
     }
+    if (trials()[id].last != nullptr) undecided_.insert(id);
   }
+  if (rules_.failure.max_failed_trials) failed_start_.TurnOff();
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
 }
 
@@ -64,10 +66,10 @@ void ExperimentRun::OnEvent(const Event& event) {
   if (event.attempt.number != trial.attempts) return;
   if (!rules_.group) return Handle(trial, event.what);
   open_.at(trial.id).relay->OnEvent(event.attempt.rank, event.what);
-  HearGroup(trial.id);
+  HandleGroupEvents(trial.id);
 }
 
-void ExperimentRun::HearGroup(TrialId id) {
+void ExperimentRun::HandleGroupEvents(TrialId id) {
   while (open_.contains(id)) {
     const auto what = open_.at(id).relay->TakeEvent();
     if (!what) return;
@@ -90,8 +92,9 @@ void ExperimentRun::Handle(const TrialState& trial, const Event::What& what) {
 
 void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
   if (trial.released || report.result.sequence != trial.sequence + 1) return;
-  const bool is_new = report.result.sequence > trial.told_sequence;
+  const bool is_new = report.result.sequence > trial.observed_sequence;
   journal_.Record(report.result);
+  failed_start_.TurnOff();
   OpenAttempt& attempt = open_.at(trial.id);
   if (!trial.scored && !rules_.study.metric.empty()) {
     constexpr size_t kMostNames = 50;
@@ -110,12 +113,16 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
     if (!report.saves) Complete(trial, *report.last);
   } else if (report.waits) {
     const Waiting waiting{trial.id, report.offer};
-    if (is_new) Consult(trial, waiting);
+    if (is_new) AskPlugins(trial, waiting);
+    attempt.undecided = !journal_.plugin_error().empty();
+    // Before the answer, so that the trial saves at this very report.
+    WindDownIfPluginFailed();
     AnswerTrial(trial, waiting);
   }
 }
 
-void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
+void ExperimentRun::AskPlugins(const TrialState& trial,
+                               std::optional<Waiting> waiting) {
   const Stopper::Verdict verdict = journal_.AskStoppers(*trial.last);
   if (verdict == Stopper::Verdict::kStopExperiment)
     journal_.Record(ExperimentStopped{});
@@ -124,7 +131,7 @@ void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
     WindDown(*ending);
   if (verdict != Stopper::Verdict::kStopTrial) {
     const auto actions = journal_.AskScheduler(OccasionFor(trial.last.get()));
-    if (waiting.offer == SaveOffer::kNever &&
+    if (waiting && waiting->offer == SaveOffer::kNever &&
         std::ranges::count(actions, Action::Kind::kCheckpoint, &Action::kind) >
             0) {
       WarnOfLateSave(trial.id);
@@ -140,7 +147,7 @@ void ExperimentRun::Consult(const TrialState& trial, Waiting waiting) {
 
 void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
   Answer answer;
-  if (trial.at_work() && trial.deferred &&
+  if (trial.is_training() && trial.deferred &&
       trial.deferred->sequence <= trial.sequence) {
     const DeferredActions deferred = *trial.deferred;
     if (waiting.can_save()) {
@@ -157,7 +164,7 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
   answer.leave |= trial.released;
   open_.at(trial.id).dismissed |= answer.leave;
   if (!answer.leave) answer.ask_at = AskAtFor(trial);
-  // The save that this answer brings about meets the intent.
+  // The save that this answer brings about is the one that was waited for.
   if (answer.save && journal_.HorizonOf(trial.id))
     answer.ask_at.sequence = AskAt().sequence;
   Send(trial, std::move(answer));
@@ -212,7 +219,7 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
         trial.id});
     exited = {Exit::kLost, ""};
   }
-  CountSetback(trial, exited.exit);
+  CountNodeLoss(trial, exited.exit);
   open_.at(trial.id).dismissed = true;
   if (exited.exit == Exit::kCompleted && !trial.released)
     Complete(trial, EndCause::kCompleted);
@@ -220,7 +227,7 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   const bool retries = exited.exit == Exit::kFailed && MayRetry(trial, exited);
   journal_.Record(AttemptEnded{trial.id, trial.attempts, exited.exit,
                                exited.error, ExplainExit(trial, exited.exit),
-                               retries});
+                               retries, open_.at(trial.id).undecided});
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
 
@@ -228,7 +235,7 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
     if (const double wait = BackOffSeconds(trial.failures_in_a_row); wait > 0)
       retry_at_[trial.id] = now_ + wait;
   } else if (exited.exit == Exit::kFailed) {
-    End({trial.id, EndCause::kFailed, exited.error});
+    End({trial.id, EndCause::kFailed, exited.error}, exited.failure_kind);
   }
   if (exited.exit == Exit::kFatal) WindDown({Outcome::kFailed, exited.error});
   if (exited.exit == Exit::kDamaged && restored) {
@@ -249,12 +256,12 @@ std::string ExperimentRun::ExplainExit(const TrialState& trial,
 }
 
 // Losing a node spends no retry, so this could go on for ever, unremarked.
-void ExperimentRun::CountSetback(const TrialState& trial, Exit exit) {
+void ExperimentRun::CountNodeLoss(const TrialState& trial, Exit exit) {
   constexpr int kSuspicious = 3;
   if ((exit != Exit::kLost && exit != Exit::kLeft) || trial.released ||
       ending_ || trial.next_checkpoint > open_.at(trial.id).first_checkpoint) {
-    setbacks_.erase(trial.id);
-  } else if (++setbacks_[trial.id] == kSuspicious) {
+    node_losses_.erase(trial.id);
+  } else if (++node_losses_[trial.id] == kSuspicious) {
     journal_.Record(
         Notice{fmt::format("trial {} has lost its node {} times in a row with "
                            "nothing saved. If "
@@ -288,7 +295,8 @@ void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
                             "it never reported the metric {}{}; it reported {}",
                             Quote(metric), DidYouMean(metric, names),
                             names.empty() ? "nothing" : Join(names)),
-         .metric_missing = true});
+         .metric_missing = true},
+        "no metric");
   } else if (trial.deferred && trial.deferred->restarts() &&
              trial.next_checkpoint == 0) {
     End({trial.id, EndCause::kFailed, kCannotSave});
@@ -297,8 +305,13 @@ void ExperimentRun::Complete(const TrialState& trial, EndCause cause) {
   }
 }
 
-void ExperimentRun::End(TrialEnded ended) {
+void ExperimentRun::End(TrialEnded ended, const std::string& failure_kind) {
   const TrialId id = ended.trial;
+  if (ended.cause == EndCause::kFailed) {
+    failed_start_.OnFailed(id, failure_kind, ended.error);
+  } else {
+    failed_start_.TurnOff();
+  }
   journal_.Record(std::move(ended));
   DismissIfReleased(trials()[id]);
 }
@@ -309,7 +322,7 @@ void ExperimentRun::DismissIfReleased(const TrialState& trial) {
 }
 
 void ExperimentRun::Act(const std::vector<Action>& actions,
-                        std::optional<Waiting> waiting) {
+                        std::optional<Waiting> waiting) try {
   for (const Action& action : actions) {
     if (action.kind == Action::Kind::kResize && !requests_.Admit(action))
       continue;
@@ -318,34 +331,43 @@ void ExperimentRun::Act(const std::vector<Action>& actions,
     if (waiting && waiting->trial == action.trial) continue;
     const TrialState& trial = trials()[action.trial];
     DismissIfReleased(trial);
-    if (trial.at_work()) Send(trial, SetAskAt{AskAtFor(trial)});
+    if (trial.is_training()) Send(trial, SetAskAt{AskAtFor(trial)});
   }
+} catch (const Error& error) {
+  journal_.FailPlugins(error.what());
+}
+
+void ExperimentRun::WindDownIfPluginFailed() {
+  if (!journal_.plugin_error().empty())
+    WindDown({Outcome::kFailed, journal_.plugin_error()});
 }
 
 void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
   proposal_asked_at_.reset();
   if (ending_ || ended_) return;
   requests_.set_exhausted(!created);
-  if (created) journal_.Record(std::move(*created));
+  if (!created) return;
+  failed_start_.OnCreated(created->trial);
+  journal_.Record(std::move(*created));
 }
 
 void ExperimentRun::OnNodeLost(NodeId node) {
-  std::vector<TrialId> homeless;
+  std::vector<TrialId> lost;
   for (auto& [id, attempt] : open_) {
     const Reservation& processes =
         attempt.relay ? attempt.relay->grants()
                       : Reservation{attempt.reservation.front()};
     if (std::ranges::count(processes, node, &Grant::node) > 0) {
-      homeless.push_back(id);
+      lost.push_back(id);
     } else if (std::ranges::count(attempt.reservation, node, &Grant::node) >
                0) {
       Send(trials()[id], Halt{.save = true});
     }
   }
-  for (const TrialId id : homeless) {
+  for (const TrialId id : lost) {
     if (rules_.group) {
       open_.at(id).relay->OnNodeLost(node);
-      HearGroup(id);
+      HandleGroupEvents(id);
     } else {
       OnExit(trials()[id], {Exit::kLost, ""});
     }
@@ -377,7 +399,7 @@ TrialId ExperimentRun::Submit(const Config& config, const TrainerTask& task) {
   const TrialId fresh = trials().size();
   for (TrialId id = 0; id < fresh; ++id) {
     const TrialState& trial = trials()[id];
-    if (trial.end || !trial.held || *trial.config != config ||
+    if (trial.end || !trial.paused || *trial.config != config ||
         trial.task == nullptr || *trial.task != task)
       continue;
     journal_.Record(Decided{{Action::Kind::kResume, id}});
@@ -409,6 +431,13 @@ bool ExperimentRun::MayStart() const {
 
 bool ExperimentRun::IsBackingOff(TrialId id) const {
   return retry_at_.contains(id);
+}
+
+bool ExperimentRun::DecideIfOwed(TrialId id) {
+  if (undecided_.erase(id) == 0 || trials()[id].last == nullptr) return false;
+  AskPlugins(trials()[id], std::nullopt);
+  ApplyRules();
+  return true;
 }
 
 void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
@@ -458,9 +487,18 @@ bool ExperimentRun::OfferSlot() {
   };
   const auto before = tally();
   Act(journal_.AskScheduler(OccasionFor(nullptr)), std::nullopt);
+  WindDownIfPluginFailed();
+  if (ending_) {
+    ApplyRules();
+    return false;
+  }
   if (tally() != before) return true;
-  if (MoreTrials() &&
-      std::ssize(trials().queue()) < rules_.max_pending_trials) {
+  if (MoreTrials() && failed_start_.holds_back()) {
+    if (open_.empty() && trials().queue().empty())
+      Finish({Outcome::kFailed, failed_start_.Explain()});
+  } else if (MoreTrials() &&
+             std::ssize(trials().queue()) < rules_.max_pending_trials) {
+    journal_.outbox().probe = failed_start_.NextProbe();
     proposal_asked_at_ = now_;
     journal_.outbox().proposal_wanted = trials().size();
   } else if (open_.empty() && trials().queue().empty()) {
@@ -476,8 +514,9 @@ bool ExperimentRun::ExpectsTrialSoon() const {
          now_ < *proposal_asked_at_ + kQuickSearcherSeconds;
 }
 
-void ExperimentRun::Settle() {
+void ExperimentRun::ApplyRules() {
   if (ended_) return;
+  WindDownIfPluginFailed();
   if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
     WindDown(*ending);
   journal_.ApplyRetention(rules_.checkpoint);
@@ -501,7 +540,7 @@ void ExperimentRun::Send(const TrialState& trial, Command::What what) {
        std::move(what)});
 }
 
-AskAt ExperimentRun::AskAtFor(const TrialState& trial) const {
+AskAt ExperimentRun::AskAtFor(const TrialState& trial) {
   AskAt ask_at;
   if (trial.deferred) ask_at.sequence = trial.deferred->sequence;
   if (const auto horizon = journal_.HorizonOf(trial.id)) {

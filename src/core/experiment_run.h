@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/actions.h"
+#include "core/failed_start.h"
 #include "core/group_relay.h"
 #include "core/journal.h"
 #include "core/reopen.h"
@@ -69,6 +70,9 @@ class ExperimentRun {
   // Whether the rules allow one more attempt just now.
   bool MayStart() const;
   bool IsBackingOff(TrialId id) const;
+  // Call before starting a trial. If the last run ended with the scheduler's
+  // decision on it still owed, asks for that now and returns true.
+  bool DecideIfOwed(TrialId id);
   void StartAttempt(TrialId id, PlacementGroup group, Reservation reservation,
                     const std::string& node);
   // For a request that cannot be met. Too many in a row fail the run.
@@ -81,7 +85,7 @@ class ExperimentRun {
   // The reservations of attempts that have ended since the last call.
   std::vector<Reservation> TakeFreed() { return std::exchange(freed_, {}); }
   // Applies the rules for ending and for keeping checkpoints.
-  void Settle();
+  void ApplyRules();
 
   // What the open attempts hold.
   const Bundle& holdings() const { return requests_.holdings(); }
@@ -103,29 +107,31 @@ class ExperimentRun {
     std::unique_ptr<GroupRelay> relay = nullptr;
     int64_t first_checkpoint = 0;  // The index of the first that it saves.
     bool started = false;
+    bool undecided = false;  // As in AttemptEnded.
     bool dismissed = false;  // Its worker knows that it must leave.
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
   };
 
   void Handle(const TrialState& trial, const Event::What& what);
-  void HearGroup(TrialId id);
+  void HandleGroupEvents(TrialId id);
   void OnReport(const TrialState& trial, const Reported& report);
-  void Consult(const TrialState& trial, Waiting waiting);
+  void AskPlugins(const TrialState& trial, std::optional<Waiting> waiting);
   void AnswerTrial(const TrialState& trial, Waiting waiting);
   void WarnOfLateSave(TrialId id);
   void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
   void OnExit(const TrialState& trial, Exited exited);
   std::string ExplainExit(const TrialState& trial, Exit exit) const;
-  void CountSetback(const TrialState& trial, Exit exit);
+  void CountNodeLoss(const TrialState& trial, Exit exit);
   bool MayRetry(const TrialState& trial, const Exited& exited) const;
   void Act(const std::vector<Action>& actions, std::optional<Waiting> waiting);
+  void WindDownIfPluginFailed();
   void Complete(const TrialState& trial, EndCause cause);
-  void End(TrialEnded ended);
+  void End(TrialEnded ended, const std::string& failure_kind = "");
   void DismissIfReleased(const TrialState& trial);
   void Finish(const Ending& ending);
   void Send(const TrialState& trial, Command::What what);
-  AskAt AskAtFor(const TrialState& trial) const;
+  AskAt AskAtFor(const TrialState& trial);
   Occasion OccasionFor(const Result* result) const;
   bool MoreTrials() const;
   double Elapsed() const { return now_ - origin_; }
@@ -139,7 +145,10 @@ class ExperimentRun {
   std::map<TrialId, OpenAttempt> open_;
   std::map<TrialId, double> retry_at_;
   // Attempts in a row that lost their node with nothing saved.
-  std::map<TrialId, int> setbacks_;
+  std::map<TrialId, int> node_losses_;
+  FailedStart failed_start_;
+  // Trials whose last result no scheduler has decided on, as it had failed.
+  std::set<TrialId> undecided_;
   int refusals_in_a_row_ = 0;
   std::vector<Reservation> freed_;
   int64_t attempts_started_ = 0;

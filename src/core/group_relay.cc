@@ -129,7 +129,7 @@ void GroupRelay::OnReport(int rank, const Reported& report) {
   }
 }
 
-std::string GroupRelay::Inequality() const {
+std::string GroupRelay::ExplainMismatch() const {
   const std::string there =
       Name([](const Rank& rank) { return rank.report.has_value(); });
   const int64_t step = last_.iteration + 1;
@@ -164,7 +164,7 @@ std::string GroupRelay::Inequality() const {
 
 void GroupRelay::PassBarrier() {
   if (cause_ || released_ || saving_) return;
-  if (const std::string error = Inequality(); !error.empty())
+  if (const std::string error = ExplainMismatch(); !error.empty())
     return Abort({Exit::kFailed, error});
   if (!Name([](const Rank& rank) { return !rank.report; }).empty()) return;
   Reported step = *ranks_[0].report;
@@ -323,6 +323,7 @@ Exited GroupRelay::Failure() const {
       const Exited& exited = *ranks_[rank].exited;
       failure.announced &= exited.announced || exited.exit == Exit::kLeft;
       if (exited.exit != Exit::kFailed || exited.announced != thrown) continue;
+      if (errors.empty()) failure.failure_kind = exited.failure_kind;
       if (errors.size() < kMostErrors)
         errors.push_back(fmt::format("rank {}: {}", rank, exited.error));
     }

@@ -47,7 +47,7 @@ class GroupRelay {
   void OnExit(int rank, const Exited& exited);
   void PassBarrier();
   // Why the ranks at the barrier can never pass it, if they cannot.
-  std::string Inequality() const;
+  std::string ExplainMismatch() const;
   void AnswerAll(bool save, bool leave);
   // From here on, the attempt counts as having left, whatever its ranks do.
   void Release();

@@ -6,13 +6,24 @@
 
 namespace tune::internal {
 
+template <typename F>
+void Journal::CallPlugin(const char* name, F call) try {
+  if (plugin_error_.empty()) CallUserCode(name, call);
+} catch (const Error& error) {
+  FailPlugins(error.what());
+}
+
+void Journal::FailPlugins(const std::string& error) {
+  if (plugin_error_.empty()) plugin_error_ = error;
+}
+
 void Journal::Replay(const Entry& entry) {
-  told_.clear();
-  trials_.Apply(entry, told_);
-  for (Fact& fact : told_) {
-    CallUserCode("the scheduler", [&] { plugins_.scheduler->Observe(fact); });
+  facts_.clear();
+  trials_.Apply(entry, facts_);
+  for (Fact& fact : facts_) {
+    CallPlugin("the scheduler", [&] { plugins_.scheduler->Observe(fact); });
     for (const auto& stopper : plugins_.stoppers) {
-      CallUserCode("a stopper", [&] { stopper->Observe(fact); });
+      CallPlugin("a stopper", [&] { stopper->Observe(fact); });
     }
     if (plugins_.searcher_observes)
       outbox_.searcher_facts.push_back(std::move(fact));
@@ -25,25 +36,28 @@ void Journal::Record(Entry entry) {
   outbox_.entries.push_back(std::move(entry));
 }
 
-std::vector<Action> Journal::AskScheduler(const Occasion& occasion) const {
-  return CallUserCode("the scheduler",
-                      [&] { return plugins_.scheduler->Decide(occasion); });
+std::vector<Action> Journal::AskScheduler(const Occasion& occasion) {
+  std::vector<Action> actions;
+  CallPlugin("the scheduler",
+             [&] { actions = plugins_.scheduler->Decide(occasion); });
+  return actions;
 }
 
-Stopper::Verdict Journal::AskStoppers(const Result& result) const {
+Stopper::Verdict Journal::AskStoppers(const Result& result) {
   Stopper::Verdict verdict = Stopper::Verdict::kContinue;
   for (const auto& stopper : plugins_.stoppers) {
-    verdict = std::max(verdict, CallUserCode("a stopper", [&] {
-                         return stopper->Decide(result);
-                       }));
+    CallPlugin("a stopper",
+               [&] { verdict = std::max(verdict, stopper->Decide(result)); });
   }
   return verdict;
 }
 
-std::optional<Horizon> Journal::HorizonOf(TrialId trial) const {
-  if (!plugins_.stoppers.empty()) return std::nullopt;
-  return CallUserCode("the scheduler",
-                      [&] { return plugins_.scheduler->HorizonOf(trial); });
+std::optional<Horizon> Journal::HorizonOf(TrialId trial) {
+  std::optional<Horizon> horizon;
+  if (plugins_.stoppers.empty())
+    CallPlugin("the scheduler",
+               [&] { horizon = plugins_.scheduler->HorizonOf(trial); });
+  return horizon;
 }
 
 void Journal::DropCheckpoint(CheckpointId id) {

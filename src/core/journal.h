@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "core/outbox.h"
@@ -13,8 +14,11 @@
 namespace tune::internal {
 
 // The one way in which an experiment's state changes: an entry is applied to
-// the trial table, told to the plug-ins and queued for the record. What a
-// plug-in throws comes out as an Error that names it. Private to the core.
+// the trial table, told to the plug-ins and queued for the record. Private to
+// the core.
+//
+// Once a plug-in has thrown, none is told or asked anything more, and
+// `plugin_error` says why the experiment must end.
 class Journal {
  public:
   // `rules` must outlive the journal.
@@ -25,10 +29,14 @@ class Journal {
   // For an entry that is in the record already.
   void Replay(const Entry& entry);
 
-  std::vector<Action> AskScheduler(const Occasion& occasion) const;
-  Stopper::Verdict AskStoppers(const Result& result) const;
+  std::vector<Action> AskScheduler(const Occasion& occasion);
+  Stopper::Verdict AskStoppers(const Result& result);
   // Nothing if the trial must wait at every result.
-  std::optional<Horizon> HorizonOf(TrialId trial) const;
+  std::optional<Horizon> HorizonOf(TrialId trial);
+
+  // For a plug-in that has asked for what cannot be done.
+  void FailPlugins(const std::string& error);
+  const std::string& plugin_error() const { return plugin_error_; }
 
   const TrialTable& trials() const { return trials_; }
   Outbox& outbox() { return outbox_; }
@@ -38,10 +46,14 @@ class Journal {
   void DropCheckpoint(CheckpointId id);
 
  private:
+  template <typename F>
+  void CallPlugin(const char* name, F call);
+
+  std::string plugin_error_;
   TrialTable trials_;
   Plugins plugins_;
   Outbox outbox_;
-  std::vector<Fact> told_;
+  std::vector<Fact> facts_;
 };
 
 }  // namespace tune::internal

@@ -31,6 +31,8 @@ struct Outbox {
   // For the searcher, facts first. Answer with ExperimentRun::OnProposal.
   std::vector<Fact> searcher_facts;
   std::optional<TrialId> proposal_wanted;
+  // If set, that trial is to be far from the earlier ones: see FailedStart.
+  std::optional<int> probe;
 };
 
 }  // namespace tune::internal

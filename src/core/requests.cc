@@ -24,7 +24,7 @@ PlacementGroup Requests::NextOf(TrialId id) const {
 PlacementGroup Requests::GroupOf(TrialId id) const {
   const TrialState& trial = journal_.trials()[id];
   if (trial.deferred && trial.deferred->group) return *trial.deferred->group;
-  return trial.at_work() ? held_.at(id) : NextOf(id);
+  return trial.is_training() ? held_.at(id) : NextOf(id);
 }
 
 int64_t Requests::UncreatedTrials() const {

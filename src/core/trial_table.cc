@@ -13,8 +13,8 @@ namespace {
 
 using Kind = Fact::Kind;
 
-Fact& Tell(std::vector<Fact>& told, Kind kind, const TrialState& trial) {
-  return told.emplace_back(Fact{kind, trial.id, trial.config});
+Fact& Tell(std::vector<Fact>& facts, Kind kind, const TrialState& trial) {
+  return facts.emplace_back(Fact{kind, trial.id, trial.config});
 }
 
 PlacementGroup GroupIn(const Action& action) {
@@ -55,7 +55,7 @@ TrialStatus TrialState::status() const {
     return end == EndCause::kFailed ? TrialStatus::kError
                                     : TrialStatus::kTerminated;
   if (attempt_open) return TrialStatus::kRunning;
-  return held ? TrialStatus::kPaused : TrialStatus::kPending;
+  return paused ? TrialStatus::kPaused : TrialStatus::kPending;
 }
 
 TrialSummary TrialState::Summary() const {
@@ -70,7 +70,7 @@ TrialSummary TrialState::Summary() const {
           .end = end};
 }
 
-void TrialTable::Apply(const Entry& entry, std::vector<Fact>& told) {
+void TrialTable::Apply(const Entry& entry, std::vector<Fact>& facts) {
   const std::optional<TrialId> id = TrialOf(entry);
   if (!id) {
     stopped_ |= std::holds_alternative<ExperimentStopped>(entry);
@@ -82,23 +82,23 @@ void TrialTable::Apply(const Entry& entry, std::vector<Fact>& told) {
   }
   if (created != nullptr) {
     Create(*created);
-    Tell(told, Kind::kTrialCreated, trials_.back());
+    Tell(facts, Kind::kTrialCreated, trials_.back());
   } else if (const auto* result = std::get_if<Result>(&entry)) {
-    OnResult(trials_[*id], *result, told);
+    OnResult(trials_[*id], *result, facts);
   } else {
     TrialState& trial = trials_[*id];
-    const bool was_held = trial.held && !trial.end;
+    const bool was_paused = trial.paused && !trial.end;
     const bool ends_or_reopens = std::holds_alternative<TrialEnded>(entry) ||
                                  std::holds_alternative<TrialReopened>(entry);
     Index(trial, false);
     if (ends_or_reopens) IndexRank(trial, false);
-    Update(trial, entry, told);
+    Update(trial, entry, facts);
     Index(trial, true);
     if (ends_or_reopens) IndexRank(trial, true);
     budget_checked_ = false;
     Repin(trial);
-    if (trial.held && !trial.end && !was_held)
-      Tell(told, Kind::kTrialPaused, trial);
+    if (trial.paused && !trial.end && !was_paused)
+      Tell(facts, Kind::kTrialPaused, trial);
   }
 }
 
@@ -116,17 +116,17 @@ void TrialTable::Create(const TrialCreated& created) {
 }
 
 void TrialTable::Update(TrialState& trial, const Entry& entry,
-                        std::vector<Fact>& told) {
+                        std::vector<Fact>& facts) {
   std::visit(
       Overloaded{[&](const AttemptStarted& started) {
                    OnAttemptStarted(trial, started);
                  },
                  [&](const Decided& decided) {
                    OnDecided(trial, decided);
-                   Tell(told, Kind::kDecision, trial).action = decided.action;
+                   Tell(facts, Kind::kDecision, trial).action = decided.action;
                  },
                  [&](const CheckpointSaved& saved) {
-                   OnCheckpoint(trial, saved, told);
+                   OnCheckpoint(trial, saved, facts);
                  },
                  [&](const CheckpointDropped& dropped) {
                    checkpoints_.Drop(dropped.id);
@@ -137,14 +137,14 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                  },
                  [&](const AttemptEnded& ended) {
                    trial.attempt_open = false;
-                   trial.last.reset();
+                   if (!ended.undecided) trial.last.reset();
                    if (ended.exit != Exit::kFailed) return;
                    ++trial.failures;
                    ++trial.failures_in_a_row;
                  },
                  [&](const TrialEnded& ended) {
                    OnEnded(trial, ended);
-                   Tell(told,
+                   Tell(facts,
                         ended.cause == EndCause::kFailed ? Kind::kTrialFailed
                                                          : Kind::kTrialFinished,
                         trial);
@@ -155,7 +155,7 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                    trial.failures = 0;
                    trial.failures_in_a_row = 0;
                    trial.ticket = next_ticket_++;
-                   Tell(told, Kind::kTrialReopened, trial);
+                   Tell(facts, Kind::kTrialReopened, trial);
                  },
                  [](const auto& /*other*/) {}},
       entry);
@@ -166,6 +166,7 @@ void TrialTable::OnAttemptStarted(TrialState& trial,
   const RestorePoint& point = NewestRestorePoint(trial.id);
   trial.attempts = started.attempt;
   trial.attempt_open = true;
+  trial.last.reset();
   trial.released = false;
   trial.config = point.config;
   trial.sequence = point.position.sequence;
@@ -174,7 +175,7 @@ void TrialTable::OnAttemptStarted(TrialState& trial,
 }
 
 void TrialTable::OnResult(TrialState& trial, const Result& result,
-                          std::vector<Fact>& told) {
+                          std::vector<Fact>& facts) {
   ++results_;
   trial.sequence = result.sequence;
   trial.iteration = result.iteration;
@@ -192,10 +193,10 @@ void TrialTable::OnResult(TrialState& trial, const Result& result,
     if (!std::isnan(score))
       top_score_ = std::max(score, top_score_.value_or(score));
   }
-  if (result.sequence <= trial.told_sequence) return;
-  trial.told_sequence = result.sequence;
+  if (result.sequence <= trial.observed_sequence) return;
+  trial.observed_sequence = result.sequence;
   trial.failures_in_a_row = 0;
-  Tell(told, Kind::kResult, trial).result = *trial.last;
+  Tell(facts, Kind::kResult, trial).result = *trial.last;
 }
 
 void TrialTable::OnEnded(TrialState& trial, const TrialEnded& ended) const {
@@ -214,13 +215,14 @@ void TrialTable::OnEnded(TrialState& trial, const TrialEnded& ended) const {
 
 void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
   const Action& action = decided.action;
+  if (!trial.attempt_open) trial.last.reset();
   any_resized_ |= action.kind == Action::Kind::kResize;
   if (decided.after_saving) {
     Defer(trial, action, *decided.after_saving);
   } else if (action.kind == Action::Kind::kPause) {
-    trial.held = true;
+    trial.paused = true;
   } else if (action.kind == Action::Kind::kResume) {
-    trial.held = false;
+    trial.paused = false;
     trial.ticket = next_ticket_++;
   } else if (action.kind == Action::Kind::kResize) {
     trial.resized = GroupIn(action);
@@ -230,7 +232,7 @@ void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
     Reconfigure(trial, std::make_shared<const Config>(action.config),
                 decided.source);
     // The clone stands in for the checkpoint that decisions were waiting for.
-    if (trial.deferred) trial.held |= trial.deferred->pause;
+    if (trial.deferred) trial.paused |= trial.deferred->pause;
     if (trial.deferred && trial.deferred->group)
       trial.resized = trial.deferred->group;
     trial.deferred.reset();
@@ -238,13 +240,13 @@ void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
 }
 
 void TrialTable::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
-                              std::vector<Fact>& told) {
+                              std::vector<Fact>& facts) {
   const Checkpoint& checkpoint = saved.checkpoint;
   checkpoints_.Add(saved);
   trial.next_checkpoint = checkpoint.id.index + 1;
   trial.restore_points.push_back(
       {checkpoint.id, trial.config, checkpoint.position, trial.scored});
-  if (trial.last) Tell(told, Kind::kCheckpoint, trial).result = *trial.last;
+  if (trial.last) Tell(facts, Kind::kCheckpoint, trial).result = *trial.last;
   if (!trial.deferred ||
       checkpoint.position.sequence < trial.deferred->sequence)
     return;
@@ -252,7 +254,7 @@ void TrialTable::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
   trial.deferred.reset();
   if (deferred.config) Reconfigure(trial, deferred.config, std::nullopt);
   if (deferred.group) trial.resized = deferred.group;
-  trial.held = deferred.pause;
+  trial.paused = deferred.pause;
   trial.released = deferred.leaves();
 }
 
@@ -269,7 +271,7 @@ void TrialTable::Reconfigure(TrialState& trial, ConfigPtr config,
     point.position = checkpoint->position;
   }
   // The trial keeps its history, and all that follows is new to plug-ins.
-  point.position.sequence = trial.told_sequence;
+  point.position.sequence = trial.observed_sequence;
   point.scored = trial.scored;
   point.config = config;
   trial.restore_points.push_back(point);
@@ -328,13 +330,17 @@ std::vector<CheckpointId> TrialTable::TakeOverBudget() {
   if (!rules.disk_budget || checkpoints_.bytes() <= *rules.disk_budget ||
       std::exchange(budget_checked_, true))
     return {};
-  std::set<CheckpointId> spared;
-  for (const TrialId winner : leaderboard_.Winners()) {
-    const Scored& scored = *trials_[winner].scored;
-    checkpoints_.AddSpared(
-        winner, {scored.sequence, scored.on_all ? scored.on_all->sequence : 0},
-        rules, spared);
-  }
+  const std::set<TrialId> winners = leaderboard_.Winners();
+  std::set<CheckpointId> of_winners;
+  for (const TrialId winner : winners)
+    checkpoints_.AddNewestAndBest(winner, rules, of_winners);
+  const auto spared = [&](const Checkpoint& checkpoint) {
+    const TrialState& trial = trials_[checkpoint.id.trial];
+    // An unfinished trial may yet win by the result that it is ranked by now.
+    return of_winners.contains(checkpoint.id) ||
+           ((!trial.end || winners.contains(trial.id)) && trial.scored &&
+            trial.scored->IsBy(checkpoint.position.sequence));
+  };
   return checkpoints_.PickVictims(checkpoints_.bytes() - *rules.disk_budget,
                                   spared);
 }

@@ -30,6 +30,11 @@ struct Scored {
   int64_t sequence = 0;  // Of the result that has it.
   // Kept only where `disk_budget` must spare a Pareto front.
   std::shared_ptr<const ScoredOnAll> on_all = nullptr;
+
+  // Whether the trial is ranked by the result at this place in its history.
+  bool IsBy(int64_t result) const {
+    return result == sequence || (on_all && result == on_all->sequence);
+  }
 };
 
 // A state from which an attempt can start: a checkpoint, or the beginning.
@@ -77,7 +82,7 @@ struct TrialState {
   int failures_in_a_row = 0;  // With no new step between them.
   bool attempt_open = false;  // Its processes may exist.
   bool released = false;      // Nothing more is wanted of the open attempt.
-  bool held = false;          // Paused by the scheduler.
+  bool paused = false;        // By the scheduler.
   std::optional<DeferredActions> deferred;
   std::optional<EndCause> end;
   bool metric_missing = false;  // As in TrialEnded.
@@ -86,12 +91,13 @@ struct TrialState {
 
   int64_t sequence = 0;  // Of the end of its history.
   int64_t iteration = 0;
-  int64_t told_sequence = 0;  // The last that plug-ins have observed.
-                              // The open attempt's last result, if it has one.
+  int64_t observed_sequence =
+      0;  // The last that plug-ins have observed.
+          // The open attempt's last result, or one that awaits a decision.
   std::unique_ptr<Result> last;
   std::optional<Scored> scored;
 
-  bool at_work() const { return attempt_open && !released; }
+  bool is_training() const { return attempt_open && !released; }
   TrialStatus status() const;
   TrialSummary Summary() const;
 };
@@ -105,7 +111,7 @@ class TrialTable {
 
   // Appends to `told` what plug-ins must learn from the entry. Throws Error if
   // the entry cannot follow the earlier ones.
-  void Apply(const Entry& entry, std::vector<Fact>& told);
+  void Apply(const Entry& entry, std::vector<Fact>& facts);
 
   int64_t size() const { return std::ssize(trials_); }
   const TrialState& operator[](TrialId id) const { return trials_.at(id); }
@@ -132,14 +138,14 @@ class TrialTable {
 
  private:
   void Create(const TrialCreated& created);
-  void Update(TrialState& trial, const Entry& entry, std::vector<Fact>& told);
+  void Update(TrialState& trial, const Entry& entry, std::vector<Fact>& facts);
   void OnAttemptStarted(TrialState& trial, const AttemptStarted& started);
   void OnResult(TrialState& trial, const Result& result,
-                std::vector<Fact>& told);
+                std::vector<Fact>& facts);
   void OnEnded(TrialState& trial, const TrialEnded& ended) const;
   void OnDecided(TrialState& trial, const Decided& decided);
   void OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
-                    std::vector<Fact>& told);
+                    std::vector<Fact>& facts);
   void Reconfigure(TrialState& trial, ConfigPtr config,
                    std::optional<CheckpointId> source);
   bool Usable(const RestorePoint& point) const;

@@ -7,6 +7,7 @@
 namespace tune::internal {
 namespace {
 
+// Turns entries into calls of one Callback, on its follower's thread.
 class CallbackListener : public RecordListener {
  public:
   CallbackListener(std::shared_ptr<Callback> callback, RecordReader& reader)

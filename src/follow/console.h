@@ -14,6 +14,7 @@
 
 namespace tune::internal {
 
+// What a Console shows of its experiment.
 struct ConsoleSetting {
   std::string name;
   Study study;

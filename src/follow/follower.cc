@@ -58,7 +58,7 @@ void Follower::Follow(RecordReader& reader, RecordListener& listener) {
     const bool ends = is_last_ && !notified_;
     lock.unlock();
 
-    // Read first, as a slow watcher must not hold the record's log open.
+    // Read first, as a slow listener must not hold the record's log open.
     std::vector<std::pair<int64_t, Entry>> batch;
     if (through > cursor_) {
       reader.ReadEntries(cursor_, through, listener.wants(),

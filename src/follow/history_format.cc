@@ -5,6 +5,7 @@
 namespace tune::internal {
 namespace {
 
+// result.json: an object to a line.
 class JsonFormat : public HistoryFormat {
  public:
   std::string FileName() const override { return "result.json"; }
@@ -13,6 +14,7 @@ class JsonFormat : public HistoryFormat {
   }
 };
 
+// progress.csv: rows flattened, under a header of all keys so far.
 class CsvFormat : public HistoryFormat {
  public:
   std::string FileName() const override { return "progress.csv"; }

@@ -8,6 +8,8 @@
 #include "os/machine.h"
 #include "record/format.h"
 #include "rpc/cluster.h"
+#include "spec/rerun.h"
+#include "spec/watched_keys.h"
 
 namespace tune::internal {
 namespace {
@@ -38,7 +40,8 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
       run_(setting.core.Add(
           experiment_.spec.rules,
           {std::move(experiment_.spec.scheduler),
-           std::move(experiment_.spec.stoppers), search_.observes()})) {
+           std::move(experiment_.spec.stoppers), search_.observes()})),
+      report_checks_(experiment_.spec.rules, WatchedKeysOf(experiment_.spec)) {
   if (exists(RecordPath(dir_))) {
     Resume(fingerprints);
   } else {
@@ -53,13 +56,10 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
   TellTrialsOfLoggers();
   ReplaceFile(dir_ / "experiment.json",
               Dump(experiment_.spec.stored, 2) + '\n');
-  for (const Bound& bound : experiment_.spec.rules.stop) {
-    if (!IsResultField(bound.key)) unseen_stop_keys_.insert(bound.key);
-  }
 }
 
 Driver::~Driver() {
-  if (experiment_.trial_source != nullptr) experiment_.trial_source->LetGo();
+  if (experiment_.trial_source != nullptr) experiment_.trial_source->Detach();
 }
 
 void Driver::Create(const Json& fingerprints) {
@@ -153,7 +153,7 @@ void Driver::Begin(double now) {
   snapshotter_.emplace(dir_);
   if (!experiment_.deployment.upload().empty()) StartUploader();
   if (experiment_.trial_source == nullptr) return;
-  experiment_.trial_source->TakeOver(
+  experiment_.trial_source->Attach(
       run_, [this](std::function<void(ExperimentRun&)> task) {
         setting_.post([this, task = std::move(task)] { task(run_); });
       });
@@ -195,7 +195,7 @@ bool Driver::Propose() {
   search_.Observe(std::exchange(outbox.searcher_facts, {}));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
   auto answer = wanted && experiment_.trial_source == nullptr
-                    ? search_.Ask(*wanted)
+                    ? search_.Ask(*wanted, outbox.probe)
                     : std::nullopt;
   if (answer) OnAnswer(std::move(*answer));
   return answer.has_value();
@@ -206,27 +206,15 @@ void Driver::OnAnswer(SearchRunner::Answer answer) {
   run_.OnProposal(std::move(answer.created));
 }
 
-// A misspelt key in `stop` would otherwise let trials run for ever, unremarked.
-void Driver::WatchStopKeys() {
-  constexpr int64_t kEnoughResults = 50;
-  if (unseen_stop_keys_.empty()) return;
-  for (const Entry& entry : run_.outbox().entries) {
-    const auto* result = std::get_if<Result>(&entry);
-    if (result == nullptr) continue;
-    ++results_seen_;
-    std::erase_if(unseen_stop_keys_, [&](const std::string& key) {
-      return result->Number(key).has_value();
-    });
-  }
-  if (results_seen_ < (run_.ended() ? 1 : kEnoughResults)) return;
-  for (const std::string& key : std::exchange(unseen_stop_keys_, {})) {
-    Tell(fmt::format("trials are to stop by {}, but no result so far has it",
-                     Quote(key)));
-  }
+void Driver::CheckReports() {
+  Strings warnings;
+  for (const Entry& entry : run_.outbox().entries)
+    report_checks_.Observe(entry, warnings);
+  for (const std::string& warning : warnings) Tell(warning);
 }
 
 std::vector<Command> Driver::Commit(std::optional<LiveStatus> live) {
-  WatchStopKeys();
+  CheckReports();
   Outbox& outbox = run_.outbox();
   Batch batch{.entries = std::exchange(outbox.entries, {})};
   for (const TrialId trial : std::exchange(outbox.changed_trials, {}))

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/core.h"
+#include "core/report_checks.h"
 #include "head/followers.h"
 #include "head/search_runner.h"
 #include "log/log.h"
@@ -82,7 +83,7 @@ class Driver {
   void StartUploader();
   void TellTrialsOfLoggers();
   void OnAnswer(SearchRunner::Answer answer);
-  void WatchStopKeys();
+  void CheckReports();
   // Records a warning.
   void Tell(const std::string& notice);
   // These two are for other threads, which cannot record.
@@ -95,11 +96,11 @@ class Driver {
   Log log_;
   SearchRunner search_;
   ExperimentRun& run_;
+  ReportChecks report_checks_;
   std::string uuid_;
   double elapsed_before_s_ = 0;
   Json history_note_;
-  std::set<std::string> unseen_stop_keys_;
-  int64_t results_seen_ = 0;
+
   std::unique_ptr<RecordWriter> writer_;
   JobThread remover_;
   std::optional<Snapshotter> snapshotter_;

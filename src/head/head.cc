@@ -131,7 +131,7 @@ class Head : private HeadServer::Listener {
     double last_tick = SteadyTime();
     core_.SetTime(last_tick);
     for (Driver& driver : drivers_) driver.Begin(last_tick);
-    Settle(false);
+    FinishTurn(false);
     const auto goes_on = [](Driver& driver) { return !driver.run().ended(); };
     while (std::ranges::any_of(drivers_, goes_on) && signals_->count() < 2) {
       const std::vector<Task> tasks =
@@ -141,7 +141,7 @@ class Head : private HeadServer::Listener {
       for (const Task& task : tasks) task();
       const bool ticks = now >= last_tick + kTick;
       if (ticks) Tick(now - std::exchange(last_tick, now));
-      Settle(ticks);
+      FinishTurn(ticks);
     }
     ShutDown();
     std::vector<RunReport> reports;
@@ -206,7 +206,7 @@ class Head : private HeadServer::Listener {
                            options_.cluster->timeout_s);
   }
 
-  void Settle(bool ticks) {
+  void FinishTurn(bool ticks) {
     ++turns_;
     if (autoscaler_) autoscaler_->Update(SteadyTime());
     for (bool again = true; again;) {
@@ -218,7 +218,7 @@ class Head : private HeadServer::Listener {
       return !driver.run().outbox().entries.empty();
     });
     const std::set<NodeId> changed_nodes = core_.TakeChangedNodes();
-    std::vector<Driver*> with_news;
+    std::vector<Driver*> to_notify;
     for (Driver& driver : drivers_) {
       Published& published = published_[driver.run().id()];
       if (published.final) continue;
@@ -237,13 +237,13 @@ class Head : private HeadServer::Listener {
         published = {SteadyTime(), false, ended};
       }
       Dispatch(driver, driver.Commit(std::move(live)));
-      if (ticks || ended) with_news.push_back(&driver);
+      if (ticks || ended) to_notify.push_back(&driver);
     }
     for (const Task& task : std::exchange(after_commit_, {})) task();
     Acknowledge();
     // Workers hear first, so that what the user reads is under way.
     server_->Flush();
-    for (Driver* driver : with_news) driver->Notify(ProgressOf(*driver));
+    for (Driver* driver : to_notify) driver->Notify(ProgressOf(*driver));
   }
 
   // A worker whose messages go unacknowledged holds its trials back once its
@@ -254,7 +254,7 @@ class Head : private HeadServer::Listener {
       server_->Acknowledge(node, count);
   }
 
-  void Dispatch(const Driver& driver, const std::vector<Command>& commands) {
+  void Dispatch(Driver& driver, const std::vector<Command>& commands) {
     for (const Command& command : commands) {
       Nodes::Node* node = nodes_->Find(command.node);
       if (node == nullptr) continue;
@@ -263,9 +263,17 @@ class Head : private HeadServer::Listener {
         *introduction.mutable_experiment() = driver.deployment();
         server_->Queue(command.node, std::move(introduction));
       }
-      server_->Queue(command.node,
-                     ToMessage(command, driver.layout(),
-                               [this](NodeId id) { return nodes_->Find(id); }));
+      try {
+        server_->Queue(command.node,
+                       ToMessage(command, driver.layout(), [this](NodeId id) {
+                         return nodes_->Find(id);
+                       }));
+      } catch (const Error& error) {
+        // The user's back end has thrown.
+        Post([&driver, reason = std::string(error.what())] {
+          driver.run().WindDown({Outcome::kFailed, reason});
+        });
+      }
     }
   }
 

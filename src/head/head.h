@@ -13,6 +13,7 @@
 
 namespace tune::internal {
 
+// The flags of `tunectl run`, or a program's RunOptions.
 struct HeadOptions {
   std::map<std::string, double>
       resources;  // This machine's, where they are given.
@@ -22,6 +23,7 @@ struct HeadOptions {
   LogOptions log = {};
 };
 
+// How one experiment's run ended.
 struct RunReport {
   Path dir;
   Outcome outcome = Outcome::kFinished;

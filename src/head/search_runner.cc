@@ -9,6 +9,7 @@ namespace tune::internal {
 SearchRunner::SearchRunner(CheckedExperiment& checked,
                            std::function<void(Answer)> deliver)
     : plan_(*checked.spec.plan),
+      trial_count_(checked.spec.rules.trial_count),
       searcher_(std::move(checked.spec.searcher)),
       probe_line_(checked.request_probe),
       may_be_slow_(searcher_ || probe_line_ || plan_.has_narrow_cells()),
@@ -44,15 +45,18 @@ void SearchRunner::AwaitRoom(const std::function<bool()>& patient) {
     observed_.wait_for(lock, std::chrono::milliseconds(50));
 }
 
-std::optional<SearchRunner::Answer> SearchRunner::Ask(TrialId trial) {
-  if (!may_be_slow_) return Propose(trial);
-  thread_.Post([this, trial] {
-    if (!abandoned_ && error_.empty()) deliver_(Propose(trial));
+std::optional<SearchRunner::Answer> SearchRunner::Ask(
+    TrialId trial, std::optional<int> probe) {
+  if (!may_be_slow_) return Propose(trial, probe);
+  thread_.Post([this, trial, probe] {
+    if (!abandoned_ && error_.empty()) deliver_(Propose(trial, probe));
   });
   return std::nullopt;
 }
 
-SearchRunner::Answer SearchRunner::Propose(TrialId trial) try {
+SearchRunner::Answer SearchRunner::Propose(TrialId trial,
+                                           std::optional<int> probe) try {
+  if (probe) plan_.BringForward(trial, *probe, trial_count_);
   auto created =
       CallUserCode(searcher_ ? "the searcher" : "drawing a config",
                    [&] { return plan_.Create(trial, searcher_.get()); });

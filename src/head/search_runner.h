@@ -32,7 +32,7 @@ class SearchRunner {
   // Before the first Ask; see Plan::ResumeAfter.
   std::optional<int64_t> ResumeAfter(const std::vector<ConfigPtr>& trials,
                                      std::optional<int64_t> trial_count) {
-    return plan_.ResumeAfter(trials, trial_count);
+    return trial_count_ = plan_.ResumeAfter(trials, trial_count);
   }
 
   bool observes() const { return searcher_ != nullptr; }
@@ -43,16 +43,18 @@ class SearchRunner {
   // Waits while it is behind and `patient` holds.
   void AwaitRoom(const std::function<bool()>& patient);
   // The answer if it is there at once; otherwise it is delivered.
-  std::optional<Answer> Ask(TrialId trial);
+  // `probe` is as in the Outbox.
+  std::optional<Answer> Ask(TrialId trial, std::optional<int> probe);
 
  private:
-  static constexpr size_t kMostBacklogBytes = 16 << 20;
+  static constexpr size_t kMostBacklogBytes = 4 << 20;
 
   void TellSearcher(const std::vector<Fact>& facts);
-  Answer Propose(TrialId trial);
+  Answer Propose(TrialId trial, std::optional<int> probe);
   PlacementGroup ComputeRequest(const TrialCreated& trial);
 
   Plan plan_;
+  std::optional<int64_t> trial_count_;
   std::unique_ptr<Searcher> searcher_;
   std::optional<ProgramLine> probe_line_;
   const bool may_be_slow_;

@@ -12,11 +12,13 @@
 
 namespace tune::internal {
 
+// A head has opened the experiment, for the first time or again.
 struct RunStarted {
   nlohmann::json settings;  // As resolved, without the values of `env`.
   nlohmann::json inputs;    // A fingerprint for each program and input file.
 };
 
+// The head is done with the experiment. A killed one records none.
 struct RunEnded {
   Outcome outcome = Outcome::kFinished;
   std::string reason;  // Empty if it simply ran out of trials.
@@ -32,17 +34,20 @@ struct Notice {
   bool routine = false;  // No warning, so --quiet hides it.
 };
 
+// A worker offers its resources.
 struct NodeJoined {
   std::string node;
   std::string resources;  // Such as "cpu 4, gpu 1".
   bool embedded = false;  // The head's own worker.
 };
 
+// A worker has drained, or is lost.
 struct NodeLeft {
   std::string node;
   std::string reason;
 };
 
+// A new trial, with the config that was drawn or suggested for it.
 struct TrialCreated {
   TrialId trial = 0;
   uint32_t seed = 0;
@@ -52,7 +57,8 @@ struct TrialCreated {
   std::optional<TrainerTask> task = std::nullopt;
 };
 
-// The trial's results after `from.sequence` leave its history.
+// The core has placed a trial on a node. Its results after `from.sequence`
+// leave its history, as the attempt repeats those steps.
 struct AttemptStarted {
   TrialId trial = 0;
   int attempt = 0;
@@ -61,6 +67,7 @@ struct AttemptStarted {
   Position from;
 };
 
+// Where an attempt's process runs; of a group, the first to start.
 struct ProcessStarted {
   TrialId trial = 0;
   int attempt = 0;
@@ -69,6 +76,7 @@ struct ProcessStarted {
   int pid = 0;
 };
 
+// An action of the scheduler or of a stopper, which the core has accepted.
 struct Decided {
   Action action;
   // If set, the action waits for a checkpoint at this result or a later one.
@@ -77,16 +85,18 @@ struct Decided {
   std::optional<CheckpointId> source = std::nullopt;
 };
 
-// It is durable.
+// A checkpoint is whole and synced.
 struct CheckpointSaved {
   Checkpoint checkpoint;
   std::optional<double> score;  // Of `checkpoint.score`, as reported.
 };
 
+// Retention, or damage, has taken a checkpoint away.
 struct CheckpointDropped {
   CheckpointId id;
 };
 
+// An attempt's processes are gone, and its resources free.
 struct AttemptEnded {
   TrialId trial = 0;
   int attempt = 0;
@@ -95,8 +105,11 @@ struct AttemptEnded {
   // For kLost and kLeft, unless a decision about the trial explains it.
   std::string reason = {};
   bool will_retry = false;  // For kFailed.
+  // A plug-in had failed, so none has decided on the attempt's last result.
+  bool undecided = false;
 };
 
+// No more attempts follow, unless a later run reopens the trial.
 struct TrialEnded {
   TrialId trial = 0;
   EndCause cause = EndCause::kCompleted;
@@ -105,6 +118,7 @@ struct TrialEnded {
   bool metric_missing = false;
 };
 
+// An ended trial is queued again, for a raised limit or --retry-failed.
 struct TrialReopened {
   TrialId trial = 0;
 };

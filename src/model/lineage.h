@@ -21,6 +21,8 @@ struct Exploit {
   ConfigPtr config;
 };
 
+// The family tree of a population: whose weights each trial has, and under
+// which configs they were trained.
 class Lineage {
  public:
   // Takes all entries, in order.

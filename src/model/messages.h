@@ -20,6 +20,7 @@ struct AskAt {
   std::vector<Bound> bounds;
 };
 
+// Starts an attempt's process, from a checkpoint if there is one.
 struct Start {
   ConfigPtr config;
   uint32_t seed = 0;
@@ -76,6 +77,7 @@ struct Shared {
   std::string json;
 };
 
+// From the core, to the worker that runs an attempt.
 struct Command {
   using What = std::variant<Start, Answer, Durable, SetAskAt, Halt, Go, Shared>;
   NodeId node{};
@@ -91,6 +93,7 @@ enum class SaveOffer {
   kNever,
 };
 
+// A trial has made a report.
 struct Reported {
   Result result;
   SaveOffer offer = SaveOffer::kNotNow;
@@ -113,8 +116,12 @@ struct Exited {
   Exit exit = Exit::kCompleted;
   std::string error;
   bool announced = false;  // Its code returned or threw, and did not just die.
+  // Equal for failures with the same exit status or type of exception. Empty
+  // for others, such as a time-out.
+  std::string failure_kind = {};
 };
 
+// From the worker that runs an attempt, to the core.
 struct Event {
   using What =
       std::variant<ProcessStarted, Reported, Saved, Exited, Ready, Shared>;

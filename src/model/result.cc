@@ -1,5 +1,6 @@
 #include "model/result.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -19,6 +20,15 @@ std::optional<double> Result::Number(std::string_view key) const {
 }
 
 namespace internal {
+
+bool IsResultField(std::string_view key) {
+  return std::find(kResultFields.begin(), kResultFields.end(), key) !=
+         kResultFields.end();
+}
+
+std::string RenamedMetric(const std::string& field) {
+  return "reported_" + field;
+}
 
 std::optional<double> FieldOf(const Result& result, std::string_view key) {
   if (key == "training_iteration") return static_cast<double>(result.iteration);

@@ -1,6 +1,7 @@
 #ifndef TUNE_MODEL_RESULT_H_
 #define TUNE_MODEL_RESULT_H_
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,26 @@
 #include "tune/fact.h"
 
 namespace tune::internal {
+
+// The keys that every row of result.json has, whatever the trial reports.
+inline constexpr std::array kResultFields = {"trial_id",
+                                             "sequence",
+                                             "training_iteration",
+                                             "done",
+                                             "timestamp",
+                                             "date",
+                                             "time_this_iter_s",
+                                             "time_total_s",
+                                             "time_since_restore",
+                                             "iterations_since_restore",
+                                             "hostname",
+                                             "node_ip",
+                                             "pid",
+                                             "config"};
+bool IsResultField(std::string_view key);
+// The key under which rows show a trial's own metric that is named like a
+// field.
+std::string RenamedMetric(const std::string& field);
 
 // The value of a numeric field that every result has; nothing for other keys.
 std::optional<double> FieldOf(const Result& result, std::string_view key);

@@ -28,6 +28,7 @@ struct AttemptId {
   auto operator<=>(const AttemptId&) const = default;
 };
 
+// Names a checkpoint within its experiment.
 struct CheckpointId {
   TrialId trial = 0;  // The one that saved it.
   int64_t index = 0;  // From 0, and never used twice.
@@ -44,6 +45,7 @@ struct Position {
   int64_t episodes_total = 0;
 };
 
+// A saved state of a trial, as the record describes it.
 struct Checkpoint {
   CheckpointId id;
   Position position;

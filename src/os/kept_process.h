@@ -85,6 +85,7 @@ class OutputTail {
   void Add(std::string_view text);
   // `message`, followed by the lines if there are any.
   std::string After(const std::string& message) const;
+  const std::string& text() const { return text_; }
 
  private:
   std::string text_;

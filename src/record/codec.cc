@@ -85,6 +85,7 @@ void Keys(auto& key, CheckpointDropped& e) { key("id", e.id); }
 void Keys(auto& key, AttemptEnded& e) {
   key("trial", e.trial)("attempt", e.attempt)("exit", e.exit)("error", e.error);
   key.IfSet("reason", e.reason).IfSet("will_retry", e.will_retry);
+  key.IfSet("undecided", e.undecided);
 }
 void Keys(auto& key, TrialEnded& e) {
   key("trial", e.trial)("cause", e.cause)("error", e.error);

@@ -11,6 +11,7 @@
 
 namespace tune::internal {
 
+// The `kind` and `body` of a row of `facts`.
 struct StoredFact {
   const char* kind;
   Json body;

@@ -9,6 +9,7 @@
 
 namespace tune::internal {
 
+// A head, as it names itself in an experiment's lock file.
 struct Owner {
   static Owner ThisProcess(const Path& socket);
   // The head that runs the experiment now, if one does.

@@ -184,7 +184,8 @@ std::optional<Event> ToEvent(wire::Message& message) {
       // As the record will give it back.
       return Event{attempt, Exited{static_cast<Exit>(message.exited().exit()),
                                    Parse(Dump(message.exited().error())),
-                                   message.exited().announced()}};
+                                   message.exited().announced(),
+                                   message.exited().failure_kind()}};
     case wire::Message::kReady:
       return Event{attempt,
                    Ready{message.ready().port(), message.ready().interface()}};

@@ -20,6 +20,7 @@ namespace tune::internal {
 struct SchedulerContext {
   Study study;
   std::vector<Bound> stop = {};
+  size_t bundles = 1;  // How many a trial asks for, as far as the settings say.
   SampleFunctions functions = {};
   std::map<std::string, ResourcePolicy> policies = {};
   // The user's own types, for a scheduler that wraps another.

@@ -30,6 +30,8 @@ class Distributor {
   PlacementGroup Propose(TrialId id, const LiveObjectives& live,
                          const Allocations& allocations) const;
 
+  bool adds_bundles() const { return add_bundles_; }
+
  private:
   Bundle UnitFor(const PlacementGroup& base) const;
   PlacementGroup Grow(PlacementGroup base, int64_t units) const;

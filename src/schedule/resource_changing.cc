@@ -122,7 +122,11 @@ Resizer ReadResizer(const Field& options, const SchedulerContext& context) {
         "top_job ranks trials, so the experiment needs a `metric` and a "
         "`mode`");
   }
-  return ResizeByDistributor(Distributor(options, context.study, to_top_job));
+  Distributor distributor(options, context.study, to_top_job);
+  if (context.bundles > 1 && !distributor.adds_bundles())
+    options.Fail(
+        "trials ask for several bundles, which can grow only with add_bundles");
+  return ResizeByDistributor(std::move(distributor));
 }
 
 SchedulerChoice ReadBase(const Field& options,

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <list>
+#include <numbers>
 #include <utility>
 
 #include "base/error.h"
@@ -217,7 +219,27 @@ bool Plan::has_narrow_cells() const {
       passes_, [](const Pass& pass) { return !pass.narrow_cells.empty(); });
 }
 
+void Plan::BringForward(TrialId next, int probe,
+                        std::optional<int64_t> trial_count) {
+  const int64_t reach =
+      std::min(CountTrialsBefore(SaturatingSum(passes_.back().first_slot,
+                                               passes_.back().size)),
+               trial_count.value_or(kMost)) -
+      1 - next;
+  if (passes_.back().size == 1 || reach <= 0) return;
+  // Steps of the golden ratio fall in step with no axis of the grid.
+  const double share_back = std::fmod(probe * std::numbers::phi, 1.0);
+  const int64_t slot =
+      SlotOf(next + reach -
+             static_cast<int64_t>(share_back * static_cast<double>(reach)));
+  taken_slots_.insert(std::ranges::lower_bound(taken_slots_, slot), slot);
+  ++earlier_trials_;
+  brought_forward_ = {next, slot};
+}
+
 int64_t Plan::SlotOf(TrialId trial) const {
+  if (brought_forward_ && brought_forward_->first == trial)
+    return brought_forward_->second;
   const int64_t free_before = trial - earlier_trials_;
   // A taken slot's number, less its index, counts the free slots before it.
   const auto next_taken =

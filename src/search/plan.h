@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "model/entry.h"
@@ -41,6 +42,12 @@ class Plan {
   // at random. Nothing if the searcher has exhausted the space.
   std::optional<TrialCreated> Create(TrialId trial,
                                      const Searcher* searcher) const;
+
+  // Gives the next trial a distant cell of the grid, out of turn: the last for
+  // `probe` 0, and for later ones cells spread over the rest. The trials after
+  // it fill the other slots in order. Does nothing without a grid.
+  void BringForward(TrialId next, int probe,
+                    std::optional<int64_t> trial_count);
 
   // Whether Create may take long even without a searcher.
   bool has_narrow_cells() const;
@@ -83,6 +90,8 @@ class Plan {
   Tally cells_of_points_;
   std::vector<int64_t> taken_slots_;  // Sorted.
   int64_t earlier_trials_ = 0;
+  // The last trial that was brought forward, and its slot.
+  std::optional<std::pair<TrialId, int64_t>> brought_forward_;
 };
 
 // `points_to_evaluate` of `settings`. Throws InputError.

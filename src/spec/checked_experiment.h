@@ -21,12 +21,12 @@ class ExperimentRun;
 // thread.
 class TrialSource {
  public:
-  // Runs a task on the head's thread. Any thread may call it, until LetGo.
-  using Steering = std::function<void(std::function<void(ExperimentRun&)>)>;
+  // Runs a task on the head's thread. Any thread may call it, until Detach.
+  using PostToRun = std::function<void(std::function<void(ExperimentRun&)>)>;
 
   virtual ~TrialSource() = default;
-  virtual void TakeOver(ExperimentRun& run, Steering steering) = 0;
-  virtual void LetGo() = 0;
+  virtual void Attach(ExperimentRun& run, PostToRun post) = 0;
+  virtual void Detach() = 0;
 };
 
 // An experiment that has passed every check that needs no write.

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <stdexcept>
+#include <typeinfo>
 #include <utility>
 
 namespace tune::internal {
@@ -149,14 +150,17 @@ Json Session::Get(const std::string& key, bool wait) {
 
 void Session::ReportFailure() {
   std::string message = "it threw something that is no std::exception";
+  std::string type;
   try {
     throw;
   } catch (const std::exception& error) {
     constexpr size_t kLongest = 65536;
     message = std::string(error.what()).substr(0, kLongest);
+    type = typeid(error).name();
   } catch (...) {
   }
-  connection_.Ask({{"type", "error"}, {"message", message}});
+  connection_.Ask(
+      {{"type", "error"}, {"message", message}, {"exception", type}});
 }
 
 }  // namespace tune::internal

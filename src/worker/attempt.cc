@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/telling_line.h"
+
 namespace tune::internal {
 
 wire::Message OutputMessage(const wire::AttemptKey& key,
@@ -324,7 +326,13 @@ void Attempt::OnInputEnded() {
 }
 
 void Attempt::FailForProcessExit() {
-  Fail("its process " + process_exit_->description);
+  if (has_outcome()) return;
+  // Tables show only an error's first line.
+  const std::string why =
+      TellingLine(stderr_tail_.text(), !process_exit_->killed);
+  Fail("its process " + process_exit_->description +
+       (why.empty() ? "" : ": " + why));
+  outcome_.set_failure_kind(process_exit_->description);
 }
 
 void Attempt::BeginCleanUp(std::optional<ConnectionId> idle_on) {

@@ -27,6 +27,8 @@ struct ProcessExit {
   enum class Kind { kSuccess, kSigterm, kOther };
   Kind kind = Kind::kSuccess;
   std::string description = {};  // Such as "exited with status 3".
+  bool killed =
+      false;  // By a signal, so its last words need not be about that.
 };
 
 // Why a command could not be carried out.

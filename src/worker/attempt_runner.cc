@@ -46,7 +46,7 @@ ProcessExit ExitOf(const KeptProcess& process) {
   if (status == 0) return {ProcessExit::Kind::kSuccess};
   const bool terminated = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
   return {terminated ? ProcessExit::Kind::kSigterm : ProcessExit::Kind::kOther,
-          process.Fate()};
+          process.Fate(), WIFSIGNALED(status)};
 }
 
 // Never with the trial's earlier checkpoints, or each would double the last.

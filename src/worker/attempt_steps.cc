@@ -63,6 +63,8 @@ void Attempt::OnRequest(ConnectionId connection, Request request) try {
             BeginStore();
           },
           [&](const ErrorRequest& error) {
+            if (!has_outcome())
+              outcome_.set_failure_kind("exception " + error.exception);
             OnTrainableEnded(wire::Exited::FAILED, error.message);
             Reply(connection, kExitLine);
           },

@@ -41,7 +41,8 @@ Request ReadRequest(Json& json) {
   if (type.json() == "saved") return SavedRequest{};
   if (type.json() == "finish") return ReadFinish(message);
   if (type.json() == "error")
-    return ErrorRequest{FormatValue(message.Get("message").json())};
+    return ErrorRequest{FormatValue(message.Get("message").json()),
+                        FormatValue(json.value("exception", Json("")))};
   if (type.json() == "put")
     return PutRequest{message.Get("key").Name(),
                       Dump(message.Get("value").json())};

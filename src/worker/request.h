@@ -23,6 +23,7 @@ struct SavedRequest {};
 
 struct ErrorRequest {
   std::string message;
+  std::string exception = {};  // Its type, if the client says.
 };
 
 struct FinishRequest {

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <fstream>
 #include <future>
+#include <utility>
 
 #include "os/private_dir.h"
 #include "tune/tune.h"
@@ -243,6 +244,26 @@ TEST_F(RunTest, AUsersSchedulerDecidesAndItsExceptionLeavesTheRunResumable) {
   EXPECT_THAT(Each(GoToTheEnd(), "/training_iteration"), ElementsAre(1, 2, 3));
 }
 
+TEST_F(RunTest, OneExperimentsSchedulerFailsAloneAndItsTrialSaves) {
+  Experiment faulty = experiment_;
+  faulty.settings.update({{"name", "faulty"}, {"scheduler", "stairs"}});
+  faulty.schedulers["stairs"] = [](auto&&...) {
+    return std::make_unique<Staircase>(true);
+  };
+  experiment_.settings["num_samples"] = 3;
+  const auto both =
+      RunAll({faulty, experiment_}, {.resources = {{"cpu", 1}}, .quiet = true});
+  EXPECT_THAT(both.status().ToString(), HasSubstr("a bug of mine"));
+  const auto trials_of = [&](const char* name) {
+    return *Analysis::Open(dir_.path() / "results" / name)->Trials();
+  };
+  EXPECT_EQ(Each(trials_of("e"), "/training_iteration"),
+            std::vector<double>(9, 4));
+  EXPECT_EQ(
+      internal::ReadFile(trials_of("faulty").at(1).checkpoint.value() / "step"),
+      "2");
+}
+
 class Threshold : public Stopper {
   Verdict Decide(const Result& result) const override {
     if (result.objective >= 6) return Verdict::kStopExperiment;
@@ -291,6 +312,81 @@ TEST_F(RunTest, ASignalCancelsTheRunAndTheHandlerIsPutBack) {
   experiment_.callbacks = {std::make_shared<Interrupter>()};
   EXPECT_TRUE(absl::IsCancelled(Go().status()));
   EXPECT_EQ(std::signal(SIGTERM, SIG_DFL), SIG_DFL);
+}
+
+TEST_F(RunTest, ASinkGetsTheLogAndTheAnalysisSaysHowTrialsEnded) {
+  experiment_.settings["stop"] = {{"training_iteration", 2}};
+  std::vector<std::string> lines;
+  const auto analysis = tune::Run(
+      experiment_, {.quiet = true,
+                    .log_sink = [&](LogLevel /*level*/, std::string_view line) {
+                      lines.emplace_back(line);
+                    }});
+  ASSERT_TRUE(analysis.ok()) << analysis.status();
+  EXPECT_THAT(lines, testing::Contains(HasSubstr("trial 0 met a bound")));
+  EXPECT_EQ(analysis->Trials()->at(0).ended_by, EndedBy::kBound);
+  EXPECT_EQ(analysis->FindBest()->ended_by, EndedBy::kBound);
+  EXPECT_FALSE(analysis->FindBest()->fallback);
+}
+
+void Wordy(const Config& /*config*/, Context& context) {
+  for (int step = 0; step < 26; ++step)
+    context.Report({{"y", step}, {"text", std::string(500'000, 'x')}});
+}
+TUNE_REGISTER_FUNCTION(Wordy);
+
+// Says how many results there are, once some have come and no more do.
+class StallWatcher : public Callback {
+ public:
+  void OnProgress(const Progress& progress) override {
+    calls_ = std::exchange(results_, progress.results) == progress.results
+                 ? calls_ + 1
+                 : 0;
+    if (results_ > 8 && calls_ >= 10 && !std::exchange(told_, true))
+      stalled.set_value(results_);
+  }
+  void OnExperimentEnd(const Progress& progress) override {
+    if (!told_) stalled.set_value(progress.results);
+  }
+
+  std::promise<int64_t> stalled;
+
+ private:
+  int64_t results_ = 0;
+  int calls_ = 0;
+  bool told_ = false;
+};
+
+class StuckSearcher : public Searcher {
+ public:
+  explicit StuckSearcher(std::shared_future<int64_t> until)
+      : until_(std::move(until)) {}
+  void Observe(const Fact& fact) override {
+    if (fact.kind == Fact::Kind::kResult) until_.wait();
+  }
+  std::optional<Config> Propose(const Query& /*query*/) const override {
+    return Config::object();
+  }
+
+ private:
+  std::shared_future<int64_t> until_;
+};
+
+TEST_F(RunTest, ASearcherThatFallsFarBehindHoldsTrialsBackUntilItCatchesUp) {
+  const auto watcher = std::make_shared<StallWatcher>();
+  const std::shared_future<int64_t> stalled = watcher->stalled.get_future();
+  experiment_.callbacks.push_back(watcher);
+  experiment_.searchers["stuck"] = [&](auto&&...) {
+    return std::make_unique<StuckSearcher>(stalled);
+  };
+  experiment_.settings.update({{"trainable", {{"name", "Wordy"}}},
+                               {"searcher", "stuck"},
+                               {"config", Config::object()},
+                               {"num_samples", 1},
+                               {"stop", nullptr},
+                               {"loggers", Config::array()}});
+  EXPECT_EQ(GoToTheEnd().at(0).iterations, 26);
+  EXPECT_LT(stalled.get(), 24);
 }
 
 }  // namespace

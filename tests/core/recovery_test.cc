@@ -35,24 +35,24 @@ Trainable CrashesAt(int64_t iteration, int attempts) {
 
 TEST_F(Recovery, RepeatedStepsAreInTheHistoryAndToldOnce) {
   struct Listener : Scheduler {
-    explicit Listener(std::vector<int64_t>& log) : told(log) {}
+    explicit Listener(std::vector<int64_t>& log) : facts(log) {}
     void Observe(const Fact& fact) override {
       if (fact.kind == Fact::Kind::kResult)
-        told.push_back(fact.result.iteration);
+        facts.push_back(fact.result.iteration);
     }
     std::vector<Action> Decide(const Occasion& /*occasion*/) const override {
       return {};
     }
-    std::vector<int64_t>& told;
+    std::vector<int64_t>& facts;
   };
-  std::vector<int64_t> told;
+  std::vector<int64_t> facts;
   Experiment& experiment = Given(1, 1, 10, CrashesAt(8, 1));
   experiment.rules.checkpoint.every = 5;
   experiment.rules.failure.max_failures = 1;
-  experiment.own_scheduler = [&] { return std::make_unique<Listener>(told); };
+  experiment.own_scheduler = [&] { return std::make_unique<Listener>(facts); };
   Run();
   EXPECT_THAT(StartingIterations(), ElementsAre(0, 5));
-  EXPECT_THAT(told, ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9, 10));
+  EXPECT_THAT(facts, ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9, 10));
   EXPECT_EQ(HistoryOf(0).size(), 10);
   EXPECT_EQ(Entries<Result>().size(), 12);
 }

@@ -154,8 +154,9 @@ TEST_F(Running, BlamesASchedulerThatNamesNoTrial) {
   Given(1, 1, 1, ScoreIsIteration).own_scheduler = [] {
     return std::make_unique<Confused>();
   };
-  EXPECT_THAT([&] { Run(); }, testing::ThrowsMessage<Error>(
-                                  HasSubstr("the scheduler named trial 99")));
+  Run();
+  EXPECT_EQ(run().ended()->outcome, Outcome::kFailed);
+  EXPECT_THAT(run().ended()->reason, HasSubstr("the scheduler named trial 99"));
 }
 
 }  // namespace

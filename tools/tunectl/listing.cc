@@ -29,7 +29,13 @@ void PrintRows(const std::string& format, const Strings& leading,
   const auto emit = [&](const std::vector<Json>& cells) {
     if (format == "csv") return PrintCsvLine(cells);
     Strings& row = table.emplace_back();
-    for (const Json& cell : cells) row.push_back(DisplayValue(cell));
+    for (const Json& cell : cells) {
+      // The telling part of an error comes after its exit status.
+      constexpr size_t kWidestError = 160;
+      row.push_back(columns.keys()[row.size()] == "error"
+                        ? DisplayValue(cell, kWidestError)
+                        : DisplayValue(cell));
+    }
   };
   emit({columns.keys().begin(), columns.keys().end()});
   source([&](const Json& row) { emit(CellsFor(columns.keys(), row)); });

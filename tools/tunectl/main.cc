@@ -9,6 +9,7 @@ namespace {
 
 using Handler = int (*)(const Arguments&);
 
+// Declares every command and flag, and calls the command that was given.
 class CommandLine {
  public:
   CommandLine() {

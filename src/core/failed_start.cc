@@ -1,0 +1,36 @@
+#include "core/failed_start.h"
+
+#include <fmt/format.h>
+
+namespace tune::internal {
+
+void FailedStart::OnCreated(TrialId trial) {
+  if (!first_) first_ = trial;
+  if (NextProbe()) ++probes_;
+}
+
+void FailedStart::OnFailed(TrialId trial, const std::string& kind,
+                           const std::string& error) {
+  if (failed_++ == 0) {
+    kind_ = kind;
+    cause_ = error.substr(0, error.find('\n'));
+  }
+  if (kind.empty() || kind != kind_) TurnOff();
+  if (first_ && trial >= *first_ && trial < *first_ + kFirstTrials)
+    ++first_failed_;
+}
+
+std::optional<int> FailedStart::NextProbe() const {
+  return is_suspected() && probes_ < kProbes ? std::optional(probes_)
+                                             : std::nullopt;
+}
+
+std::string FailedStart::Explain() const {
+  return fmt::format(
+      "its first {} trials all failed in the same way, before any report: {}\n"
+      "Once that is mended, --retry-failed runs them again. To go on "
+      "regardless, set failure.max_failed_trials",
+      failed_, cause_);
+}
+
+}  // namespace tune::internal
