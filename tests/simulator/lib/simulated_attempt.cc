@@ -162,10 +162,11 @@ void SimulatedAttempt::Store(const StoreCheckpoint& store) {
 
 void SimulatedAttempt::OnReply(const std::string& line) {
   if (process_ended_) return;
-  const Json reply = Parse(line);
-  const auto& type = reply.at("type").get_ref<const std::string&>();
-  if (type == "continue") return Train();
+  // Nearly every reply is this one, which is not worth parsing.
+  if (line.starts_with(R"({"type":"continue")")) return Train();
+  const Json type = Parse(line).at("type");
   if (type == "save") return Save();
+  Require(type == "stop" || type == "exit", "a trial understands its replies");
   EndProcess({ProcessExit::Kind::kSuccess});
 }
 
