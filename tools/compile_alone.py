@@ -1,6 +1,7 @@
 """Compiles each header and source file by itself, as a unity build hides missing includes.
 
 A file is skipped if it passed before and neither it nor what it includes of ours has changed.
+The large library headers that a file includes anyway come precompiled, which hides nothing.
 
 Usage: compile_alone.py BUILD_DIR [PART_OF_A_PATH...]
 """
@@ -14,13 +15,24 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # The build itself gives the warnings.
-COMPILER = ("clang++-16", "-fsyntax-only", "-w", "-x", "c++")
+COMPILER = ("clang++-16", "-std=gnu++20", "-w")
+LARGE_HEADERS = {
+    "Eigen/Core",
+    "fmt/format.h",
+    "gmock/gmock.h",
+    "gtest/gtest.h",
+    "nlohmann/json.hpp",
+    "wire.grpc.pb.h",
+    "wire.pb.h",
+}
 Flags = tuple[str, ...]
 
 
@@ -53,7 +65,11 @@ def sources_in(build: Path) -> dict[Path, Flags]:
     sources = {}
     for unit in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(unit["command"])
-        flags = tuple(words[1 : words.index("-o")])
+        flags = tuple(
+            word
+            for before, word in zip(words, words[1:])
+            if word.startswith(("-I", "-D", "-isystem")) or before == "-isystem"
+        )
         file = Path(unit["file"])
         for source in map(Path, included_names(file)) if file.parent.name == "Unity" else [file]:
             if not source.is_relative_to(build):
@@ -62,26 +78,47 @@ def sources_in(build: Path) -> dict[Path, Flags]:
 
 
 def headers_beside(sources: dict[Path, Flags]) -> dict[Path, Flags]:
-    """The headers that no source proves by including them first, with a near source's flags."""
-    proven = {first for source in sources for first in includes(source, sources[source])[:1]}
+    """The project's own headers, each with the flags of the nearest source that uses it."""
     inputs = {source: inputs_of(source, flags) for source, flags in sources.items()}
     headers = {}
     for top in ("include", "src", "tools", "tests", "examples", "bench"):
-        for header in sorted(set((ROOT / top).rglob("*.h")) - proven):
+        for header in sorted((ROOT / top).rglob("*.h")):
             users = [source for source in sources if header in inputs[source]] or list(sources)
             _, nearest = max((len(os.path.commonpath([user, header])), user) for user in users)
             headers[header] = sources[nearest]
     return headers
 
 
-def passes(build: Path, file: Path, flags: Flags) -> bool:
-    command = [*COMPILER, *flags, str(file)]
+class Precompiler:
+    """Precompiles each set of library headers once, into a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+
+    def flags_for(self, file: Path, flags: Flags) -> Flags:
+        used = {name for path in inputs_of(file, flags) for name in included_names(path)}
+        text = "".join(f"#include <{name}>\n" for name in sorted(used & LARGE_HEADERS))
+        header = self._folder / hashlib.sha256(text.encode()).hexdigest()
+        precompiled = header.with_suffix(".pch")
+        with self._lock:
+            if not header.exists():
+                header.write_text(text)
+                paths = [flag for flag in flags if not flag.startswith("-D")]
+                how = ["-fpch-instantiate-templates", "-x", "c++-header"]
+                subprocess.run([*COMPILER, *paths, *how, header, "-o", precompiled], check=True)
+        return ("-include-pch", str(precompiled))
+
+
+def passes(build: Path, precompiler: Precompiler, file: Path, flags: Flags) -> bool:
+    command = [*COMPILER, "-fsyntax-only", *flags, "-x", "c++", str(file)]
     fingerprint = hashlib.sha256(shlex.join(command).encode())
     for path in sorted(inputs_of(file, flags)):
         fingerprint.update(path.read_bytes())
     mark = build / "passed" / fingerprint.hexdigest()
     if mark.exists():
         return True
+    command += precompiler.flags_for(file, flags)
     verdict = subprocess.run(command, cwd=build, capture_output=True, text=True)
     if verdict.returncode != 0:
         print(f"{file} does not compile alone:\n{verdict.stderr}", flush=True)
@@ -97,8 +134,10 @@ def main() -> int:
     sources = sources_in(build)
     files = {**headers_beside(sources), **sources}
     chosen = [file for file in files if any(part in str(file) for part in wanted)]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda file: passes(build, file, files[file]), chosen))
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
+        check = partial(passes, build, Precompiler(Path(folder)))
+        verdicts = list(pool.map(check, chosen, map(files.get, chosen)))
     return 0 if all(verdicts) else 1
 
 
