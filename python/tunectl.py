@@ -10,6 +10,8 @@ Outside a tuner `config()` is empty and `report` prints, so the same script runs
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import json
 import math
 import mmap
@@ -59,6 +61,27 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"cannot report {value!r}: a {type(value).__name__} is no JSON value")
 
 
+def _describe(error: BaseException) -> str:
+    message = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
+    return message.encode(errors="replace").decode()
+
+
+def _may_know_of(folder: str) -> bool:
+    """Whether this program could learn of its checkpoint without asking this module."""
+    # As an argument, or in a variable besides our own.
+    if sum(folder in text for text in [*sys.argv, *os.environ.values()]) > 1:
+        return True
+    for module in list(sys.modules.values()):
+        # A lazy module may import, or raise, at a plain look-up.
+        with contextlib.suppress(AttributeError, KeyError, OSError, TypeError):
+            path = object.__getattribute__(module, "__dict__")["__file__"]
+            is_source = str(path).endswith(".py") or module is sys.modules["__main__"]
+            if is_source and re.search(rb"TUNE_(CHECKPOINT|ITERATION)", Path(path).read_bytes()):
+                return True
+    # The source of `python -c` is in no file.
+    return not hasattr(sys.modules["__main__"], "__file__")
+
+
 class _Session:
     """One process's link to its worker, or to nothing when the script runs alone."""
 
@@ -66,6 +89,10 @@ class _Session:
         self.pid = os.getpid()
         self.lock = threading.RLock()
         self.alone = "TUNE_SOCKET" not in os.environ
+        self.asked_for_start = False
+        # The last report's `save`, if the worker wants a checkpoint should the trial end there.
+        self.final_save: Callable[[Path], object] | None = None
+        self.saves_at_exit = False
         self.trial: dict[str, Any] = {
             "id": 0, "config": {}, "seed": 0, "dir": os.getcwd(), "iteration": 0,
             "checkpoint": None, "resources": {}, "bundles": [], "files": {},
@@ -102,6 +129,7 @@ class _Session:
         if answer["type"] != "trial":
             raise _Leave
         self.trial = answer
+        self.asked_for_start = False
         for name, value in answer["environment"].items():
             if value is None:
                 os.environ.pop(name, None)
@@ -109,9 +137,38 @@ class _Session:
                 os.environ[name] = value
 
     def fail(self, error: BaseException) -> None:
-        message = f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
-        text = message.encode(errors="replace").decode()
+        self.final_save = None
+        text = _describe(error)
         self.ask({"type": "error", "message": text, "exception": type(error).__name__})
+
+    def ignores_checkpoint(self) -> bool:
+        """Whether a restored trial has trained its first step from nothing. True at most once."""
+        asked, self.asked_for_start = self.asked_for_start, True
+        folder = self.trial["checkpoint"]
+        return not asked and folder is not None and not _may_know_of(folder)
+
+    def keep_for_end(self, save: Callable[[Path], object] | None) -> None:
+        self.final_save = save
+        if save is not None and not self.saves_at_exit:
+            # As late as this, so that it runs before the clean-up of what the script has set up.
+            atexit.register(self.save_last_step)
+            self.saves_at_exit = True
+
+    def save_last_step(self, returns: bool = False) -> None:
+        """The worker keeps this checkpoint only if the trial goes on to end well."""
+        save, self.final_save = self.final_save, None
+        if save is None or self.pid != os.getpid():
+            return
+        answer = self.ask({"type": "ending", "returns": returns})
+        if answer["type"] != "save":
+            return
+        saved = {"type": "saved"}
+        try:
+            save(Path(answer["dir"]))
+        except Exception as error:
+            sys.__excepthook__(type(error), error, error.__traceback__)
+            saved["error"] = _describe(error)
+        self.ask(saved)
 
 
 _current: _Session | None = None
@@ -132,12 +189,14 @@ def config() -> dict[str, Any]:
 
 def checkpoint() -> Path | None:
     """The checkpoint to start from, if any. Read it; do not write to it."""
+    _session().asked_for_start = True
     folder = _session().trial["checkpoint"]
     return None if folder is None else Path(folder)
 
 
 def iteration() -> int:
     """Steps done so far, counting those in `checkpoint()`."""
+    _session().asked_for_start = True
     return int(_session().trial["iteration"])
 
 
@@ -251,6 +310,7 @@ def report(
 
     `save` is called with an empty folder, and only when a checkpoint is wanted. In its place,
     `checkpoint` names a folder that is written already, which is copied before the call returns.
+    The last report's `save` may also be called when the script, or the function of `run`, ends.
     Raises SystemExit when the trial must stop or pause.
     """
     if not isinstance(metrics, Mapping):
@@ -269,7 +329,10 @@ def report(
         message["can_save"] = True
     if checkpoint is not None:
         message["checkpoint"] = os.path.abspath(checkpoint)
+    if session.ignores_checkpoint():
+        message["ignores_checkpoint"] = True
     with session.lock:
+        session.final_save = None
         answer = session.ask(message)
         if answer["type"] == "save" and save is not None:
             try:
@@ -282,6 +345,7 @@ def report(
     if answer["type"] != "continue":
         raise _Leave
     session.trial["iteration"] = answer["iteration"]
+    session.keep_for_end(save if answer.get("save_at_end") else None)
 
 
 def run(function: Callable[[dict[str, Any]], Any]) -> None:
@@ -303,6 +367,7 @@ def run(function: Callable[[dict[str, Any]], Any]) -> None:
             if value is not None:
                 print(json.dumps(value))
             return
+        session.save_last_step(returns=value is not None)
         sys.stdout.flush()
         sys.stderr.flush()
         answer = session.ask({"type": "finish", "value": value, "reuse": True})

@@ -33,7 +33,8 @@ class Context {
 
   // Reports one step; {"done": true} ends the trial. Calls `save` only when a
   // checkpoint is wanted. When the trial must stop or pause, unwinds the caller
-  // with an exception that is no std::exception: let it pass.
+  // with an exception that is no std::exception: let it pass. Say `done` at the
+  // last step, as `save` cannot be called once the function has returned.
   void Report(const Metrics& metrics, const SaveFunction& save = nullptr);
 
   // As above, for a checkpoint that is written already. The folder is copied
@@ -42,10 +43,14 @@ class Context {
 
   // The checkpoint to start from, if any. Read it; do not write to it.
   const std::optional<std::filesystem::path>& checkpoint() const {
+    asked_for_start_ = true;
     return checkpoint_;
   }
   // Steps done so far, counting those in checkpoint().
-  int64_t iteration() const { return iteration_; }
+  int64_t iteration() const {
+    asked_for_start_ = true;
+    return iteration_;
+  }
 
   TrialId trial_id() const;
   // Below 2^31, and the same for every attempt of this trial.
@@ -85,6 +90,7 @@ class Context {
   internal::Session& session_;
   std::optional<std::filesystem::path> checkpoint_;
   int64_t iteration_ = 0;
+  mutable bool asked_for_start_ = false;  // By checkpoint() or iteration().
 };
 
 // Training as an object that the tuner steps.

@@ -84,13 +84,17 @@ TimelineItem Timeline::Describe(const Entry& entry) {
           [](const CheckpointSaved& saved) {
             const Checkpoint& made = saved.checkpoint;
             return Detail(fmt::format(
-                "trial {} saved checkpoint {} at iteration {}, with {}",
-                made.id.trial, made.id.index, made.position.iteration,
+                "trial {} saved {}checkpoint {} at iteration {}, with {}",
+                made.id.trial, saved.automatic ? "automatic " : "",
+                made.id.index, made.position.iteration,
                 Count(made.bytes, "byte")));
           },
           [](const CheckpointDropped& dropped) {
             return Detail(fmt::format("checkpoint {} of trial {} was deleted",
                                       dropped.id.index, dropped.id.trial));
+          },
+          [](const StepsLost& lost) {
+            return Item{DescribeLoss(lost), std::nullopt, LogLevel::kWarning};
           },
           [&](const AttemptEnded& ended) { return OnEnd(ended); },
           [&](const TrialEnded& ended) { return OnTrialEnd(ended); },
@@ -224,6 +228,14 @@ TimelineItem Timeline::OnTrialEnd(const TrialEnded& ended) {
 std::string DescribeJoin(const NodeJoined& joined) {
   return fmt::format("node {} has joined with {}", joined.node,
                      joined.resources);
+}
+
+std::string DescribeLoss(const StepsLost& lost) {
+  return fmt::format("trial {} loses {}, and goes back to {}", lost.trial,
+                     Count(lost.steps, "step"),
+                     lost.iteration == 0
+                         ? "its start"
+                         : fmt::format("iteration {}", lost.iteration));
 }
 
 std::string DescribeLeave(const NodeLeft& left) {

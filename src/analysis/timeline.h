@@ -47,6 +47,7 @@ class Timeline {
 
 std::string DescribeJoin(const NodeJoined& joined);
 std::string DescribeLeave(const NodeLeft& left);
+std::string DescribeLoss(const StepsLost& lost);
 
 }  // namespace tune::internal
 

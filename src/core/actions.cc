@@ -40,14 +40,14 @@ std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
       if (!action.config.is_object())
         throw Error("the scheduler cloned a trial without a config");
       if (action.donor == action.trial) return Decided{action, save_at};
-      const auto source = trials.NewestRestorePoint(action.donor).checkpoint;
+      const auto source = trials.NewestRegularCheckpoint(action.donor);
       return source ? std::optional(Decided{action, std::nullopt, source})
                     : std::nullopt;
     }
     case Action::Kind::kResize: {
       const bool starts_over = action.allow_restart && waiting &&
                                !waiting->can_save() &&
-                               !trials.NewestRestorePoint(trial.id).checkpoint;
+                               !trials.NewestRegularCheckpoint(trial.id);
       return Decided{action, starts_over ? std::nullopt : save_at};
     }
   }

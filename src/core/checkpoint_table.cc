@@ -10,6 +10,7 @@ namespace tune::internal {
 void CheckpointTable::Add(const CheckpointSaved& saved) {
   kept_[saved.checkpoint.id] = {saved, arrivals_++};
   bytes_ += saved.checkpoint.bytes;
+  if (saved.automatic) automatic_.insert(saved.checkpoint.id);
   changed_.insert(saved.checkpoint.id.trial);
   Reindex(saved.checkpoint.id);
   ReindexPredecessor(saved.checkpoint.id);
@@ -18,6 +19,7 @@ void CheckpointTable::Add(const CheckpointSaved& saved) {
 void CheckpointTable::Drop(CheckpointId id) {
   const auto dropped = kept_.extract(id);
   if (dropped.empty()) return;
+  automatic_.erase(id);
   bytes_ -= dropped.mapped().saved.checkpoint.bytes;
   pins_ -= dropped.mapped().pins;
   for (const bool newest : {false, true})
@@ -25,15 +27,26 @@ void CheckpointTable::Drop(CheckpointId id) {
   ReindexPredecessor(id);
 }
 
+void CheckpointTable::MakeRegular(CheckpointId id) {
+  automatic_.erase(id);
+  changed_.insert(id.trial);
+  Reindex(id);
+  ReindexPredecessor(id);
+}
+
 void CheckpointTable::Reindex(CheckpointId id) {
   const Kept& kept = kept_.at(id);
   for (const bool newest : {false, true}) unpinned_.erase({newest, kept.order});
-  if (kept.pins == 0) unpinned_[{IsNewest(id), kept.order}] = id;
+  if (kept.pins == 0 && !IsAutomatic(id))
+    unpinned_[{IsNewest(id), kept.order}] = id;
 }
 
 void CheckpointTable::ReindexPredecessor(CheckpointId id) {
-  const auto next = kept_.lower_bound(id);
-  if (next != kept_.begin()) Reindex(std::prev(next)->first);
+  for (auto kept = kept_.lower_bound(id); kept != kept_.begin();) {
+    --kept;
+    if (kept->first.trial != id.trial) return;
+    if (!IsAutomatic(kept->first)) return Reindex(kept->first);
+  }
 }
 
 const Checkpoint* CheckpointTable::Find(CheckpointId id) const {
@@ -57,8 +70,16 @@ void CheckpointTable::Unpin(CheckpointId id) {
 }
 
 bool CheckpointTable::IsNewest(CheckpointId id) const {
-  const auto next = kept_.upper_bound(id);
-  return next == kept_.end() || next->first.trial != id.trial;
+  for (auto next = kept_.upper_bound(id);
+       next != kept_.end() && next->first.trial == id.trial; ++next) {
+    if (!IsAutomatic(next->first)) return false;
+  }
+  return true;
+}
+
+std::vector<CheckpointId> CheckpointTable::AutomaticOf(TrialId trial) const {
+  return {automatic_.lower_bound({trial, 0}),
+          automatic_.lower_bound({trial + 1, 0})};
 }
 
 std::vector<const CheckpointTable::Kept*> CheckpointTable::Ranked(
@@ -66,7 +87,7 @@ std::vector<const CheckpointTable::Kept*> CheckpointTable::Ranked(
   std::vector<const Kept*> ranked;
   for (auto kept = kept_.lower_bound({trial, 0});
        kept != kept_.end() && kept->first.trial == trial; ++kept) {
-    ranked.push_back(&kept->second);
+    if (!IsAutomatic(kept->first)) ranked.push_back(&kept->second);
   }
   std::ranges::sort(ranked, std::greater(), [&](const Kept* kept) {
     const double score =
@@ -82,7 +103,12 @@ std::vector<CheckpointId> CheckpointTable::TakeSurplus(
     const CheckpointRules& rules) {
   std::vector<CheckpointId> surplus;
   for (const TrialId trial : std::exchange(changed_, {})) {
-    if (!rules.keep) break;
+    const std::vector<CheckpointId> automatic = AutomaticOf(trial);
+    for (const CheckpointId id : automatic) {
+      if (kept_.at(id).pins == 0 && (id != automatic.back() || !IsNewest(id)))
+        surplus.push_back(id);
+    }
+    if (!rules.keep) continue;
     const std::vector<const Kept*> ranked = Ranked(trial, rules);
     // A misspelt `score` must not cost the best checkpoint.
     if (!rules.score.empty() &&
@@ -106,12 +132,26 @@ void CheckpointTable::AddNewestAndBest(TrialId trial,
     const CheckpointId id = kept->saved.checkpoint.id;
     if (kept == ranked.front() || IsNewest(id)) spared.insert(id);
   }
+  for (const CheckpointId id : AutomaticOf(trial)) spared.insert(id);
 }
 
 std::vector<CheckpointId> CheckpointTable::PickVictims(
-    int64_t excess,
+    int64_t budget,
     const std::function<bool(const Checkpoint&)>& spared) const {
   std::vector<CheckpointId> victims;
+  int64_t excess = bytes_ - budget;
+  int64_t staying = 0;
+  for (const CheckpointId id : automatic_) {
+    const Checkpoint& checkpoint = *Find(id);
+    if (excess > 0 && kept_.at(id).pins == 0 && !spared(checkpoint)) {
+      victims.push_back(id);
+      excess -= checkpoint.bytes;
+    } else {
+      staying += checkpoint.bytes;
+    }
+  }
+  // No regular checkpoint goes to make room for an automatic one.
+  excess -= staying;
   for (const auto& [order, id] : unpinned_) {
     if (excess <= 0) break;
     if (spared(*Find(id))) continue;

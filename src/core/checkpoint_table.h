@@ -13,28 +13,33 @@
 namespace tune::internal {
 
 // The checkpoints of one experiment, and which of them retention may delete. A
-// checkpoint is pinned while some trial would restart from it.
+// checkpoint is pinned while some trial would restart from it. Automatic ones
+// are apart from the others: which of those are kept never depends on them.
 class CheckpointTable {
  public:
   void Add(const CheckpointSaved& saved);
   void Drop(CheckpointId id);
   const Checkpoint* Find(CheckpointId id) const;
+  bool IsAutomatic(CheckpointId id) const { return automatic_.contains(id); }
+  // Makes an automatic checkpoint one like any other.
+  void MakeRegular(CheckpointId id);
 
   // Pins are counted. Unpinning a dropped checkpoint does nothing.
   void Pin(CheckpointId id);
   void Unpin(CheckpointId id);
 
-  // What `keep` no longer holds, among the trials whose checkpoints or pins
-  // have changed since the last call.
+  // What `keep` no longer holds, and automatic checkpoints that a newer one has
+  // replaced, among the trials whose checkpoints or pins have changed since the
+  // last call.
   std::vector<CheckpointId> TakeSurplus(const CheckpointRules& rules);
 
   // Adds the trial's newest checkpoint, and its best by `score`.
   void AddNewestAndBest(TrialId trial, const CheckpointRules& rules,
                         std::set<CheckpointId>& spared) const;
-  // What must go to free `excess` bytes: superseded checkpoints before trials'
-  // newest, oldest first. Never one that is pinned or `spared`.
+  // What must go to meet `budget`: automatic checkpoints, then superseded ones,
+  // then trials' newest, oldest first. Never one that is pinned or `spared`.
   std::vector<CheckpointId> PickVictims(
-      int64_t excess,
+      int64_t budget,
       const std::function<bool(const Checkpoint&)>& spared) const;
 
   int64_t bytes() const { return bytes_; }
@@ -47,16 +52,22 @@ class CheckpointTable {
     int pins = 0;
   };
 
-  // The trial's checkpoints, best first; the newer of equals is the better.
+  // The trial's regular checkpoints, best first; the newer of equals is the
+  // better.
   std::vector<const Kept*> Ranked(TrialId trial,
                                   const CheckpointRules& rules) const;
+  // Whether its trial has no later one that is regular.
   bool IsNewest(CheckpointId id) const;
+  // The trial's automatic checkpoints, oldest first.
+  std::vector<CheckpointId> AutomaticOf(TrialId trial) const;
   // Brings `unpinned_` up to date for one checkpoint.
   void Reindex(CheckpointId id);
   void ReindexPredecessor(CheckpointId id);
 
   std::map<CheckpointId, Kept> kept_;
-  // By whether each is its trial's newest, and then by arrival.
+  std::set<CheckpointId> automatic_;
+  // The regular ones, by whether each is its trial's newest, and then by
+  // arrival.
   std::map<std::pair<bool, int64_t>, CheckpointId> unpinned_;
   std::set<TrialId> changed_;
   int64_t arrivals_ = 0;

@@ -7,6 +7,7 @@
 
 #include "base/overloaded.h"
 #include "base/random.h"
+#include "core/lost_work.h"
 #include "model/result.h"
 
 namespace tune::internal {
@@ -41,7 +42,11 @@ void ExperimentRun::Announce(Announcement announcement) {
 void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   now_ = now;
   origin_ = now - elapsed_s;
+  // Those whose loss, if they go on, no earlier run has told of.
+  std::vector<TrialId> untold;
   for (TrialId id = 0; id < trials().size(); ++id) {
+    if (trials()[id].attempt_open || trials()[id].end) untold.push_back(id);
+    any_offered_save_ |= trials()[id].next_checkpoint > 0;
     if (trials()[id].attempt_open) {
       journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, "",
                                    "the head that ran it went away"});
@@ -50,6 +55,7 @@ void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   }
   if (rules_.failure.max_failed_trials) failed_start_.TurnOff();
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
+  for (const TrialId id : untold) RecordLostSteps(id, journal_);
 }
 
 void ExperimentRun::SetTime(double now) {
@@ -84,7 +90,11 @@ void ExperimentRun::Handle(const TrialState& trial, const Event::What& what) {
                      journal_.Record(started);
                  },
                  [&](const Reported& report) { OnReport(trial, report); },
-                 [&](const Saved& saved) { OnSaved(trial, saved.checkpoint); },
+                 [&](const Saved& saved) { OnSaved(trial, saved); },
+                 [&](const TrialWarning& warning) {
+                   if (warned_of_.insert(warning.kind).second)
+                     journal_.Record(NoticeOf(warning, trial.id));
+                 },
                  [&](const Exited& exited) { OnExit(trial, exited); },
                  [](const auto& /*between_ranks*/) {}},
       what);
@@ -94,6 +104,7 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
   if (trial.released || report.result.sequence != trial.sequence + 1) return;
   const bool is_new = report.result.sequence > trial.observed_sequence;
   journal_.Record(report.result);
+  any_offered_save_ |= Waiting{trial.id, report.offer}.can_save();
   failed_start_.TurnOff();
   OpenAttempt& attempt = open_.at(trial.id);
   if (!trial.scored && !rules_.study.metric.empty()) {
@@ -179,8 +190,8 @@ void ExperimentRun::WarnOfLateSave(TrialId id) {
                          id});
 }
 
-void ExperimentRun::OnSaved(const TrialState& trial,
-                            const Checkpoint& checkpoint) {
+void ExperimentRun::OnSaved(const TrialState& trial, const Saved& saved) {
+  const Checkpoint& checkpoint = saved.checkpoint;
   // A worker that reconnects may say it again.
   if (checkpoint.id.index < trial.next_checkpoint) return;
   if (trial.released || trial.last == nullptr ||
@@ -188,21 +199,24 @@ void ExperimentRun::OnSaved(const TrialState& trial,
     journal_.outbox().deletions.push_back(checkpoint.id);
     return;
   }
+  const bool is_awaited =
+      trial.deferred && trial.deferred->sequence <= trial.sequence;
   const std::optional<EndCause> stop =
-      trial.deferred && trial.deferred->sequence <= trial.sequence
-          ? trial.deferred->stop
-          : std::nullopt;
+      is_awaited ? trial.deferred->stop : std::nullopt;
   const std::string& key = rules_.checkpoint.score;
   journal_.Record(CheckpointSaved{
       checkpoint,
-      key.empty() ? std::nullopt : NumberOf(*trial.last, key, rules_.study)});
+      key.empty() ? std::nullopt : NumberOf(*trial.last, key, rules_.study),
+      saved.occasion == Saved::Occasion::kAutomatic && !is_awaited});
   if (const auto cause = open_.at(trial.id).ends_once_saved) {
     Complete(trial, *cause);
   } else if (stop) {
     End({trial.id, *stop});
   }
   DismissIfReleased(trial);
-  if (!open_.at(trial.id).dismissed) Send(trial, Durable{});
+  if (!open_.at(trial.id).dismissed &&
+      saved.occasion != Saved::Occasion::kFinal)
+    Send(trial, Durable{});
 }
 
 void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
@@ -246,6 +260,8 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
                     trials().NewestRestorePoint(trial.id).position.iteration),
         trial.id});
   }
+  // A trial that ends with the experiment repeats nothing.
+  if (!ending_ || !ending_->cause) RecordLostSteps(trial.id, journal_);
 }
 
 std::string ExperimentRun::ExplainExit(const TrialState& trial,
@@ -421,6 +437,30 @@ void ExperimentRun::WindDown(Ending ending) {
   const Halt halt{.save = ending_->cause != EndCause::kAborted};
   for (const auto& [id, attempt] : open_) {
     if (!attempt.dismissed) Send(trials()[id], halt);
+  }
+}
+
+bool ExperimentRun::WindDownPatiently(Ending ending, bool known_to_save) {
+  std::vector<TrialId> awaited;
+  for (const auto& [id, attempt] : open_) {
+    if (!attempt.dismissed) awaited.push_back(id);
+  }
+  if (is_ending() || awaited.empty() || !(known_to_save || any_offered_save_)) {
+    WindDown(std::move(ending));
+    return false;
+  }
+  ending_ = std::move(ending);
+  for (const TrialId id : awaited)
+    Send(trials()[id], Halt{.save = true, .patient = true});
+  journal_.Record(NoticeOfWait(awaited, trials()));
+  return true;
+}
+
+void ExperimentRun::GiveUp(const std::string& reason) {
+  for (const auto& [id, attempt] : std::exchange(open_, {})) {
+    journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, "",
+                                 reason, false, attempt.undecided});
+    RecordLostSteps(id, journal_);
   }
 }
 

@@ -60,6 +60,12 @@ class ExperimentRun {
   bool StopTrial(TrialId id);
   // Halts all trials and starts no more. The first reason stands.
   void WindDown(Ending ending);
+  // As WindDown, for a user who can give up the wait. If trials are known or
+  // have been seen to save, they get as long as they need; it says which, and
+  // returns whether there are any.
+  bool WindDownPatiently(Ending ending, bool known_to_save);
+  // The head ends now, and its trials with it. Pass in nothing afterwards.
+  void GiveUp(const std::string& reason);
 
   // These two serve a Trainer, whose trials are made by hand. The first pauses
   // the trials that an earlier program left pending. The second resumes the
@@ -119,7 +125,7 @@ class ExperimentRun {
   void AskPlugins(const TrialState& trial, std::optional<Waiting> waiting);
   void AnswerTrial(const TrialState& trial, Waiting waiting);
   void WarnOfLateSave(TrialId id);
-  void OnSaved(const TrialState& trial, const Checkpoint& checkpoint);
+  void OnSaved(const TrialState& trial, const Saved& saved);
   void OnExit(const TrialState& trial, Exited exited);
   std::string ExplainExit(const TrialState& trial, Exit exit) const;
   void CountNodeLoss(const TrialState& trial, Exit exit);
@@ -154,6 +160,8 @@ class ExperimentRun {
   int64_t attempts_started_ = 0;
   std::optional<double> proposal_asked_at_;
   bool warned_of_late_save_ = false;
+  std::set<TrialWarning::Kind> warned_of_;
+  bool any_offered_save_ = false;
   std::optional<Ending> ending_;
   std::optional<RunEnded> ended_;
 };

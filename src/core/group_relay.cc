@@ -78,34 +78,45 @@ void GroupRelay::OnCommand(const Command::What& what) {
       answer != nullptr && asked_) {
     const Reported report = *std::exchange(asked_, std::nullopt);
     const bool halts = halting_ && OffersSave(report);
-    AnswerAll(answer->save || (!answer->leave && (report.saves || halts)),
-              answer->leave || halts);
+    const bool save =
+        answer->save || (!answer->leave && (report.saves || halts));
+    const bool automatic =
+        !save && !answer->leave && report.automatic_save_is_due;
+    AnswerAll(save || automatic, answer->leave || halts, automatic);
   } else if (std::holds_alternative<Durable>(what)) {
     for (int rank = 0; rank < reporters_; ++rank) Send(rank, what);
   } else if (const auto* halt = std::get_if<Halt>(&what)) {
     halting_ = true;
     leaves_once_saved_ |= saving_.has_value();
     if (!halt->save) Release();
-    HaltRanks(0, reporters_, halt->save);
+    HaltRanks(0, reporters_, *halt);
   }
 }
 
 void GroupRelay::OnEvent(int rank, const Event::What& what) {
   if (rank < 0 || rank >= size() || ranks_[rank].exited) return;
-  std::visit(
-      Overloaded{[&](const ProcessStarted& started) {
-                   if (rank == 0) events_.emplace_back(started);
-                 },
-                 [&](const Ready& ready) { OnReady(rank, ready); },
-                 [&](const Shared& shared) {
-                   for (int other = 0; other < size(); ++other) {
-                     if (other != rank) Send(other, shared);
-                   }
-                 },
-                 [&](const Reported& report) { OnReport(rank, report); },
-                 [&](const Saved& saved) { OnShard(rank, saved.checkpoint); },
-                 [&](const Exited& exited) { OnExit(rank, exited); }},
-      what);
+  std::visit(Overloaded{[&](const ProcessStarted& started) {
+                          if (rank == 0) events_.emplace_back(started);
+                        },
+                        [&](const Ready& ready) { OnReady(rank, ready); },
+                        [&](const Shared& shared) {
+                          for (int other = 0; other < size(); ++other) {
+                            if (other != rank) Send(other, shared);
+                          }
+                        },
+                        [&](const Reported& report) { OnReport(rank, report); },
+                        [&](const Saved& saved) {
+                          if (saved.occasion == Saved::Occasion::kFinal) {
+                            ranks_[rank].final_shard = saved.checkpoint;
+                          } else {
+                            OnShard(rank, saved.checkpoint);
+                          }
+                        },
+                        [&](const TrialWarning& warning) {
+                          events_.emplace_back(warning);
+                        },
+                        [&](const Exited& exited) { OnExit(rank, exited); }},
+             what);
 }
 
 void GroupRelay::OnReady(int rank, const Ready& ready) {
@@ -188,11 +199,12 @@ void GroupRelay::PassBarrier() {
   }
 }
 
-void GroupRelay::AnswerAll(bool save, bool leave) {
+void GroupRelay::AnswerAll(bool save, bool leave, bool automatic) {
   for (int rank = 0; rank < reporters_; ++rank) {
     ranks_[rank].owes_shard = save;
-    Send(rank, Answer{save, leave});
+    Send(rank, Answer{save, leave, {}, automatic});
   }
+  saves_automatically_ = automatic;
   leaves_once_saved_ = told_to_leave_ = leave;
   if (save) saving_.emplace();
   if (leave && !save) Release();
@@ -212,20 +224,22 @@ void GroupRelay::OnShard(int rank, const Checkpoint& shard) {
   if (saving_->digest.empty())
     return Abort(
         {Exit::kFailed, "the shards of its checkpoint were not joined"});
-  events_.emplace_back(Saved{*std::exchange(saving_, std::nullopt)});
+  events_.emplace_back(Saved{*std::exchange(saving_, std::nullopt),
+                             saves_automatically_ ? Saved::Occasion::kAutomatic
+                                                  : Saved::Occasion::kRegular});
   if (!leaves_once_saved_) return PassBarrier();
   Release();
   // A halt that came during the save was not in their answer.
-  if (!told_to_leave_) HaltRanks(0, reporters_, false);
+  if (!told_to_leave_) HaltRanks(0, reporters_);
 }
 
 void GroupRelay::Release() {
   released_ |= !cause_;
-  HaltRanks(reporters_, size(), false);
+  HaltRanks(reporters_, size());
 }
 
-void GroupRelay::HaltRanks(int first, int end, bool save) {
-  for (int rank = first; rank < end; ++rank) Send(rank, Halt{save});
+void GroupRelay::HaltRanks(int first, int end, Halt halt) {
+  for (int rank = first; rank < end; ++rank) Send(rank, halt);
 }
 
 void GroupRelay::Abort(Exited cause) {
@@ -242,7 +256,7 @@ void GroupRelay::SetTime(double now) {
   now_ = now;
   if (halt_at_ && now >= *halt_at_) {
     halt_at_.reset();
-    HaltRanks(0, size(), false);
+    HaltRanks(0, size());
   }
   if (first_shard_at_ && !released_ &&
       now - *first_shard_at_ >= rules_.group->timeout_s) {
@@ -308,7 +322,7 @@ void GroupRelay::Conclude() {
   if (released_ || (cause_ && (halting_ || cause_->exit == Exit::kLeft)))
     return events_.push_back(Exited{Exit::kLeft});
   if (cause_) return events_.push_back(Failure());
-  EmitReturnedValues();
+  EmitEnding();
   events_.emplace_back(Exited{Exit::kCompleted});
 }
 
@@ -332,10 +346,34 @@ Exited GroupRelay::Failure() const {
   return failure;
 }
 
-void GroupRelay::EmitReturnedValues() {
+void GroupRelay::EmitEnding() {
+  std::optional<Reported> values = ReturnedValues();
+  const std::optional<Checkpoint> checkpoint = FinalCheckpoint();
+  // Rank 0's worker has chosen the result that the checkpoint goes with.
+  if (values)
+    values->saves =
+        checkpoint && checkpoint->position.sequence > last_.sequence;
+  if (values && values->saves) events_.emplace_back(*values);
+  if (checkpoint)
+    events_.emplace_back(Saved{*checkpoint, Saved::Occasion::kFinal});
+  if (values && !values->saves) events_.emplace_back(std::move(*values));
+}
+
+std::optional<Checkpoint> GroupRelay::FinalCheckpoint() const {
+  std::optional<Checkpoint> whole;
+  for (int rank = 0; rank < reporters_; ++rank) {
+    const std::optional<Checkpoint>& shard = ranks_[rank].final_shard;
+    if (!shard) return std::nullopt;
+    if (!shard->digest.empty()) whole = shard;
+  }
+  if (whole) whole->position = ranks_[0].final_shard->position;
+  return whole;
+}
+
+std::optional<Reported> GroupRelay::ReturnedValues() const {
   const auto any = std::ranges::find_if(
       ranks_, [](const Rank& rank) { return rank.returned.has_value(); });
-  if (any == ranks_.end()) return;
+  if (any == ranks_.end()) return std::nullopt;
   Reported last = *any->returned;
   if (any != ranks_.begin()) {
     last.result = {last_.trial,           last_.attempt,
@@ -348,7 +386,7 @@ void GroupRelay::EmitReturnedValues() {
     values.push_back(rank.returned ? rank.returned->value_json : "null");
   last.result.metrics_json =
       WithList(last.result.metrics_json, "rank_values", values);
-  events_.emplace_back(std::move(last));
+  return last;
 }
 
 }  // namespace tune::internal

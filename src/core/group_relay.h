@@ -38,6 +38,7 @@ class GroupRelay {
     std::optional<Reported> report;  // At the barrier.
     std::optional<Reported> returned;
     bool owes_shard = false;
+    std::optional<Checkpoint> final_shard;  // Saved as its code ended.
     std::optional<Exited> exited;
   };
 
@@ -48,14 +49,18 @@ class GroupRelay {
   void PassBarrier();
   // Why the ranks at the barrier can never pass it, if they cannot.
   std::string ExplainMismatch() const;
-  void AnswerAll(bool save, bool leave);
+  void AnswerAll(bool save, bool leave, bool automatic = false);
   // From here on, the attempt counts as having left, whatever its ranks do.
   void Release();
   void Abort(Exited cause);
-  void HaltRanks(int first, int end, bool save);
+  void HaltRanks(int first, int end, Halt halt = {});
   void Conclude();
   Exited Failure() const;
-  void EmitReturnedValues();
+  // What the ranks returned and saved as their code ended.
+  void EmitEnding();
+  std::optional<Reported> ReturnedValues() const;
+  // Nothing unless every reporting rank has stored its shard.
+  std::optional<Checkpoint> FinalCheckpoint() const;
   void Send(int rank, Command::What what);
   int size() const { return static_cast<int>(ranks_.size()); }
   template <typename Predicate>
@@ -74,6 +79,7 @@ class GroupRelay {
       asked_;  // Rank 0's report, while the core owes an answer.
   std::optional<Checkpoint> saving_;
   bool leaves_once_saved_ = false;
+  bool saves_automatically_ = false;  // Of `saving_`.
   bool told_to_leave_ = false;
   bool halting_ = false;
   bool released_ = false;

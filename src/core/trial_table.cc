@@ -144,6 +144,7 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                  },
                  [&](const TrialEnded& ended) {
                    OnEnded(trial, ended);
+                   KeepLastStep(trial);
                    Tell(facts,
                         ended.cause == EndCause::kFailed ? Kind::kTrialFailed
                                                          : Kind::kTrialFinished,
@@ -246,6 +247,7 @@ void TrialTable::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
   trial.next_checkpoint = checkpoint.id.index + 1;
   trial.restore_points.push_back(
       {checkpoint.id, trial.config, checkpoint.position, trial.scored});
+  if (saved.automatic) return;
   if (trial.last) Tell(facts, Kind::kCheckpoint, trial).result = *trial.last;
   if (!trial.deferred ||
       checkpoint.position.sequence < trial.deferred->sequence)
@@ -290,6 +292,30 @@ const RestorePoint& TrialTable::NewestRestorePoint(TrialId id) const {
       [&](const RestorePoint& point) { return Usable(point); });
 }
 
+std::optional<CheckpointId> TrialTable::NewestRegularCheckpoint(
+    TrialId id) const {
+  const std::vector<RestorePoint>& points = trials_.at(id).restore_points;
+  return std::find_if(points.rbegin(), points.rend(),
+                      [&](const RestorePoint& point) {
+                        return Usable(point) &&
+                               !(point.checkpoint &&
+                                 checkpoints_.IsAutomatic(*point.checkpoint));
+                      })
+      ->checkpoint;
+}
+
+// An automatic checkpoint of a trial's last step has stood in for the one that
+// it would have saved at its end.
+void TrialTable::KeepLastStep(const TrialState& trial) {
+  const RestorePoint& point = NewestRestorePoint(trial.id);
+  if (trial.end != EndCause::kCompleted || !rules_.checkpoint.at_end ||
+      !point.checkpoint || !checkpoints_.IsAutomatic(*point.checkpoint))
+    return;
+  if (point.position.sequence == trial.sequence ||
+      (trial.scored && trial.scored->IsBy(point.position.sequence)))
+    checkpoints_.MakeRegular(*point.checkpoint);
+}
+
 void TrialTable::Repin(TrialState& trial) {
   std::optional<CheckpointId> needed;
   // A later run may go on with a trial that the end of this one stopped, and
@@ -298,10 +324,17 @@ void TrialTable::Repin(TrialState& trial) {
       trial.end == EndCause::kAborted ||
       (trial.end == EndCause::kFailed && !trial.metric_missing))
     needed = NewestRestorePoint(trial.id).checkpoint;
-  if (needed == trial.pinned) return;
-  if (needed) checkpoints_.Pin(*needed);
-  if (trial.pinned) checkpoints_.Unpin(*trial.pinned);
-  trial.pinned = needed;
+  const auto move_pin = [&](std::optional<CheckpointId>& pin,
+                            std::optional<CheckpointId> to) {
+    if (to == pin) return;
+    if (to) checkpoints_.Pin(*to);
+    if (pin) checkpoints_.Unpin(*pin);
+    pin = to;
+  };
+  move_pin(trial.pinned_for_clones, needed && checkpoints_.IsAutomatic(*needed)
+                                        ? NewestRegularCheckpoint(trial.id)
+                                        : std::nullopt);
+  move_pin(trial.pinned, needed);
 }
 
 void TrialTable::Index(const TrialState& trial, bool present) {
@@ -341,8 +374,7 @@ std::vector<CheckpointId> TrialTable::TakeOverBudget() {
            ((!trial.end || winners.contains(trial.id)) && trial.scored &&
             trial.scored->IsBy(checkpoint.position.sequence));
   };
-  return checkpoints_.PickVictims(checkpoints_.bytes() - *rules.disk_budget,
-                                  spared);
+  return checkpoints_.PickVictims(*rules.disk_budget, spared);
 }
 
 }  // namespace tune::internal

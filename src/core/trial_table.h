@@ -75,6 +75,8 @@ struct TrialState {
   int64_t ticket = 0;  // Its place in the queue, kept through a retry.
   std::vector<RestorePoint> restore_points;  // Oldest first; never empty.
   std::optional<CheckpointId> pinned;
+  // What a clone would copy, while `pinned` is automatic.
+  std::optional<CheckpointId> pinned_for_clones;
   int64_t next_checkpoint = 0;
 
   int attempts = 0;
@@ -132,6 +134,9 @@ class TrialTable {
 
   // Where the trial's next attempt starts.
   const RestorePoint& NewestRestorePoint(TrialId id) const;
+  // What decisions go by. It passes over automatic checkpoints, whose timing
+  // differs from run to run.
+  std::optional<CheckpointId> NewestRegularCheckpoint(TrialId id) const;
 
   CheckpointTable& checkpoints() { return checkpoints_; }
   const CheckpointTable& checkpoints() const { return checkpoints_; }
@@ -149,6 +154,7 @@ class TrialTable {
   void Reconfigure(TrialState& trial, ConfigPtr config,
                    std::optional<CheckpointId> source);
   bool Usable(const RestorePoint& point) const;
+  void KeepLastStep(const TrialState& trial);
   void Repin(TrialState& trial);
   void Index(const TrialState& trial, bool present);
   void IndexRank(const TrialState& trial, bool present);

@@ -85,6 +85,7 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
       Overloaded{[&](const Notice& notice) {
                    if (!notice.routine || !setting_.quiet) Say(notice.text);
                  },
+                 [&](const StepsLost& lost) { losses_.Add(lost); },
                  [&](const NodeJoined& joined) {
                    if (!joined.embedded && !setting_.quiet)
                      Say(DescribeJoin(joined));
@@ -113,6 +114,7 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
 }
 
 void Console::OnBatchEnd(const Progress& progress) {
+  if (const auto line = losses_.TakeLine(SteadyTime(), false)) Say(*line);
   for (const TrialId id : std::exchange(changed_, {}))
     Remember(*reader_.FindTrial(id));
   // A wait is worth a line only if nothing else is happening.
@@ -153,6 +155,8 @@ void Console::OnBatchEnd(const Progress& progress) {
 
 void Console::OnEnd(const Progress& progress) {
   screen_.Show(setting_.panel, {});
+  if (const auto line = losses_.TakeLine(SteadyTime(), true))
+    screen_.Say(setting_.name + ": " + *line);
   if (setting_.quiet) return;
   if (!remembered_.empty())
     screen_.Say(Join(Table(progress, kMostRows / 2), "\n"));

@@ -8,6 +8,7 @@
 
 #include "analysis/result_rows.h"
 #include "follow/follower.h"
+#include "follow/loss_summary.h"
 #include "follow/progress.h"
 #include "log/screen.h"
 #include "space/space.h"
@@ -66,6 +67,7 @@ class Console : public RecordListener {
   std::map<TrialId, TrialSummary> remembered_;
   std::set<TrialId> changed_;
   std::set<std::string> errors_shown_;
+  LossSummary losses_;
   std::string lines_;
   std::string waiting_;
   double tell_of_wait_at_ = 0;

@@ -47,6 +47,7 @@ Followers::Followers(const CheckedExperiment& experiment, Screen& screen,
         return std::make_unique<Console>(reader, screen, console);
       },
       carry_on);
+  console_ = followers_.back().get();
   follow(
       setting.first_id,
       [&log](RecordReader& /*reader*/) {
@@ -87,6 +88,9 @@ std::map<std::string, Json> Followers::Notes() const {
 std::map<std::string, Json> Followers::Close(
     const std::function<bool()>& patient) {
   constexpr double kPoll = 0.1;
+  // Even a user who has given up is told which steps that loses.
+  constexpr double kTimeForLastLines = 1;
+  console_->AwaitEnd(kTimeForLastLines);
   for (const auto& follower : followers_) {
     while (!follower->AwaitEnd(kPoll) && patient()) {
     }

@@ -48,6 +48,7 @@ class Followers {
   const Json history_valid_for_;
   std::string error_;
   // The first keeps the history files.
+  Follower* console_ = nullptr;  // One of `followers_`.
   std::vector<std::unique_ptr<Follower>> followers_;
   std::vector<std::unique_ptr<ServiceFeed>> feeds_;
 };

@@ -3,6 +3,7 @@
 #include "head/head.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -31,6 +32,7 @@ namespace {
 constexpr double kTick = 0.05;
 // Workers that wait for a head all find it within a second.
 constexpr double kTimeToGather = 1.5;
+constexpr const char* kSecondSignal = "a second signal came";
 
 bool OffersOnlyMemory(const NodeOffer& offer) {
   return std::ranges::all_of(offer.resources, [](const auto& entry) {
@@ -192,14 +194,27 @@ class Head : private HeadServer::Listener {
     for (Driver& driver : drivers_) driver.log().Write(level, line);
   }
 
-  void Tick(double seconds) {
-    if (signals_->count() > 0 && !std::exchange(interrupted_, true)) {
-      TellAll(
-          "interrupted: trials are saving; a second signal ends the run at "
-          "once");
-      for (Driver& driver : drivers_)
-        driver.run().WindDown({Outcome::kInterrupted, "a signal came"});
+  void Interrupt() {
+    // Somebody is there to read what is awaited, and to give up.
+    const bool is_patient =
+        SignalCounter::LastWasInterrupt() && isatty(STDERR_FILENO) != 0;
+    const Ending ending{Outcome::kInterrupted, "a signal came"};
+    for (Driver& driver : drivers_) {
+      ExperimentRun& run = driver.run();
+      if (run.ended() ||
+          (is_patient &&
+           run.WindDownPatiently(ending, driver.deployment().known_to_save())))
+        continue;
+      run.Announce(Notice{.text = "interrupted: trials are saving; a second "
+                                  "signal ends the run at once",
+                          .routine = true});
+      run.WindDown(ending);
     }
+  }
+
+  void Tick(double seconds) {
+    if (signals_->count() > 0 && !std::exchange(interrupted_, true))
+      Interrupt();
     // A freeze of this process is not held against the workers.
     if (options_.cluster)
       nodes_->CountSilence(std::min(seconds, 4 * kTick),
@@ -305,8 +320,12 @@ class Head : private HeadServer::Listener {
   }
 
   RunReport Close(Driver& driver) {
+    if (!driver.run().ended()) {
+      driver.run().GiveUp(kSecondSignal);
+      driver.Commit(std::nullopt);
+    }
     const RunEnded ended = driver.run().ended().value_or(
-        RunEnded{Outcome::kInterrupted, "a second signal came"});
+        RunEnded{Outcome::kInterrupted, kSecondSignal});
     const Progress progress = ProgressOf(driver);
     RunReport report{driver.deployment().dir(), ended.outcome, ended.reason,
                      progress.failed};

@@ -89,6 +89,9 @@ struct Decided {
 struct CheckpointSaved {
   Checkpoint checkpoint;
   std::optional<double> score;  // Of `checkpoint.score`, as reported.
+  // Saved only as no period is set. It serves to restart from, and nothing
+  // else.
+  bool automatic = false;
 };
 
 // Retention, or damage, has taken a checkpoint away.
@@ -123,11 +126,18 @@ struct TrialReopened {
   TrialId trial = 0;
 };
 
+// A trial will repeat the steps that it has made since its restore point.
+struct StepsLost {
+  TrialId trial = 0;
+  int64_t steps = 0;
+  int64_t iteration = 0;  // Of the restore point.
+};
+
 using Entry =
     std::variant<Result, RunStarted, RunEnded, ExperimentStopped, Notice,
                  TrialCreated, AttemptStarted, ProcessStarted, Decided,
                  CheckpointSaved, CheckpointDropped, AttemptEnded, TrialEnded,
-                 TrialReopened, NodeJoined, NodeLeft>;
+                 TrialReopened, NodeJoined, NodeLeft, StepsLost>;
 
 // The entries that change no trial, which the head may record by itself.
 using Announcement = std::variant<RunStarted, Notice, NodeJoined, NodeLeft>;

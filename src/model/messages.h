@@ -41,6 +41,7 @@ struct Answer {
   bool save = false;
   bool leave = false;  // After the save, if there is one.
   AskAt ask_at;
+  bool automatic = false;  // To a rank: nothing else has called for the save.
 };
 
 // The checkpoint that the trial waits at is in the record, with all its shards.
@@ -57,6 +58,9 @@ struct Halt {
   // Lets a trial that can save do so at its next report, within the grace
   // period.
   bool save = false;
+  // With `save`: the trial gets as long as its step and its save take, even if
+  // it has not yet shown that it can save.
+  bool patient = false;
 };
 
 // A rank has its files, and a port to meet the others at.
@@ -103,12 +107,30 @@ struct Reported {
   // The last result's checkpoint follows. A rank always waits, and sets this
   // and `last` to what its worker would have done.
   bool saves = false;
-  std::string value_json = {};  // Set if this is what a rank returned.
+  std::string value_json = {};         // Set if this is what a rank returned.
+  bool automatic_save_is_due = false;  // From a rank.
 };
 
 // A checkpoint is whole and synced in the experiment's storage.
 struct Saved {
+  enum class Occasion {
+    kRegular,
+    kAutomatic,  // No period is set, and the trial had gone long without one.
+    kFinal,      // The trial's code came to its end at a step that was unsaved.
+  };
   Checkpoint checkpoint;
+  Occasion occasion = Occasion::kRegular;
+};
+
+// A fault in a trial's code that does not fail it, but may lose its work.
+struct TrialWarning {
+  enum class Kind {
+    kIgnoredCheckpoint,  // It was restored, and reports without having asked.
+    kEndedUnsaved,       // It could save, and ended with no chance to.
+    kFinalSaveFailed,
+  };
+  Kind kind = Kind::kIgnoredCheckpoint;
+  std::string error = {};
 };
 
 // The attempt's processes are gone, or idle until they are reused.
@@ -123,8 +145,8 @@ struct Exited {
 
 // From the worker that runs an attempt, to the core.
 struct Event {
-  using What =
-      std::variant<ProcessStarted, Reported, Saved, Exited, Ready, Shared>;
+  using What = std::variant<ProcessStarted, Reported, Saved, Exited, Ready,
+                            Shared, TrialWarning>;
   AttemptId attempt;
   What what;
 };

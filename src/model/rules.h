@@ -14,12 +14,15 @@ namespace tune::internal {
 
 struct CheckpointRules {
   int64_t every = 0;  // Iterations; 0 for no period, as with every_s.
-  double every_s = 0;
+  std::optional<double> every_s;
   bool at_end = true;
   std::optional<int64_t> keep;
   std::string score;  // Empty: the newest are the best.
   Mode order = Mode::kMax;
   std::optional<int64_t> disk_budget;
+
+  // Whether workers choose the period.
+  bool is_automatic() const { return every == 0 && !every_s; }
 };
 
 struct FailureRules {

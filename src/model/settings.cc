@@ -12,9 +12,12 @@ SettingList CheckpointSettings() {
            "Save every so many iterations; 0 for no period.",
            Into<&CheckpointRules::every>()},
           {"every_s", takes::Number(0),
-           "Save every so many seconds; 0 for no period.",
+           "Save every so many seconds; 0 for no period. Default, unless "
+           "`every` is set: every 10 minutes, or less often if that would cost "
+           "over 2% of the time, keeping only the newest.",
            Into<&CheckpointRules::every_s>()},
-          {"at_end", takes::Flag(), "Save at a trial's last report.",
+          {"at_end", takes::Flag(),
+           "Save at a trial's last report, or when its Python code ends.",
            Into<&CheckpointRules::at_end>()},
           {"keep", takes::Integer(1),
            "Keep the best so many of each trial, and the newest.",
@@ -31,24 +34,25 @@ SettingList CheckpointSettings() {
 }
 
 SettingList FailureSettings() {
-  return {
-      {"max_failures", takes::Integer(-1),
-       "Retries for each trial; -1 for no limit.",
-       Into<&FailureRules::max_failures>()},
-      {"fail_fast", takes::Flag(),
-       "End the experiment when a trial has failed for good.",
-       Into<&FailureRules::fail_fast>()},
-      {"max_failed_trials", takes::Integer(1),
-       "End the experiment when so many trials have failed for good.",
-       Into<&FailureRules::max_failed_trials>()},
-      {"trial_timeout_s", takes::NumberAbove(0),
-       "The longest that a trial may run.",
-       Into<&FailureRules::trial_timeout_s>()},
-      {"stall_timeout_s", takes::NumberAbove(0),
-       "The longest that a step or a save may take.",
-       Into<&FailureRules::stall_timeout_s>()},
-      {"grace_s", takes::Number(0), "How long a trial gets to save or to exit.",
-       Into<&FailureRules::grace_s>()}};
+  return {{"max_failures", takes::Integer(-1),
+           "Retries for each trial; -1 for no limit.",
+           Into<&FailureRules::max_failures>()},
+          {"fail_fast", takes::Flag(),
+           "End the experiment when a trial has failed for good.",
+           Into<&FailureRules::fail_fast>()},
+          {"max_failed_trials", takes::Integer(1),
+           "End the experiment when so many trials have failed for good.",
+           Into<&FailureRules::max_failed_trials>()},
+          {"trial_timeout_s", takes::NumberAbove(0),
+           "The longest that a trial may run.",
+           Into<&FailureRules::trial_timeout_s>()},
+          {"stall_timeout_s", takes::NumberAbove(0),
+           "The longest that a step or a save may take.",
+           Into<&FailureRules::stall_timeout_s>()},
+          {"grace_s", takes::Number(0),
+           "How long a trial gets to save or to exit. Ctrl-C at a terminal "
+           "waits for the step and the save, however long they take.",
+           Into<&FailureRules::grace_s>()}};
 }
 
 constexpr const char* kStopSchema = R"({

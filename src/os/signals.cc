@@ -11,6 +11,7 @@ constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
 
 std::atomic<int> received = 0;
 std::atomic<bool> hung_up = false;
+std::atomic<int> last_signal = 0;
 std::mutex mutex;
 int counters = 0;
 std::array<struct sigaction, kSignals.size()> earlier;
@@ -19,6 +20,7 @@ void OnSignal(int signal) {
   if (signal == SIGPIPE || signal == SIGXFSZ) return;
   // A closing terminal and its shell each send one, which is one request.
   if (signal == SIGHUP && hung_up.exchange(true)) return;
+  last_signal = signal;
   ++received;
 }
 
@@ -46,6 +48,8 @@ SignalCounter::~SignalCounter() {
     sigaction(kSignals[i], &earlier[i], nullptr);
   }
 }
+
+bool SignalCounter::LastWasInterrupt() { return last_signal == SIGINT; }
 
 bool SignalCounter::AnyHasCome() { return received > 0; }
 

@@ -17,6 +17,8 @@ class SignalCounter {
 
   // How many have come since this was made.
   int count() const;
+  // Whether the last one was SIGINT, as Ctrl-C sends.
+  static bool LastWasInterrupt();
   // Whether any has been counted in this process, ever.
   static bool AnyHasCome();
 

@@ -25,7 +25,8 @@ constexpr std::array kKinds = {"result",
                                "trial_ended",
                                "trial_reopened",
                                "node_joined",
-                               "node_left"};
+                               "node_left",
+                               "steps_lost"};
 static_assert(kKinds.size() == std::variant_size_v<Entry>);
 
 // In the order of each enumeration.
@@ -80,6 +81,7 @@ void Keys(auto& key, Decided& e) {
 }
 void Keys(auto& key, CheckpointSaved& e) {
   key("checkpoint", e.checkpoint)("score", e.score);
+  key.IfSet("automatic", e.automatic);
 }
 void Keys(auto& key, CheckpointDropped& e) { key("id", e.id); }
 void Keys(auto& key, AttemptEnded& e) {
@@ -92,6 +94,9 @@ void Keys(auto& key, TrialEnded& e) {
   key.IfSet("metric_missing", e.metric_missing);
 }
 void Keys(auto& key, TrialReopened& e) { key("trial", e.trial); }
+void Keys(auto& key, StepsLost& e) {
+  key("trial", e.trial)("steps", e.steps)("iteration", e.iteration);
+}
 void Keys(auto& key, CheckpointId& id) {
   key("trial", id.trial)("index", id.index);
 }

@@ -61,7 +61,8 @@ Reported ToReported(const AttemptId& attempt, wire::Reported& sent) {
   Reported report{.offer = static_cast<SaveOffer>(sent.offer()),
                   .waits = sent.waits(),
                   .saves = sent.saves(),
-                  .value_json = sent.value_json()};
+                  .value_json = sent.value_json(),
+                  .automatic_save_is_due = sent.automatic_save_is_due()};
   if (sent.last() != wire::Reported::NOT_LAST) {
     report.last = sent.last() == wire::Reported::DONE ? EndCause::kCompleted
                                                       : EndCause::kBound;
@@ -87,7 +88,8 @@ Saved ToSaved(const wire::Checkpoint& sent) {
            {at.iteration(), at.sequence(), at.time_total_s(),
             at.timesteps_total(), at.episodes_total()},
            sent.bytes(),
-           sent.digest()}};
+           sent.digest()},
+          static_cast<Saved::Occasion>(sent.occasion())};
 }
 
 }  // namespace
@@ -106,7 +108,8 @@ void SetRules(const Rules& rules, wire::Experiment& out) {
   out.set_metric(rules.study.metric);
   AddBounds(rules.stop, *out.mutable_stop());
   out.set_save_every(rules.checkpoint.every);
-  out.set_save_every_s(rules.checkpoint.every_s);
+  out.set_save_every_s(rules.checkpoint.every_s.value_or(0));
+  out.set_saves_automatically(rules.checkpoint.is_automatic());
   out.set_save_at_end(rules.checkpoint.at_end);
   out.set_trial_timeout_s(rules.failure.trial_timeout_s);
   out.set_stall_timeout_s(rules.failure.stall_timeout_s);
@@ -146,6 +149,7 @@ wire::Message ToMessage(const Command& command, const GroupLayout& layout,
           [&](const Answer& answer) {
             message.mutable_answer()->set_save(answer.save);
             message.mutable_answer()->set_leave(answer.leave);
+            message.mutable_answer()->set_automatic(answer.automatic);
             Fill(answer.ask_at, *message.mutable_answer()->mutable_ask_at());
           },
           [&](Durable /*durable*/) { message.mutable_durable(); },
@@ -162,6 +166,7 @@ wire::Message ToMessage(const Command& command, const GroupLayout& layout,
           },
           [&](const Halt& halt) {
             message.mutable_halt()->set_save(halt.save);
+            message.mutable_halt()->set_patient(halt.patient);
           }},
       command.what);
   return message;
@@ -186,6 +191,11 @@ std::optional<Event> ToEvent(wire::Message& message) {
                                    Parse(Dump(message.exited().error())),
                                    message.exited().announced(),
                                    message.exited().failure_kind()}};
+    case wire::Message::kWarning:
+      return Event{attempt,
+                   TrialWarning{static_cast<TrialWarning::Kind>(
+                                    message.warning().kind()),
+                                Parse(Dump(message.warning().error()))}};
     case wire::Message::kReady:
       return Event{attempt,
                    Ready{message.ready().port(), message.ready().interface()}};

@@ -1,6 +1,8 @@
 #include "trial/session.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,10 +10,27 @@
 #include <cstdlib>
 #include <iostream>
 #include <stdexcept>
+#include <string>
+#include <string_view>
+#include <system_error>
 #include <typeinfo>
 #include <utility>
 
 namespace tune::internal {
+namespace {
+
+// The plugin or the program that this code is linked into.
+std::filesystem::path OwnBinary() {
+  static const char kAnchor = 0;
+  Dl_info info;
+  void* found = nullptr;
+  dladdr1(&kAnchor, &info, &found, RTLD_DL_LINKMAP);
+  const auto* object = static_cast<const link_map*>(found);
+  return object == nullptr || *object->l_name == 0 ? "/proc/self/exe"
+                                                   : object->l_name;
+}
+
+}  // namespace
 
 int Session::Run() {
   for (trial_ = connection_.Greet(); trial_.at("type") == "trial";) {
@@ -41,6 +60,7 @@ int Session::Run() {
 void Session::Begin() {
   context_.iteration_ = trial_.at("iteration");
   context_.checkpoint_.reset();
+  context_.asked_for_start_ = false;
   if (const Json& checkpoint = trial_.at("checkpoint");
       checkpoint.is_string()) {
     context_.checkpoint_ = checkpoint.get<std::string>();
@@ -103,6 +123,7 @@ bool Session::TryReport(const Metrics& metrics, Json offer,
   }
   offer["type"] = "report";
   offer["metrics"] = metrics.is_null() ? Json::object() : metrics;
+  if (IgnoresCheckpoint()) offer["ignores_checkpoint"] = true;
   Json answer = connection_.Ask(offer);
   if (answer.at("type") == "save") {
     try {
@@ -117,6 +138,32 @@ bool Session::TryReport(const Metrics& metrics, Json offer,
   if (answer.at("type") != "continue") return false;
   context_.iteration_ = answer.at("iteration");
   return true;
+}
+
+bool Session::IgnoresCheckpoint() try {
+  // Only the first report counts, as its step is trained from nothing.
+  if (std::exchange(context_.asked_for_start_, true) || !context_.checkpoint_)
+    return false;
+  const std::span<const std::byte> bytes = Map(OwnBinary());
+  const std::string_view program(reinterpret_cast<const char*>(bytes.data()),
+                                 bytes.size());
+  for (const auto& [name, value] : trial_.at("environment").items()) {
+    if ((name.ends_with("_CHECKPOINT") || name.ends_with("_ITERATION")) &&
+        program.find(name) != std::string_view::npos) {
+      return false;
+    }
+  }
+  // The experiment's `env` may pass the checkpoint on under another name.
+  int naming_it = 0;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).find(context_.checkpoint_->native()) !=
+        std::string_view::npos)
+      ++naming_it;
+  }
+  return naming_it <= 1;
+} catch (const std::system_error&) {
+  // A program that cannot be read gets the benefit of the doubt.
+  return false;
 }
 
 std::span<const std::byte> Session::Map(const std::filesystem::path& file) {

@@ -43,6 +43,9 @@ class Session {
   // As Report, but returns false where that unwinds.
   bool TryReport(const Metrics& metrics, Json offer,
                  const Context::SaveFunction& save);
+  // Whether the trial was restored, and cannot know it: it has not asked, and
+  // its program never names the variables that say so.
+  bool IgnoresCheckpoint();
   // Tells the worker of the exception that is being handled.
   void ReportFailure();
 

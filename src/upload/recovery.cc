@@ -68,7 +68,8 @@ ItemKeys OnlyInTheStore(const Path& dir) {
         exists(CheckpointDir(dir, {item.trial, item.number}))) {
       continue;
     }
-    for (const auto& [kept, score] : reader.ReadCheckpoints(item.trial)) {
+    for (const CheckpointSaved& saved : reader.ReadCheckpoints(item.trial)) {
+      const Checkpoint& kept = saved.checkpoint;
       if (UploadItem::Of(kept.id, kept.digest) != item) continue;
       if (const auto key = receipts.Find(item)) missing.emplace(item, *key);
     }

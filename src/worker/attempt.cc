@@ -52,6 +52,13 @@ void Attempt::Send(wire::Message message, bool urgent) {
   commands_.emplace_back(SendToHead{std::move(message), urgent});
 }
 
+void Attempt::Warn(wire::TrialWarning::Kind kind, const std::string& error) {
+  wire::Message message = NewMessage();
+  message.mutable_warning()->set_kind(kind);
+  message.mutable_warning()->set_error(error);
+  Send(std::move(message), false);
+}
+
 void Attempt::SetTime(double now, double wall_time) {
   now_ = now;
   wall_time_ = wall_time;
@@ -112,7 +119,10 @@ void Attempt::OnProcessAcquired(std::string description,
   description_ = std::move(description);
   run_time_.Reset(now_, start_.from().time_total_s());
   counter_.StartStep(now_);
-  if (idle_on) Reply(idle_on, description_);
+  if (idle_on) {
+    ++greetings_;
+    Reply(idle_on, description_);
+  }
   Advance();
 }
 
@@ -132,12 +142,13 @@ void Attempt::OnMessage(const wire::Message& message) {
     case wire::Message::kAnswer:
       if (phase_ != Phase::kAwaitingAnswer) break;
       ask_at_ = message.answer().ask_at();
-      SaveOrEndStep(message.answer().save(), message.answer().leave());
+      SaveOrEndStep(message.answer().save(), message.answer().leave(),
+                    message.answer().automatic());
       break;
     case wire::Message::kDurable:
       if (phase_ != Phase::kAwaitingCommit) break;
       // A rank that was halted during the save has had no deadline so far.
-      if (is_halting()) StartGracePeriod();
+      if (is_halting()) AllowTimeToSave();
       EndStep();
       break;
     case wire::Message::kSetAskAt:
@@ -147,7 +158,7 @@ void Attempt::OnMessage(const wire::Message& message) {
       SetSharedValue(message.shared().name(), message.shared().text());
       break;
     case wire::Message::kHalt:
-      Halt(message.halt().save());
+      Halt(message.halt().save(), message.halt().patient());
       break;
     case wire::Message::kKill:
       // No outcome is set, so this counts as a crash.
@@ -211,16 +222,19 @@ void Attempt::OnDeadline() {
   Advance();
 }
 
-void Attempt::Halt(bool save) {
+void Attempt::Halt(bool save, bool patient) {
   if (has_outcome()) return;
   const bool could_save =
       save && has_process() && phase_ != Phase::kAwaitingHalt;
   // Rank 0 needs a silent rank to reach its next report.
   if (could_save && is_silent()) return;
-  if (could_save && can_save_) {
+  if (could_save && (can_save_ || patient)) {
     const bool has_saved =
         phase_ == Phase::kStoring || phase_ == Phase::kAwaitingCommit;
-    if (!is_halting() && !has_saved) StartGracePeriod();
+    // A deadline that is set stands, and a later halt can only bring one.
+    const bool had_deadline = is_halting() && !is_patient_;
+    is_patient_ = patient && !had_deadline;
+    if (!had_deadline && !has_saved) AllowTimeToSave();
     shutdown_ = Shutdown::kHalting;
     // The save that is under way will do.
     step_.leave |= !is_rank() && (phase_ == Phase::kSaving || has_saved);
@@ -253,6 +267,10 @@ void Attempt::StartGracePeriod() {
     shutdown_deadline_ = now_ + experiment_->grace_s();
 }
 
+void Attempt::AllowTimeToSave() {
+  if (!is_patient_) StartGracePeriod();
+}
+
 void Attempt::Terminate() {
   if (!has_process() || shutdown_ == Shutdown::kTerminating) return;
   shutdown_ = Shutdown::kTerminating;
@@ -278,6 +296,15 @@ void Attempt::OnFailure(const CommandFailure& failure) {
       if (!shares_heads_disk_)
         commands_.emplace_back(DrainWorker{failure.message});
       break;
+  }
+  if (phase_ == Phase::kStoringFinal) {
+    Warn(wire::TrialWarning::FINAL_SAVE_FAILED, failure.message);
+    return EndFinalSave();
+  }
+  if (final_save_ && !final_save_->is_written) {
+    // There is no folder to save into.
+    return OnFinalSaveWritten(*std::exchange(step_.connection, std::nullopt),
+                              {failure.message});
   }
   if (phase_ == Phase::kCleaningUp) {
     // A full disk explains the trial's failure, so it takes the blame.
@@ -337,10 +364,9 @@ void Attempt::FailForProcessExit() {
 
 void Attempt::BeginCleanUp(std::optional<ConnectionId> idle_on) {
   if (has_process()) commands_.emplace_back(ReleaseProcess{idle_on});
-  phase_ = Phase::kCleaningUp;
   shutdown_deadline_ = kNoDeadline;
   awaited_values_.clear();
-  commands_.emplace_back(CleanUp{outcome_.exit() == wire::Exited::FAILED});
+  StoreFinalSave();
 }
 
 void Attempt::OnCleanedUp() {

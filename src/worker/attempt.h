@@ -41,6 +41,7 @@ class Attempt {
     kStoring,         // The worker moves that to the head's disk.
     kAwaitingCommit,  // The head records it.
     kAwaitingHalt,    // Somebody else's SIGTERM has killed the process.
+    kStoringFinal,    // What the trial saved as it ended goes to the head.
     kCleaningUp,      // The trial's folder goes to the head.
     kOver,            // Exited is sent.
   };
@@ -65,8 +66,9 @@ class Attempt {
   // Any message that the head addresses to a running attempt.
   void OnMessage(const wire::Message& message);
   // Ends the attempt. With `save`, a trial that can save first gets the grace
-  // period to reach a report and save there.
-  void Halt(bool save);
+  // period to reach a report and save there, or if `patient`, all the time
+  // that it needs.
+  void Halt(bool save, bool patient = false);
 
   // The outcomes of commands; attempt_io.h says which follows which.
   void OnPrepared(Prepared prepared);
@@ -123,6 +125,19 @@ class Attempt {
     wire::Reported::Offer offer = wire::Reported::NOT_NOW;
     Path handed_over;
     bool leave = false;  // Once the step is over.
+    // Set once it has a checkpoint, or one is under way.
+    std::optional<wire::Checkpoint::Occasion> save = {};
+  };
+
+  // A checkpoint of the last step, which a trial writes as its code ends. A
+  // script does not know its exit status by then, and one that fails may be in
+  // the middle of a step. So this is stored only once the attempt has
+  // completed.
+  struct FinalSave {
+    wire::Position position;
+    bool is_written = false;
+    // A returned value without the metric, which must follow the checkpoint.
+    std::optional<wire::Message> held_result = {};
   };
 
   bool is_rank() const { return start_.has_rank_info(); }
@@ -149,11 +164,14 @@ class Attempt {
   void SetOutcome(wire::Exited::Exit exit, const std::string& error = "");
   void Fail(const std::string& error);
   void StartGracePeriod();
+  // For a halted trial to reach a report, or to save.
+  void AllowTimeToSave();
   void Terminate();
   void FailForProcessExit();
   void BeginCleanUp(std::optional<ConnectionId> idle_on = std::nullopt);
   wire::Message NewMessage() const;
   void Send(wire::Message message, bool urgent);
+  void Warn(wire::TrialWarning::Kind kind, const std::string& error = "");
 
   // attempt_steps.cc: the trial protocol.
   void Reply(std::optional<ConnectionId> connection, std::string line);
@@ -161,7 +179,14 @@ class Attempt {
   void OnReport(std::optional<ConnectionId> connection, ReportRequest report);
   // Whether the rules call for a checkpoint here, without the head's asking.
   bool SaveIsDue(bool is_last) const;
-  void SaveOrEndStep(bool save, bool leave);
+  bool AutomaticSaveIsDue() const;
+  void SaveOrEndStep(bool save, bool leave, bool automatic = false);
+  void OnSavedRequest(ConnectionId connection, const SavedRequest& saved);
+  // The command that stores the staging folder, or else `handed_over`.
+  StoreCheckpoint NextStore(const Path& handed_over) const;
+  void SendSaved(const wire::Position& position,
+                 wire::Checkpoint::Occasion occasion, const std::string& digest,
+                 int64_t bytes);
   void BeginStore();
   // Tells the trial to go on, or to stop.
   void EndStep();
@@ -172,6 +197,18 @@ class Attempt {
   void OnGet(ConnectionId connection, const GetRequest& get);
   void SetSharedValue(const std::string& key, const std::string& json);
 
+  // attempt_final_save.cc: the checkpoint of a trial whose code simply ends.
+  // Whether the rules call for one, should the trial end after this step.
+  bool SavesAtEnd() const;
+  void OnEnding(ConnectionId connection, const EndingRequest& ending);
+  void OnFinalSaveWritten(ConnectionId connection, const SavedRequest& saved);
+  // Sends the result that a returned value has made, or holds it back.
+  void ReportReturnedValue(wire::Message result);
+  // Once the process is released. Warns if a completed trial has no checkpoint.
+  void StoreFinalSave();
+  // Goes on to clean up, whether or not the checkpoint was stored.
+  void EndFinalSave();
+
   const std::shared_ptr<const wire::Experiment> experiment_;
   const wire::AttemptKey key_;
   const wire::Start start_;
@@ -181,6 +218,8 @@ class Attempt {
   Phase phase_ = Phase::kPreparing;
   Shutdown shutdown_ = Shutdown::kNone;
   Step step_;
+  std::optional<FinalSave> final_save_;
+  bool is_patient_ = false;  // Its halt has no deadline.
   wire::Exited outcome_;
 
   double now_ = 0;
@@ -194,6 +233,10 @@ class Attempt {
   wire::AskAt ask_at_;
   int64_t next_checkpoint_;
   bool can_save_;
+  // It has offered to save on request, and has no checkpoint at all.
+  bool has_only_offered_ = false;
+  bool final_save_failed_ = false;
+  int greetings_ = 0;  // One for each of its processes that uses a client.
   std::string description_;
   std::optional<ProcessExit> process_exit_;
   StepCounter counter_;

@@ -69,8 +69,8 @@ struct SignalProcess {
   Signal signal = Signal::kTerm;
 };
 
-// Make an empty folder for the trial to save into; OnStagingFolder, before any
-// other event.
+// Make an empty folder for the trial to save into, in place of any that was not
+// stored; OnStagingFolder, before any other event.
 struct MakeStagingFolder {};
 
 // Make a checkpoint, or this rank's shard of it, durable; OnStored.

@@ -246,15 +246,19 @@ void AttemptRunner::CarryOut(SignalProcess signal) {
   process_->process.Terminate();
 }
 
-void AttemptRunner::CarryOut(MakeStagingFolder /*make*/) {
+void AttemptRunner::RenewStaging() {
+  if (!staging_.empty()) RemoveTree(staging_);
   staging_ = context_.transport.Staging(attempt_.experiment());
+}
+
+void AttemptRunner::CarryOut(MakeStagingFolder /*make*/) {
+  RenewStaging();
   MakeDirs(staging_);
   attempt_.OnStagingFolder(staging_);
 }
 
 void AttemptRunner::CarryOut(const StoreCheckpoint& store) {
-  if (!store.handed_over.empty())
-    staging_ = context_.transport.Staging(attempt_.experiment());
+  if (!store.handed_over.empty()) RenewStaging();
   const auto sum = std::make_shared<TreeSum>();
   const auto work = [this, sum, store](const std::stop_token& stop) {
     try {

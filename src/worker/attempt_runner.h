@@ -60,6 +60,8 @@ class AttemptRunner {
   bool TryToAcquireProcess();
   bool PassInput();
   void SetTimer();
+  // Names a new staging folder, and removes the last if it was never stored.
+  void RenewStaging();
   // Runs `work` on a thread, and then `done` and Advance on the loop.
   void StartJob(Job::Work work, Job::Done done);
   void FinishPreparing(const std::exception_ptr& error);

@@ -48,20 +48,18 @@ void Attempt::OnLine(ConnectionId connection, const std::string& line) try {
 void Attempt::OnRequest(ConnectionId connection, Request request) try {
   std::visit(
       Overloaded{
-          [&](HelloRequest /*hello*/) { Reply(connection, description_); },
+          [&](HelloRequest /*hello*/) {
+            ++greetings_;
+            Reply(connection, description_);
+          },
           [&](ReportRequest& report) {
             if (has_outcome()) return Reply(connection, kStopLine);
             if (phase_ == Phase::kSaving)
               throw Error("it reported again in the middle of a save");
             OnReport(connection, std::move(report));
           },
-          [&](SavedRequest /*saved*/) {
-            if (has_outcome()) return Reply(connection, kStopLine);
-            if (phase_ != Phase::kSaving)
-              throw Error("it sent `saved`, but was not asked to save");
-            step_.connection = connection;
-            BeginStore();
-          },
+          [&](const SavedRequest& saved) { OnSavedRequest(connection, saved); },
+          [&](const EndingRequest& ending) { OnEnding(connection, ending); },
           [&](const ErrorRequest& error) {
             if (!has_outcome())
               outcome_.set_failure_kind("exception " + error.exception);
@@ -90,6 +88,8 @@ void Attempt::OnReport(std::optional<ConnectionId> connection,
   wire::Message message = NewMessage();
   wire::Reported& result = *message.mutable_reported();
   step_ = {connection, report.offer, std::move(report.folder)};
+  // Another of the trial's processes goes on, so that was not its end.
+  final_save_.reset();
   try {
     result =
         counter_.Count(std::move(report.metrics), ask_at_, now_, wall_time_);
@@ -99,11 +99,20 @@ void Attempt::OnReport(std::optional<ConnectionId> connection,
   }
   if (is_silent()) return EndStep();
   can_save_ |= OffersCheckpoint(report.offer);
+  has_only_offered_ |= report.offer == wire::Reported::ON_REQUEST &&
+                       !start_.has_restore() &&
+                       next_checkpoint_ == start_.next_checkpoint();
+  // Another process, or rank 0, may have asked in this one's place.
+  if (report.ignores_checkpoint && start_.has_restore() && greetings_ <= 1 &&
+      key_.rank() == 0 && result.sequence() == start_.from().sequence() + 1) {
+    Warn(wire::TrialWarning::IGNORED_CHECKPOINT);
+  }
   const bool waits = result.waits() || is_rank();
   const bool last = result.last() != wire::Reported::NOT_LAST;
   const bool save = (last || is_rank()) && SaveIsDue(last);
   result.set_offer(report.offer);
   result.set_saves(save);
+  result.set_automatic_save_is_due(is_rank() && AutomaticSaveIsDue());
   Send(std::move(message), waits);
   if (waits) {
     phase_ = Phase::kAwaitingAnswer;
@@ -118,17 +127,26 @@ bool Attempt::SaveIsDue(bool is_last) const {
   return counter_.SaveIsDue() || (is_last && experiment_->save_at_end());
 }
 
-void Attempt::SaveOrEndStep(bool save, bool leave) {
+bool Attempt::AutomaticSaveIsDue() const {
+  return step_.offer == wire::Reported::ON_REQUEST &&
+         counter_.AutomaticSaveIsDue();
+}
+
+void Attempt::SaveOrEndStep(bool save, bool leave, bool automatic) {
   const bool offers = OffersCheckpoint(step_.offer);
   const bool worker_decides = !is_rank() && !leave;
   save |= worker_decides && (SaveIsDue(false) || is_halting());
+  if (worker_decides && !save) save = automatic = AutomaticSaveIsDue();
   step_.leave = leave || (worker_decides && is_halting() && offers);
   if (!save || !offers) return EndStep();
+  step_.save =
+      automatic ? wire::Checkpoint::AUTOMATIC : wire::Checkpoint::REGULAR;
+  counter_.StartSave(now_);
   if (step_.offer == wire::Reported::FOLDER) return BeginStore();
   phase_ = Phase::kSaving;
   stall_time_.Reset(now_);
   // The save gets a grace period of its own.
-  if (is_halting()) StartGracePeriod();
+  if (is_halting()) AllowTimeToSave();
   commands_.emplace_back(MakeStagingFolder{});
 }
 
@@ -137,32 +155,60 @@ void Attempt::OnStagingFolder(const Path& folder) {
         Dump({{"type", "save"}, {"dir", folder.string()}}));
 }
 
+void Attempt::OnSavedRequest(ConnectionId connection,
+                             const SavedRequest& saved) {
+  if (has_outcome()) return Reply(connection, kStopLine);
+  if (final_save_ && !final_save_->is_written)
+    return OnFinalSaveWritten(connection, saved);
+  if (phase_ != Phase::kSaving)
+    throw Error("it sent `saved`, but was not asked to save");
+  if (saved.error) throw Error("its save failed: " + *saved.error);
+  step_.connection = connection;
+  BeginStore();
+}
+
 void Attempt::BeginStore() {
   phase_ = Phase::kStoring;
   // The grace period bounds the trial's work, and not the worker's.
   shutdown_deadline_ = kNoDeadline;
+  commands_.emplace_back(NextStore(step_.handed_over));
+}
+
+StoreCheckpoint Attempt::NextStore(const Path& handed_over) const {
   StoreCheckpoint store{next_checkpoint_,
                         std::max(1, start_.rank_info().reporters()),
-                        step_.handed_over};
+                        handed_over};
   if (const auto found = shared_values_.find(kPreprocessorKey);
       found != shared_values_.end() && key_.rank() == 0) {
     store.preprocessor = found->second;
   }
-  commands_.emplace_back(std::move(store));
+  return store;
 }
 
 void Attempt::OnStored(const std::string& digest, int64_t bytes) {
+  if (phase_ == Phase::kStoringFinal) {
+    SendSaved(final_save_->position, wire::Checkpoint::FINAL, digest, bytes);
+    return EndFinalSave();
+  }
   phase_ = Phase::kAwaitingCommit;
   counter_.OnSaved(now_);
+  SendSaved(counter_.position(), *step_.save, digest, bytes);
+  Advance();
+}
+
+void Attempt::SendSaved(const wire::Position& position,
+                        wire::Checkpoint::Occasion occasion,
+                        const std::string& digest, int64_t bytes) {
+  has_only_offered_ = false;
   wire::Message message = NewMessage();
   wire::Checkpoint& saved = *message.mutable_saved();
   saved.set_trial(key_.trial());
   saved.set_index(next_checkpoint_++);
-  *saved.mutable_position() = counter_.position();
+  *saved.mutable_position() = position;
+  saved.set_occasion(occasion);
   saved.set_bytes(bytes);
   saved.set_digest(digest);
   Send(std::move(message), true);
-  Advance();
 }
 
 void Attempt::EndStep() {
@@ -176,8 +222,9 @@ void Attempt::EndStep() {
   }
   stall_time_.Reset(now_);
   counter_.StartStep(now_);
-  Reply(connection, fmt::format(R"({{"type":"continue","iteration":{}}})",
-                                counter_.position().iteration()));
+  Reply(connection, fmt::format(R"({{"type":"continue","iteration":{}{}}})",
+                                counter_.position().iteration(),
+                                SavesAtEnd() ? R"(,"save_at_end":true)" : ""));
 }
 
 void Attempt::OnTrainableEnded(wire::Exited::Exit exit,
@@ -209,7 +256,7 @@ void Attempt::OnFinish(ConnectionId connection, const FinishRequest& finish) {
         counter_.Count(std::move(metrics), {}, now_, wall_time_);
     if (is_rank())
       message.mutable_reported()->set_value_json(Dump(finish.value));
-    Send(std::move(message), false);
+    ReportReturnedValue(std::move(message));
   }
   OnTrainableEnded(wire::Exited::COMPLETED, "");
   const bool healthy = shutdown_ == Shutdown::kLeaving &&

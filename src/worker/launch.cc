@@ -20,15 +20,22 @@ void Prepend(Environment& environment, const std::string& name,
   value = value.empty() ? folder.string() : folder.string() + ":" + value;
 }
 
+// Spelt in two parts, as Session::IgnoresCheckpoint takes a program that holds
+// the whole name to read the variable, and a linked program holds this code.
+std::string VariableNamed(const char* name) {
+  return std::string("TUNE_") + name;
+}
+
 // What differs from trial to trial in one process; null for unset.
 Json TrialVariables(const Substitutions& values, const wire::Start& start) {
-  return {{"TUNE_CONFIG", values.trial_dir + "/params.json"},
-          {"TUNE_TRIAL_ID", std::to_string(values.trial_id)},
-          {"TUNE_TRIAL_DIR", values.trial_dir},
-          {"TUNE_SEED", std::to_string(values.seed)},
-          {"TUNE_ITERATION", std::to_string(start.from().iteration())},
-          {"TUNE_CHECKPOINT",
-           values.checkpoint ? Json(*values.checkpoint) : Json()}};
+  return {
+      {"TUNE_CONFIG", values.trial_dir + "/params.json"},
+      {"TUNE_TRIAL_ID", std::to_string(values.trial_id)},
+      {"TUNE_TRIAL_DIR", values.trial_dir},
+      {"TUNE_SEED", std::to_string(values.seed)},
+      {VariableNamed("ITERATION"), std::to_string(start.from().iteration())},
+      {VariableNamed("CHECKPOINT"),
+       values.checkpoint ? Json(*values.checkpoint) : Json()}};
 }
 
 Environment ResourceVariables(const TrialRuntime& runtime,
@@ -58,7 +65,7 @@ TrialRuntime::TrialRuntime(std::vector<std::string> gpus)
     std::filesystem::create_symlink(*cli, dir() / "bin" / "tunectl");
   environment_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   // This worker may itself run in a trial.
-  environment_.erase("TUNE_CHECKPOINT");
+  environment_.erase(VariableNamed("CHECKPOINT"));
   environment_.erase(kServeVariable);
 }
 
@@ -133,7 +140,7 @@ Launch PlanLaunch(const TrialRuntime& runtime,
   trial["dir"] = values.trial_dir;
   trial["iteration"] = start.from().iteration();
   trial["environment"] = TrialVariables(values, start);
-  trial["checkpoint"] = trial["environment"]["TUNE_CHECKPOINT"];
+  trial["checkpoint"] = trial["environment"][VariableNamed("CHECKPOINT")];
   trial["config"] = std::move(config);
   trial["resources"] = std::move(resources);
   trial["bundles"] = Parse(start.bundles_json());

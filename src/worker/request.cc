@@ -23,6 +23,8 @@ ReportRequest ReadReport(Json& json) {
     report.offer =
         can_save->Bool() ? wire::Reported::ON_REQUEST : wire::Reported::NEVER;
   }
+  if (const auto ignores = message.Find("ignores_checkpoint"))
+    report.ignores_checkpoint = ignores->Bool();
   report.metrics = std::move(json["metrics"]);
   return report;
 }
@@ -38,7 +40,14 @@ Request ReadRequest(Json& json) {
   const Field message(json);
   const Field type = message.Get("type");
   if (type.json() == "report") return ReadReport(json);
-  if (type.json() == "saved") return SavedRequest{};
+  if (type.json() == "saved") {
+    const auto error = message.Find("error");
+    return error ? SavedRequest{FormatValue(error->json())} : SavedRequest{};
+  }
+  if (type.json() == "ending") {
+    const auto returns = message.Find("returns");
+    return EndingRequest{returns && returns->Bool()};
+  }
   if (type.json() == "finish") return ReadFinish(message);
   if (type.json() == "error")
     return ErrorRequest{FormatValue(message.Get("message").json()),
@@ -51,7 +60,8 @@ Request ReadRequest(Json& json) {
     return GetRequest{message.Get("key").Name(), !waits || waits->Bool()};
   }
   if (type.json() != "hello")
-    type.Expected("one of: hello, report, saved, error, finish, put, get");
+    type.Expected(
+        "one of: hello, report, saved, error, ending, finish, put, get");
   if (const int64_t version = message.Get("protocol").Integer(1);
       version > kTrialProtocol) {
     throw Error(fmt::format(

@@ -2,6 +2,7 @@
 #ifndef TUNE_WORKER_REQUEST_H_
 #define TUNE_WORKER_REQUEST_H_
 
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -17,9 +18,17 @@ struct ReportRequest {
   Json metrics;
   wire::Reported::Offer offer = wire::Reported::NOT_NOW;
   Path folder = {};  // For FOLDER.
+  bool ignores_checkpoint = false;
 };
 
-struct SavedRequest {};
+struct SavedRequest {
+  std::optional<std::string> error = {};  // Why the save after `ending` failed.
+};
+
+// The trial's code is at its end, and could still save its last step.
+struct EndingRequest {
+  bool returns = false;  // A `finish` with a value follows.
+};
 
 struct ErrorRequest {
   std::string message;
@@ -43,7 +52,7 @@ struct GetRequest {
 
 using Request =
     std::variant<HelloRequest, ReportRequest, SavedRequest, ErrorRequest,
-                 FinishRequest, PutRequest, GetRequest>;
+                 EndingRequest, FinishRequest, PutRequest, GetRequest>;
 
 // Throws Error, with a message for the trial's author. Unknown keys are passed
 // over, so that later clients can add some.

@@ -12,6 +12,9 @@
 namespace tune::internal {
 namespace {
 
+constexpr double kShortestAutomaticPeriodS = 600;
+constexpr double kMostShareForSaving = 0.02;
+
 // Removes a field that the trial may give itself, and returns its value.
 std::optional<double> TakeField(Json& metrics, const char* key) {
   const auto found = metrics.find(key);
@@ -48,12 +51,16 @@ int64_t Accumulate(Json& metrics, const char* this_iter, const char* total_key,
 
 void StepCounter::StartStep(double now) {
   step_started_ = now;
-  if (!last_saved_) last_saved_ = now;
+  if (!last_saved_) last_saved_ = unsaved_since_ = now;
+  if (!save_started_) return;
+  save_cost_s_ = now - *save_started_;
+  save_started_.reset();
+  unsaved_since_ = now;
 }
 
 void StepCounter::OnSaved(double now) {
   last_saved_ = now;
-  save_due_ = false;
+  save_due_ = automatic_save_due_ = false;
 }
 
 wire::Reported StepCounter::Count(Json metrics, const wire::AskAt& ask_at,
@@ -102,6 +109,10 @@ wire::Reported StepCounter::Count(Json metrics, const wire::AskAt& ask_at,
   save_due_ |= every > 0 && result.iteration() / every > before / every;
   save_due_ |= experiment_.save_every_s() > 0 &&
                now - last_saved_.value_or(now) >= experiment_.save_every_s();
+  automatic_save_due_ =
+      experiment_.saves_automatically() &&
+      now - unsaved_since_ >= std::max(kShortestAutomaticPeriodS,
+                                       save_cost_s_ / kMostShareForSaving);
   return result;
 }
 

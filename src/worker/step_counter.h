@@ -27,6 +27,11 @@ class StepCounter {
 
   // Whether a checkpoint's period has passed since the last save.
   bool SaveIsDue() const { return save_due_; }
+  // Whether no period is set, and the trial has gone long enough without a
+  // save: 10 minutes, or so long that saves take at most 2% of the time.
+  bool AutomaticSaveIsDue() const { return automatic_save_due_; }
+  // The trial stops work to save. The save lasts until the next StartStep.
+  void StartSave(double now) { save_started_ = now; }
   void OnSaved(double now);
 
   const wire::Position& position() const { return position_; }
@@ -43,6 +48,10 @@ class StepCounter {
   double step_started_ = 0;
   std::optional<double> last_saved_;
   bool save_due_ = false;
+  std::optional<double> save_started_;
+  double save_cost_s_ = 0;    // Of the last save.
+  double unsaved_since_ = 0;  // When work began again after it.
+  bool automatic_save_due_ = false;
 };
 
 }  // namespace tune::internal

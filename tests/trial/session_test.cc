@@ -120,6 +120,25 @@ TEST(SessionTest, EachTrialHasItsOwnEnvironmentAndTheHookRunsOnce) {
   EXPECT_EQ(heard.back()["value"], 3);
 }
 
+TEST(SessionTest, ARestoredFunctionThatCannotKnowItSaysSo) {
+  const auto ignores = [](bool asks, const Json& environment) {
+    script = [asks](const Config& /*config*/, Context& context) {
+      context.Report({{"step", asks ? context.iteration() : 0}});
+      return Metrics();
+    };
+    const Json trial = TrialAnswer(
+        "Scripted",
+        {{"checkpoint", "/the/checkpoint"}, {"environment", environment}});
+    return Converse({trial, Answer("stop"), Answer("exit")})
+        .at(0)
+        .contains("ignores_checkpoint");
+  };
+  EXPECT_TRUE(ignores(false, Json::object()));
+  EXPECT_FALSE(ignores(true, Json::object()));
+  // This very line puts the name into the program.
+  EXPECT_FALSE(ignores(false, {{"SESSION_TEST_ITERATION", nullptr}}));
+}
+
 TEST(SessionTest, WhatTrainingCodeThrowsReachesTheWorker) {
   const auto message_of = [](const TrainFunction& train) {
     script = train;
@@ -152,7 +171,8 @@ TEST(SessionTest, AFailedSaveIsReportedEvenIfTheCallerCatchesIt) {
                                {{"type", "save"}, {"dir", "new"}},
                                Answer("exit"),
                                Answer("exit")});
-  EXPECT_EQ(heard.at(1), Parse(R"({"type": "error", "message": "no room"})"));
+  EXPECT_EQ(heard.at(1)["type"], "error");
+  EXPECT_EQ(heard.at(1)["message"], "no room");
 }
 
 TEST(SessionTest, TheRanksShardsAreDisjointCompleteAndEquallyLong) {

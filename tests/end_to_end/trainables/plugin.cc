@@ -73,6 +73,13 @@ double Square(const tune::Config& config, tune::Context& /*context*/) {
 }
 TUNE_REGISTER_FUNCTION(Square);
 
+// Offers to save, but neither loads nor says `done`.
+void Careless(const tune::Config& /*config*/, tune::Context& context) {
+  for (int step = 0; step < 4; ++step)
+    context.Report({{"loss", 1}}, [](const std::filesystem::path& /*dir*/) {});
+}
+TUNE_REGISTER_FUNCTION(Careless);
+
 // Goes on reporting whatever it is told.
 void Stubborn(const tune::Config& /*config*/, tune::Context& context) {
   while (true) {

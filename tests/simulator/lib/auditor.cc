@@ -96,6 +96,7 @@ void Auditor::CheckTables(ExperimentId id, const TrialTable& trials,
             state.end == EndCause::kAborted || state.end == EndCause::kFailed,
         "a trial that has ended for good pins nothing");
     pins += Keeps(*state.pinned) ? 1 : 0;
+    pins += state.pinned_for_clones && Keeps(*state.pinned_for_clones) ? 1 : 0;
   }
   Require(pins == trials.checkpoints().pins(), "each pin is some trial's");
   Require(pending == std::ssize(trials.queue()) &&
