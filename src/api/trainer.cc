@@ -13,6 +13,7 @@
 #include "head/head.h"
 #include "head/recovery.h"
 #include "model/result.h"
+#include "os/user_path.h"
 #include "record/reader.h"
 #include "space/placeholders.h"
 #include "spec/trainables.h"
@@ -33,7 +34,7 @@ CheckedExperiment CheckForTrainer(Experiment experiment, bool quiet,
   std::optional<Path> plugin;
   if (const auto trainable = root.Find("trainable")) {
     trainable->AllowKeys({"plugin"});
-    plugin = trainable->Get("plugin").Name();
+    plugin = ReadPath(trainable->Get("plugin"), experiment.base_dir);
   }
   const auto failure = root.Find("failure");
   if (!failure || !failure->Find("max_failures"))

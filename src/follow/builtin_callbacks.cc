@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "os/clock.h"
+#include "os/user_path.h"
 #include "rpc/control.h"
 
 namespace tune::internal {
@@ -100,10 +101,11 @@ std::shared_ptr<Callback> ReadHeartbeat(const Field& field,
                                         const CallbackContext& context) {
   HeartbeatOptions options;
   ReadSettings(field, HeartbeatSettings(), options);
-  return std::make_shared<Heartbeat>(options.file.empty()
-                                         ? context.dir / "heartbeat.json"
-                                         : context.base_dir / options.file,
-                                     options.every_s);
+  return std::make_shared<Heartbeat>(
+      options.file.empty()
+          ? context.dir / "heartbeat.json"
+          : context.base_dir / ExpandSetting(field.Get("file"), ExpandPath),
+      options.every_s);
 }
 
 struct InjectorOptions {

@@ -11,6 +11,7 @@
 
 #include "os/machine.h"
 #include "os/process.h"
+#include "os/user_path.h"
 
 namespace tune::internal {
 namespace {
@@ -82,7 +83,8 @@ int JobOfWorker(const std::string& name) {
 Strings WorkerLine(const LaunchRules& rules, int number,
                    const std::string& cluster_file) {
   const bool is_slurm = rules.type == LaunchRules::Type::kSlurm;
-  std::string program = rules.program;
+  // Slurm's nodes share the head's home folder.
+  std::string program = is_slurm ? ExpandHome(rules.program) : rules.program;
   if (program.empty())
     program = is_slurm ? FindTool("tunectl").value_or("tunectl") : "tunectl";
   Strings line = {program,

@@ -6,6 +6,7 @@
 #include "loggers/service_options.h"
 #include "loggers/wandb_bridge.h"
 #include "os/kept_process.h"
+#include "os/user_path.h"
 
 namespace tune::internal {
 namespace {
@@ -120,7 +121,7 @@ std::string ReadWandbKey(const Field& options, std::string key,
   if (command) key = RunKeyCommand(*command, dir);
   if (file) {
     try {
-      key = ReadFile(dir / file->Name(), 4096);
+      key = ReadFile(dir / ReadPath(*file, dir), 4096);
     } catch (const SystemError& error) {
       file->Fail(error.what());
     }
@@ -151,7 +152,9 @@ Environment ReadWandbVariables(const Field& options, const WandbOptions& given,
 
 Path FindPython(const Field& options, const std::string& name,
                 const Path& dir) {
-  const auto python = FindProgram(name, dir, CurrentEnvironment()["PATH"]);
+  const auto given = options.Find("python");
+  const auto python = FindProgram(given ? ReadPath(*given, dir).string() : name,
+                                  dir, CurrentEnvironment()["PATH"]);
   if (!python) {
     options.Fail(fmt::format(
         "there is no program {}; `python` names one that can import wandb",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 
 #include "backend/settings.h"
@@ -10,7 +11,9 @@
 #include "loggers/loggers.h"
 #include "model/pareto.h"
 #include "model/settings.h"
+#include "os/user_path.h"
 #include "placement/settings.h"
+#include "record/format.h"
 #include "schedule/catalog.h"
 #include "schedule/mutation.h"
 #include "search/catalog.h"
@@ -56,9 +59,20 @@ void ReadPlace(const Field& root, const Path& base_dir, Spec& spec) {
     storage->Expected(
         "a folder on this machine; `upload` copies it to a store");
   }
-  spec.dir = std::filesystem::weakly_canonical(
-                 spec.base_dir / (storage ? storage->Name() : "results")) /
-             spec.name;
+  const Path folder =
+      storage ? ReadPath(*storage, spec.base_dir, RecordPath(spec.name))
+              : "results";
+  spec.dir =
+      std::filesystem::weakly_canonical(spec.base_dir / folder) / spec.name;
+  if (storage && folder == storage->Name() &&
+      (folder.native().starts_with('~') ||
+       std::ranges::count(folder, "~") > 0) &&
+      exists(RecordPath(spec.dir))) {
+    spec.warnings.push_back(fmt::format(
+        "it goes on in {}, where the ~ is a folder's name and not a home "
+        "folder. To change that, move it to where `storage` points",
+        spec.dir.string()));
+  }
   // Trials are told their folders in JSON.
   if (Parse(Dump(spec.dir.string())) != spec.dir.string()) {
     throw InputError("the experiment's folder must have a path in UTF-8: " +
@@ -172,7 +186,8 @@ SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
        .schedulers = experiment.schedulers,
        .read_file =
            [&](const std::string& path) {
-             return ReadFile(spec.base_dir / path);
+             return ReadFile(spec.base_dir /
+                             ExpandUnlessPresent(path, spec.base_dir));
            },
        .admits = [space](const Json& config) { return Admits(*space, config); },
        .derive = [space](const Json& config) { return Derive(*space, config); },

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/user_path.h"
+
 namespace tune::internal {
 namespace {
 
@@ -117,7 +119,10 @@ Upload Upload::Read(const Field& field, const Path& base_dir, const Path& dir) {
     upload.prefix = to + dir.filename().string();
     return upload;
   }
-  const Path prefix = weakly_canonical(base_dir / to) / dir.filename();
+  const Path folder = ExpandSetting(place, [&](const std::string& /*url*/) {
+    return ExpandUnlessPresent(to, base_dir, dir.filename());
+  });
+  const Path prefix = weakly_canonical(base_dir / folder) / dir.filename();
   if (Contains(dir, prefix) || Contains(prefix, dir))
     place.Expected("a folder apart from the experiment's own");
   upload.prefix = prefix;

@@ -7,6 +7,7 @@
 #include "model/pareto.h"
 #include "model/result.h"
 #include "os/process.h"
+#include "os/user_path.h"
 #include "space/placeholders.h"
 #include "space/settings.h"
 
@@ -29,7 +30,8 @@ SettingList TrainableSettings() {
 }
 
 NamedPath ReadExistingPath(const Field& field, const Path& base_dir) {
-  NamedPath path{field.Name(), (base_dir / field.Name()).lexically_normal()};
+  const Path written = ReadPath(field, base_dir);
+  NamedPath path{written, (base_dir / written).lexically_normal()};
   std::error_code error;
   if (!std::filesystem::exists(path.absolute, error)) {
     field.Fail(fmt::format("{} does not exist (looked for {})",
@@ -88,6 +90,10 @@ void ReadTrialCommand(const Field& trainable, const WorkerSpecContext& context,
   for (const Field& argument : command.Items())
     spec.trainable.command.push_back(
         ReadPlaceholderText(argument, true, context.space));
+  // The other arguments are the program's own text.
+  std::string& program = spec.trainable.command[0];
+  if (program.starts_with('~') && !exists(context.base_dir / program))
+    program = ExpandSetting(command.Items()[0], ExpandHome);
   if (const auto name = trainable.Find("name"))
     name->Fail("a command has no trainables to pick from");
   if (const auto patterns = trainable.Find("stdout_metrics"))

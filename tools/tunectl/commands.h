@@ -63,7 +63,7 @@ int WorkerCommand(const Arguments& arguments);
 int ReportCommand(const Arguments& arguments);
 
 // Calls `command`, and turns what it throws into a message and a status.
-int Execute(int (*command)(const Arguments&), const Arguments& arguments);
+int Execute(int (*command)(const Arguments&), const Arguments& written);
 
 }  // namespace tune::internal
 

@@ -9,11 +9,38 @@
 #include "analysis/queries.h"
 #include "log/standard_error.h"
 #include "os/this_process.h"
+#include "os/user_path.h"
+#include "record/format.h"
 #include "record/snapshot.h"
 #include "rpc/endpoint.h"
 #include "spec/settings_file.h"
 
 namespace tune::internal {
+namespace {
+
+// A shell leaves ~ alone in --flag=~/x and in quotes, and a service manager
+// everywhere. --storage depends on the experiment's name, so it comes later.
+Arguments WithPathsExpanded(Arguments arguments) {
+  const auto expand_input = [](std::string& path) {
+    if (!path.empty()) path = ExpandUnlessPresent(path, ".");
+  };
+  for (std::string& file : arguments.files) expand_input(file);
+  expand_input(arguments.dir);
+  expand_input(arguments.cluster);
+  expand_input(arguments.checkpoint);
+  arguments.out = ExpandPath(arguments.out);
+  arguments.work_dir = ExpandPath(arguments.work_dir);
+  return arguments;
+}
+
+// The setting `storage` that --storage stands for.
+std::string StorageSetting(const std::string& flag, const Json& name) {
+  if (flag.find("://") != std::string::npos) return flag;
+  return EscapePath(std::filesystem::absolute(
+      ExpandUnlessPresent(flag, ".", RecordPath(FormatValue(name)))));
+}
+
+}  // namespace
 
 void Print(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stdout);
@@ -33,10 +60,11 @@ void Note(const std::string& text) {
   AwaitStderr();
 }
 
-int Execute(int (*command)(const Arguments&), const Arguments& arguments) {
+int Execute(int (*command)(const Arguments&), const Arguments& written) {
   TuneGrpcForCommand();
   KeepFreedMemoryAtHand();
   try {
+    const Arguments arguments = WithPathsExpanded(written);
     if (!arguments.dir.empty()) RequestSnapshot(arguments.dir);
     if (const auto age =
             arguments.dir.empty() ? std::nullopt : SnapshotAge(arguments.dir)) {
@@ -114,10 +142,8 @@ CheckedExperiment LoadExperiment(const std::string& file,
       .settings = settings.json(),
       .base_dir = std::filesystem::absolute(file).parent_path()};
   if (!arguments.storage.empty()) {
-    const bool is_url = arguments.storage.find("://") != std::string::npos;
     experiment.settings["storage"] =
-        is_url ? arguments.storage
-               : std::filesystem::absolute(arguments.storage).string();
+        StorageSetting(arguments.storage, experiment.settings["name"]);
   }
   try {
     CheckedExperiment checked = CheckExperiment(experiment);
