@@ -97,6 +97,8 @@ Json ReadStatus(RecordReader& reader) {
   Json live = LiveNoteBesideSnapshot(reader.dir(), reader.LastId())
                   .value_or(reader.Note("live"));
   Json ended = reader.Note("ended");
+  if (const auto failure = FailureOfLastHead(reader.dir()))
+    ended = {{"outcome", "failed"}, {"reason", *failure}};
   const bool running = owner && ended.is_null();
   Json status = {
       {"name", settings["name"]},

@@ -60,6 +60,10 @@ void Core::LoseNode(NodeId id) {
   for (const auto& run : runs_) run->OnNodeLost(id);
 }
 
+void Core::OnSuspension(std::optional<NodeId> node) {
+  for (const auto& run : runs_) run->OnSuspension(node);
+}
+
 void Core::SetTime(double now) {
   now_ = now;
   for (const auto& run : runs_) run->SetTime(now);

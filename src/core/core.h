@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -43,6 +44,9 @@ class Core {
   // node is lost.
   void DrainNode(NodeId id);
   void LoseNode(NodeId id);
+  // This node has fallen silent; or without one, the head has woken from a
+  // suspension. What that does to groups is not held against them.
+  void OnSuspension(std::optional<NodeId> node);
   // While this is set, a request that no node could hold waits for one that
   // can.
   void AwaitNodes(bool awaits) { awaits_nodes_ = awaits; }

@@ -239,9 +239,10 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
     Complete(trial, EndCause::kCompleted);
   const std::optional<CheckpointId> restored = open_.at(trial.id).restored;
   const bool retries = exited.exit == Exit::kFailed && MayRetry(trial, exited);
-  journal_.Record(AttemptEnded{trial.id, trial.attempts, exited.exit,
-                               exited.error, ExplainExit(trial, exited.exit),
-                               retries, open_.at(trial.id).undecided});
+  journal_.Record(
+      AttemptEnded{trial.id, trial.attempts, exited.exit, exited.error,
+                   exited.error.empty() ? ExplainExit(trial, exited.exit) : "",
+                   retries, open_.at(trial.id).undecided});
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
 
@@ -395,6 +396,16 @@ void ExperimentRun::OnNodeDraining(NodeId node) {
     if (attempt.relay &&
         std::ranges::count(attempt.relay->grants(), node, &Grant::node) > 0) {
       Send(trials()[id], Halt{.save = true});
+    }
+  }
+}
+
+void ExperimentRun::OnSuspension(std::optional<NodeId> node) {
+  for (const auto& [id, attempt] : open_) {
+    if (attempt.relay &&
+        (!node || std::ranges::count(attempt.relay->grants(), *node,
+                                     &Grant::node) > 0)) {
+      attempt.relay->OnSuspension();
     }
   }
 }

@@ -56,6 +56,8 @@ class ExperimentRun {
   // A group with a rank there saves and leaves. A single process's worker sees
   // to that itself.
   void OnNodeDraining(NodeId node);
+  // As Core::OnSuspension.
+  void OnSuspension(std::optional<NodeId> node);
   // False if the trial does not exist or has ended.
   bool StopTrial(TrialId id);
   // Halts all trials and starts no more. The first reason stands.

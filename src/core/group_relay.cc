@@ -245,11 +245,19 @@ void GroupRelay::HaltRanks(int first, int end, Halt halt) {
 void GroupRelay::Abort(Exited cause) {
   if (cause_) return;
   cause_ = std::move(cause);
+  constexpr double kTimeToWakeAndFail = 5;
+  is_excused_ = suspended_at_ && now_ < *suspended_at_ + kTimeToWakeAndFail;
   // An exception is often the echo of another rank's death, which should be
   // heard first.
   constexpr double kTimeForDeathNotice = 0.2;
   halt_at_ = now_ + (cause_->announced ? kTimeForDeathNotice : 0);
   SetTime(now_);
+}
+
+void GroupRelay::OnSuspension() {
+  suspended_at_ = now_;
+  if (barrier_since_) barrier_since_ = now_;
+  if (first_shard_at_) first_shard_at_ = now_;
 }
 
 void GroupRelay::SetTime(double now) {
@@ -321,6 +329,10 @@ void GroupRelay::Conclude() {
   }
   if (released_ || (cause_ && (halting_ || cause_->exit == Exit::kLeft)))
     return events_.push_back(Exited{Exit::kLeft});
+  if (cause_ && is_excused_) {
+    return events_.push_back(Exited{
+        Exit::kLost, "the head or a node was suspended: " + Failure().error});
+  }
   if (cause_) return events_.push_back(Failure());
   EmitEnding();
   events_.emplace_back(Exited{Exit::kCompleted});

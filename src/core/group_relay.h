@@ -26,6 +26,10 @@ class GroupRelay {
   void OnCommand(const Command::What& what);
   void OnEvent(int rank, const Event::What& what);
   void OnNodeLost(NodeId node);
+  // The head, or the node of a rank, is or has just been suspended. The waits
+  // start anew, and a failure that follows at once is not the trial's: ranks
+  // time out on each other by clocks of their own.
+  void OnSuspension();
   void SetTime(double now);
 
   // What the core is to hear, in order. The last is an Exited.
@@ -87,6 +91,8 @@ class GroupRelay {
   std::optional<double> barrier_since_;
   std::optional<double> first_shard_at_;  // While its rank waits for the rest.
   std::optional<double> halt_at_;
+  std::optional<double> suspended_at_;
+  bool is_excused_ = false;  // `cause_` came soon after that.
 };
 
 }  // namespace tune::internal

@@ -3,6 +3,8 @@
 #define TUNE_FILES_CHECKPOINTS_H_
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "files/tree.h"
 #include "model/types.h"
@@ -16,21 +18,33 @@ Path FreshPath(const Path& dir);
 // replaced by copies.
 TreeSum SealFolder(const Path& folder, const std::stop_token& stop);
 
-// Gives a synced folder its name, durably. Anything of that name is what a lost
-// attempt left, and is replaced.
-void PublishCheckpoint(const Path& folder, const Path& experiment,
-                       CheckpointId id);
+// Gives a synced folder its name, durably. What a lost attempt left under that
+// name is removed, and what the trial wrote there is set aside.
+void PublishCheckpoint(const Path& folder, const std::string& digest,
+                       const Path& experiment, CheckpointId id);
 
 // Throws DamagedError unless `folder` has this digest.
 void VerifyCheckpoint(const Path& folder, const std::string& digest,
                       const std::stop_token& stop);
 
-// Takes a checkpoint's name away at once, and returns the path to remove.
-Path RetireCheckpoint(const Path& experiment, CheckpointId id);
+// Takes a checkpoint's name away at once, and returns the slow rest of its
+// removal, for any thread. What the trial wrote into it is set aside.
+[[nodiscard]] std::function<void()> RetireCheckpoint(const Path& experiment,
+                                                     CheckpointId id);
 
-// Removes the trial's checkpoint folders that are not `kept`.
-void SweepCheckpoints(const Path& experiment, TrialId trial,
-                      const std::function<bool(CheckpointId)>& kept);
+// The numbers of the folders in a trial's that are named like checkpoints.
+std::vector<int64_t> ListCheckpointFolders(const Path& trial_dir);
+
+// Sets aside the trial's own folders that are named like checkpoints, and what
+// it has added to the checkpoints from number `first` on.
+void ReclaimCheckpoints(const Path& experiment, TrialId trial, int64_t first);
+
+// Makes the trial's folder hold no checkpoints but those that `find` gives from
+// the record. True if that sets aside something of the trial's. Call it before
+// any attempt starts.
+bool SweepCheckpoints(
+    const Path& experiment, TrialId trial,
+    const std::function<const Checkpoint*(CheckpointId)>& find);
 
 }  // namespace tune::internal
 

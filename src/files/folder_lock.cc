@@ -40,10 +40,19 @@ void RefuseIfOwned(const Path& dir) {
 }
 
 FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen)
-    : dir_(std::move(dir)) {
+    : dir_(std::move(dir)), failure_(FailureOfLastHead(dir_)) {
   MakeDirsDurably(dir_);
   while (!(lock_ = OwnerLock::TryTake(LockPath(dir_), owner.Serialize())))
     RefuseIfOwned(dir_);
+  try {
+    PrepareWorkDir(screen);
+  } catch (const std::exception& error) {
+    lock_->LeaveBehind(SerializeFailure(error.what()));
+    throw;
+  }
+}
+
+void FolderLock::PrepareWorkDir(Screen& screen) {
   MakeDirs(WorkDir(dir_));
   const Path keepers = WorkDir(dir_) / "keepers.lock";
   keeper_lock_ = AwaitLock(keepers, [&] {
@@ -54,6 +63,9 @@ FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen)
   }
 }
 
-FolderLock::~FolderLock() { RemoveTree(WorkDir(dir_)); }
+FolderLock::~FolderLock() {
+  RemoveTree(WorkDir(dir_));
+  if (failure_) lock_->LeaveBehind(SerializeFailure(*failure_));
+}
 
 }  // namespace tune::internal

@@ -2,6 +2,8 @@
 #define TUNE_FILES_FOLDER_LOCK_H_
 
 #include <optional>
+#include <string>
+#include <utility>
 
 #include "json/json.h"
 #include "log/screen.h"
@@ -31,8 +33,17 @@ class FolderLock {
   const Path& dir() const { return dir_; }
   int keeper_lock() const { return keeper_lock_.get(); }
 
+  // Why the run has failed, for `status` to give once the lock is freed. The
+  // last head's reason stands until this is called.
+  void set_failure(std::optional<std::string> reason) {
+    failure_ = std::move(reason);
+  }
+
  private:
+  void PrepareWorkDir(Screen& screen);
+
   Path dir_;
+  std::optional<std::string> failure_;
   std::optional<OwnerLock> lock_;
   Fd keeper_lock_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <regex>
 
 namespace tune::internal {
 
@@ -29,9 +30,10 @@ std::optional<int64_t> CheckpointIndex(const std::string& name) {
 Path WorkDir(const Path& experiment) { return experiment / ".work"; }
 
 bool IsTrialsOwn(const std::string& name) {
+  static const std::regex kLog(R"(std(out|err)\.log(\.rank\d+)?(\.1)?)");
   return name != "params.json" && name != "result.json" &&
          name != "progress.csv" && name != "error.txt" &&
-         !name.starts_with("stdout.log") && !name.starts_with("stderr.log") &&
+         !(name.starts_with("std") && std::regex_match(name, kLog)) &&
          !name.ends_with(kEventsSuffix) && !name.ends_with(kDraftSuffix) &&
          !CheckpointIndex(name);
 }

@@ -51,7 +51,7 @@ TreeSum AddShard(const Path& folder, const Path& experiment,
   const TrialLock lock(experiment, shard.checkpoint.trial, shard.attempt);
   if (lock.superseded()) return {};
   if (shard.count == 1) {
-    PublishCheckpoint(folder, experiment, shard.checkpoint);
+    PublishCheckpoint(folder, shard.sum.digest, experiment, shard.checkpoint);
     return shard.sum;
   }
   const Path of_trial =
@@ -78,7 +78,7 @@ TreeSum AddShard(const Path& folder, const Path& experiment,
   }
   TreeSum sum = SumTree(part(0));
   SyncTree(part(0));
-  PublishCheckpoint(part(0), experiment, shard.checkpoint);
+  PublishCheckpoint(part(0), sum.digest, experiment, shard.checkpoint);
   ReplaceFile(dir / "sum", Dump(Json::array({sum.digest, sum.bytes})));
   return sum;
 }

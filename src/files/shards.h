@@ -7,7 +7,6 @@
 namespace tune::internal {
 
 // One rank's part of a checkpoint; all of it for a trial without a group.
-// One rank's part of a checkpoint that a group saves together.
 struct Shard {
   CheckpointId checkpoint;
   int attempt = 0;

@@ -3,17 +3,25 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
 #include "files/layout.h"
+#include "files/set_aside.h"
+#include "files/views.h"
 
 namespace tune::internal {
 
 HistoryFiles::HistoryFiles(RecordReader& reader,
                            std::vector<MakeHistoryFormat> formats,
-                           int64_t first_id)
+                           int64_t first_id,
+                           std::function<void(const std::string&)> warn)
     : reader_(reader),
       rows_(reader),
       formats_(std::move(formats)),
-      first_id_(first_id) {
+      first_id_(first_id),
+      warn_(std::move(warn)) {
   TrialFiles sample;
   Reset(sample);
   for (TrialId id = 0, count = reader_.CountTrials(); id < count; ++id) {
@@ -44,10 +52,13 @@ void HistoryFiles::OnEntry(int64_t id, const Entry& entry) {
   } else if (const auto* started = std::get_if<AttemptStarted>(&entry)) {
     TrialFiles& trial = FilesOf(started->trial);
     trial.ended = false;
+    trial.running = true;
     if (id <= trial.through) return;
     trial.stale |= started->from.sequence < trial.sequence;
     if (started->attempt == 1 && id > first_id_) Reset(trial);
   } else if (const auto* attempt = std::get_if<AttemptEnded>(&entry)) {
+    FilesOf(attempt->trial).running = false;
+    attempts_ended_.insert(attempt->trial);
     if (attempt->exit == Exit::kFailed) failed_.insert(attempt->trial);
   } else if (const auto* ended = std::get_if<TrialEnded>(&entry)) {
     if (ended->cause == EndCause::kFailed) failed_.insert(ended->trial);
@@ -74,18 +85,44 @@ void HistoryFiles::OnBatchEnd(const Progress& /*progress*/) {
     for (File& file : trial.files) {
       if (trial.stale || file.unwritten.empty()) continue;
       if (!std::exchange(has_dir, true) && !exists(dir)) MakeDirs(dir);
-      AppendToFile(dir / file.format->FileName(),
-                   std::exchange(file.unwritten, {}));
+      const std::string bytes = std::exchange(file.unwritten, {});
+      file.size = AppendAt(dir / file.format->FileName(), file.size, bytes)
+                      ? file.size + std::ssize(bytes)
+                      : -1;
+    }
+    if (!trial.running) {
+      trial.stale |= std::ranges::any_of(trial.files, [&](const File& file) {
+        return !HasSize(dir / file.format->FileName(), file.size);
+      });
     }
     if (trial.stale) Rewrite(id, trial);
-    if (trial.ended) trials_.erase(id);
+    if (trial.ended && !trial.running) trials_.erase(id);
   }
   for (const TrialId id : std::exchange(failed_, {})) WriteErrors(id);
+  for (const TrialId id : std::exchange(attempts_ended_, {}))
+    WarnOfSetAside(id);
+}
+
+void HistoryFiles::WarnOfSetAside(TrialId id) {
+  const Path dir = SetAsideDir(TrialDir(reader_.dir(), id));
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(dir, missing)) {
+    const std::string name = entry.path().filename();
+    std::string kind = name;
+    std::erase_if(
+        kind, [](unsigned char letter) { return std::isalpha(letter) == 0; });
+    if (!names_warned_of_.insert(kind).second) continue;
+    warn_(fmt::format(
+        "trial {} wrote {}, a name that tunectl uses in a trial's folder; what "
+        "it wrote is in {}, and other trials' is set aside likewise",
+        id, name, dir.string()));
+  }
 }
 
 void HistoryFiles::Rewrite(TrialId id, TrialFiles& trial) {
   constexpr size_t kWriteAt = 1 << 20;
   const auto frozen = reader_.Freeze();
+  const std::vector<File> before = std::move(trial.files);
   Reset(trial);
   trial.through = reader_.LastId();
   reader_.ReadHistory(id, [&](const Result& result) {
@@ -94,9 +131,18 @@ void HistoryFiles::Rewrite(TrialId id, TrialFiles& trial) {
     trial.sequence = result.sequence;
   });
   const Path dir = TrialDir(reader_.dir(), id);
-  for (File& file : trial.files) {
+  for (size_t i = 0; i < trial.files.size(); ++i) {
+    File& file = trial.files[i];
     const Path path = dir / file.format->FileName();
+    const auto is_as_left = [&] {
+      return !before.empty() && HasSize(path, before[i].size);
+    };
+    if (trial.running && !before.empty() && !is_as_left()) {
+      file.size = -1;
+      continue;
+    }
     if (trial.sequence == 0) {
+      RescueTrialsData(path);
       RemoveTree(path);
       continue;
     }
@@ -111,6 +157,8 @@ void HistoryFiles::Rewrite(TrialId id, TrialFiles& trial) {
         WriteAll(fd.get(), std::exchange(file.unwritten, {}), path);
     });
     WriteAll(fd.get(), std::exchange(file.unwritten, {}), path);
+    file.size = static_cast<int64_t>(file_size(draft));
+    if (!is_as_left()) RescueTrialsData(path);
     std::filesystem::rename(draft, path);
   }
 }
@@ -132,8 +180,10 @@ void HistoryFiles::WriteErrors(TrialId id) {
     text += fmt::format("Failure {}\n{}\n\n", count + 1, error);
   }
   if (text.empty()) return;
-  MakeDirs(TrialDir(reader_.dir(), id));
-  ReplaceFile(TrialDir(reader_.dir(), id) / "error.txt", text);
+  const Path file = TrialDir(reader_.dir(), id) / "error.txt";
+  MakeDirs(file.parent_path());
+  RescueTrialsData(file);
+  ReplaceFile(file, text);
 }
 
 }  // namespace tune::internal

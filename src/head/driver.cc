@@ -5,6 +5,8 @@
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
+#include "files/params.h"
+#include "files/set_aside.h"
 #include "os/machine.h"
 #include "record/format.h"
 #include "rpc/cluster.h"
@@ -96,13 +98,28 @@ void Driver::Resume(const Json& fingerprints) {
   if (Json live = reader.Note("live"); live.is_object())
     elapsed_before_s_ = live["elapsed_s"];
   history_note_ = reader.Note("views");
-  for (TrialId trial = 0; trial < run_.trials().size(); ++trial) {
-    SweepCheckpoints(dir_, trial, [&](CheckpointId id) {
-      return run_.trials().checkpoints().Find(id) != nullptr;
-    });
-  }
+  SweepTrialFolders(reader);
   run_.Announce(RunStarted{experiment_.spec.stored, fingerprints});
   AnnounceChanges(reader, fingerprints);
+}
+
+void Driver::SweepTrialFolders(RecordReader& reader) {
+  const TrialTable& trials = run_.trials();
+  const auto find = [&](CheckpointId id) {
+    return trials.checkpoints().Find(id);
+  };
+  for (TrialId id = 0; id < trials.size(); ++id) {
+    const bool has_set_aside = SweepCheckpoints(dir_, id, find);
+    if (trials[id].attempt_open) {
+      ReclaimCheckpoints(dir_, id, 0);
+      RestoreParamsFile(reader, id, trials[id].attempts);
+    } else if (has_set_aside) {
+      Tell(fmt::format(
+          "trial {} has folders named like checkpoints that tunectl does not "
+          "know; they have moved to {}",
+          id, SetAsideDir(TrialDir(dir_, id)).string()));
+    }
+  }
 }
 
 void Driver::AnnounceChanges(RecordReader& reader, const Json& fingerprints) {
@@ -231,8 +248,7 @@ std::vector<Command> Driver::Commit(std::optional<LiveStatus> live) {
     const bool was_recorded =
         id.index < run_.trials()[id.trial].next_checkpoint;
     if (was_recorded && uploader_ && uploader_->TakesOver(id)) continue;
-    remover_.Post(
-        [retired = RetireCheckpoint(dir_, id)] { RemoveTree(retired); });
+    remover_.Post(RetireCheckpoint(dir_, id));
   }
   return std::exchange(outbox.commands, {});
 }

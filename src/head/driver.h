@@ -78,6 +78,8 @@ class Driver {
  private:
   void Create(const Json& fingerprints);
   void Resume(const Json& fingerprints);
+  // Clears what the last run's attempts have left.
+  void SweepTrialFolders(RecordReader& reader);
   void AnnounceChanges(RecordReader& reader, const Json& fingerprints);
   void StartFollowers();
   void StartUploader();

@@ -31,10 +31,11 @@ Followers::Followers(const CheckedExperiment& experiment, Screen& screen,
   if (!files_are_whole) RestoreParamsFiles(experiment.spec.dir);
   follow(
       files_are_whole ? note["cursor"].get<int64_t>() : 0,
-      [&experiment, first_id = setting.first_id](RecordReader& reader) {
+      [&experiment, first_id = setting.first_id,
+       warn = setting.warn](RecordReader& reader) {
         YieldToOtherThreads();
         return std::make_unique<HistoryFiles>(
-            reader, experiment.loggers.formats, first_id);
+            reader, experiment.loggers.formats, first_id, warn);
       },
       [this, fail = setting.fail](const std::string& error) {
         error_ = error;

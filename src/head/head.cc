@@ -15,6 +15,7 @@
 #include "head/launch_plan.h"
 #include "head/nodes.h"
 #include "launch/autoscaler.h"
+#include "os/awake_clock.h"
 #include "os/clock.h"
 #include "os/job_thread.h"
 #include "os/machine.h"
@@ -76,6 +77,9 @@ class Head : private HeadServer::Listener {
     for (CheckedExperiment& checked : experiments) {
       checked.deployment.set_id(std::ssize(folders_));
       AddScripts(checked.deployment);
+      input_watches_.push_back(PinInputs(
+          checked,
+          socket_dir_.path() / fmt::format("program{}", folders_.size())));
       fingerprints.push_back(Fingerprints(checked.deployment));
       keeper_locks[checked.deployment.id()] =
           folders_.emplace_back(checked.spec.dir, owner, screen_).keeper_lock();
@@ -130,16 +134,18 @@ class Head : private HeadServer::Listener {
   }
 
   std::vector<RunReport> Run() try {
-    double last_tick = SteadyTime();
+    for (FolderLock& folder : folders_) folder.set_failure(std::nullopt);
+    double last_tick = clock_.Now();
     core_.SetTime(last_tick);
     for (Driver& driver : drivers_) driver.Begin(last_tick);
     FinishTurn(false);
     const auto goes_on = [](Driver& driver) { return !driver.run().ended(); };
     while (std::ranges::any_of(drivers_, goes_on) && signals_->count() < 2) {
       const std::vector<Task> tasks =
-          mailbox_.TakeWithin(last_tick + kTick - SteadyTime());
-      const double now = SteadyTime();
+          mailbox_.TakeWithin(last_tick + kTick - clock_.Now());
+      const double now = clock_.Now();
       core_.SetTime(now);
+      if (clock_.TakeSuspension()) core_.OnSuspension(std::nullopt);
       for (const Task& task : tasks) task();
       const bool ticks = now >= last_tick + kTick;
       if (ticks) Tick(now - std::exchange(last_tick, now));
@@ -151,9 +157,17 @@ class Head : private HeadServer::Listener {
     for (Driver& driver : drivers_) reports.push_back(Close(driver));
     return reports;
   } catch (const std::exception& error) {
+    LeaveFailure(error.what());
     LogToAll(LogLevel::kError,
              std::string("the run cannot go on: ") + error.what());
     throw;
+  }
+
+  // For the experiments whose records will never say how the run ended.
+  void LeaveFailure(const std::string& reason) {
+    for (int64_t id = 0; id < std::ssize(folders_); ++id) {
+      if (!recorded_ends_.contains(id)) folders_[id].set_failure(reason);
+    }
   }
 
  private:
@@ -252,6 +266,7 @@ class Head : private HeadServer::Listener {
         published = {SteadyTime(), false, ended};
       }
       Dispatch(driver, driver.Commit(std::move(live)));
+      if (ended) recorded_ends_.insert(driver.deployment().id());
       if (ticks || ended) to_notify.push_back(&driver);
     }
     for (const Task& task : std::exchange(after_commit_, {})) task();
@@ -335,6 +350,7 @@ class Head : private HeadServer::Listener {
                          "the run was given up, as " + ended.reason);
     if (!error.empty()) {
       driver.log().Write(LogLevel::kError, error);
+      folders_[driver.deployment().id()].set_failure(error);
       report = {report.dir, Outcome::kFailed, error, progress.failed};
     }
     return report;
@@ -376,7 +392,10 @@ class Head : private HeadServer::Listener {
   void Deliver(NodeId node, std::vector<wire::Message> messages,
                uint64_t count) {
     for (const wire::Message& message : messages) {
-      if (message.has_output()) WriteOutput(message);
+      if (message.has_output() || message.has_exited()) KeepLogs(message);
+      if (node == embedded_node_ &&
+          (message.has_started() || message.has_exited()))
+        WatchInputs(message.attempt().experiment());
     }
     std::erase_if(messages, [](const wire::Message& message) {
       return message.has_output();
@@ -387,7 +406,19 @@ class Head : private HeadServer::Listener {
     });
   }
 
-  void WriteOutput(const wire::Message& message) try {
+  void WatchInputs(int64_t id) {
+    for (std::string& warning :
+         input_watches_.at(id).TakeWarnings(SteadyTime())) {
+      Post([this, id, notice = Notice{std::move(warning)}] {
+        ExperimentRun& run = drivers_.at(id).run();
+        if (!run.ended()) run.Announce(notice);
+      });
+    }
+  }
+
+  void KeepLogs(const wire::Message& message) try {
+    if (message.has_exited())
+      return file_server_.OnAttemptEnded(message.attempt());
     file_server_.Write(message.attempt(), message.output());
   } catch (const std::exception& error) {
     Post([this, id = message.attempt().experiment(),
@@ -399,6 +430,9 @@ class Head : private HeadServer::Listener {
   void OnMessage(NodeId id, wire::Message& message) {
     const Nodes::Node* node = nodes_->Find(id);
     if (node == nullptr) return;
+    if (message.has_node_warning())
+      return AnnounceToAll(
+          Notice{"on " + node->name + ", " + message.node_warning()});
     if (message.has_draining()) return core_.DrainNode(id);
     if (message.has_drained()) return nodes_->Lose(id, "it has drained");
     auto event = ToEvent(message);
@@ -466,7 +500,10 @@ class Head : private HeadServer::Listener {
   const HeadOptions& options_;
   std::optional<SignalCounter> signals_;
   Screen screen_;
-  PrivateDir socket_dir_;
+  // Budgets and groups' waits do not run while the head is suspended.
+  AwakeClock clock_;
+  PrivateDir socket_dir_;  // Also holds the programs that trials run.
+  std::vector<InputWatch> input_watches_;
   Mailbox<Task> mailbox_;
   Core core_;
   FileServer file_server_;
@@ -483,6 +520,7 @@ class Head : private HeadServer::Listener {
   // How many of each node's messages the core has taken.
   std::map<NodeId, uint64_t> unacknowledged_;
   std::map<ExperimentId, Published> published_;
+  std::set<int64_t> recorded_ends_;  // By experiment.
   int64_t turns_ = 0;
   bool interrupted_ = false;
 };
@@ -506,8 +544,15 @@ std::vector<RunReport> RunHead(std::vector<CheckedExperiment> experiments,
     if (!options.cluster) RefuseMisfit(checked.spec, offer);
   }
   Head head(options, static_cast<int>(experiments.size()));
-  head.Open(std::move(experiments), offer);
-  if (launch) head.Launch(*launch, offer);
+  try {
+    head.Open(std::move(experiments), offer);
+    if (launch) head.Launch(*launch, offer);
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::exception& error) {
+    head.LeaveFailure(error.what());
+    throw;
+  }
   return head.Run();
 }
 

@@ -52,6 +52,9 @@ void Nodes::CountSilence(double seconds, double timeout_s) {
   for (auto& [id, node] : nodes_) {
     node.silent_s =
         node.embedded || server_.TakeHeard(id) ? 0 : node.silent_s + seconds;
+    // Heartbeats are at most a second apart.
+    constexpr double kLongSilence = 2.5;
+    if (node.silent_s > kLongSilence) core_.OnSuspension(id);
     if (node.silent_s > timeout_s) silent.push_back(id);
   }
   for (const NodeId id : silent)

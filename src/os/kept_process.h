@@ -58,6 +58,8 @@ class KeptProcess {
   int status() const { return status_; }
   // and in words, such as "exited with status 3".
   std::string Fate() const;
+  // The errno for which it could not start, or 0.
+  int start_error() const { return start_error_; }
 
  private:
   void Order(char letter);

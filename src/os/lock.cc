@@ -21,6 +21,12 @@ bool StillNamed(const Fd& fd, const Path& path) {
          opened.st_ino == named.st_ino;
 }
 
+// In place, as a block that is freed may not be had again.
+bool Overwrite(const Fd& fd, const std::string& text) {
+  return pwrite(fd.get(), text.data(), text.size(), 0) == std::ssize(text) &&
+         ftruncate(fd.get(), std::ssize(text)) == 0;
+}
+
 }  // namespace
 
 bool TryLock(const Fd& fd, const Path& path) {
@@ -49,8 +55,7 @@ std::optional<OwnerLock> OwnerLock::TryTake(const Path& path,
     // The last owner may have removed the file since it was opened.
     if (!StillNamed(fd, path)) continue;
     OwnerLock lock(path, std::move(fd));
-    if (ftruncate(lock.fd_.get(), 0) != 0) throw SystemError("write", path);
-    WriteAll(lock.fd_.get(), owner, path);
+    if (!Overwrite(lock.fd_, owner)) throw SystemError("write", path);
     return lock;
   }
 }
@@ -65,8 +70,12 @@ std::optional<std::string> OwnerLock::Owner(const Path& path) {
   return TryReadFile(path);
 }
 
+void OwnerLock::LeaveBehind(const std::string& text) {
+  stays_ = Overwrite(fd_, text);
+}
+
 OwnerLock::~OwnerLock() {
-  if (fd_) unlink(path_.c_str());
+  if (fd_ && !stays_) unlink(path_.c_str());
 }
 
 }  // namespace tune::internal

@@ -23,11 +23,16 @@ class OwnerLock {
   OwnerLock& operator=(OwnerLock&&) = default;
   ~OwnerLock();
 
+  // Makes the file stay, with this text in it, when the lock is freed. A short
+  // text takes no more room than the owner's did, so this works on a full disk.
+  void LeaveBehind(const std::string& text);
+
  private:
   OwnerLock(Path path, Fd fd) : path_(std::move(path)), fd_(std::move(fd)) {}
 
   Path path_;
   Fd fd_;
+  bool stays_ = false;
 };
 
 // Locks `fd` unless another open file does. Children that inherit the

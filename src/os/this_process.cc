@@ -1,5 +1,6 @@
 #include "os/this_process.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,6 +16,14 @@ void AllowManyOpenFiles() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kMany) return;
   limit.rlim_cur = std::min(limit.rlim_max, kMany);
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool HasFreeDescriptors(int count) {
+  // The lowest numbers are handed out first, so free ones are soon found.
+  for (int fd = getdtablesize() - 1; fd >= 0 && count > 0; --fd) {
+    if (fcntl(fd, F_GETFD) < 0) --count;
+  }
+  return count == 0;
 }
 
 void YieldToOtherThreads() {

@@ -7,6 +7,9 @@ namespace tune::internal {
 // Raises the soft limit, as each trial takes five descriptors.
 void AllowManyOpenFiles();
 
+// Whether this process could open so many more files now.
+bool HasFreeDescriptors(int count);
+
 // Lowers the calling thread's priority, for work that no trial waits for.
 void YieldToOtherThreads();
 

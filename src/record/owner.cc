@@ -39,4 +39,16 @@ std::string Owner::Describe() const {
 
 bool Owner::is_on_this_host() const { return host == Hostname(); }
 
+std::string SerializeFailure(const std::string& reason) {
+  constexpr size_t kWithinOneBlock = 2000;
+  return Dump({{"failure", reason.substr(0, kWithinOneBlock)}}) + '\n';
+}
+
+std::optional<std::string> FailureOfLastHead(const Path& experiment) {
+  Json json = Json::parse(TryReadFile(LockPath(experiment)).value_or(""),
+                          nullptr, false);
+  if (!json.is_object() || !json["failure"].is_string()) return std::nullopt;
+  return json["failure"].get<std::string>();
+}
+
 }  // namespace tune::internal

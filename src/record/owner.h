@@ -27,6 +27,11 @@ struct Owner {
   bool runs_others = false;  // It then keeps the folder until they end too.
 };
 
+// A head that fails, perhaps because it cannot write the record, leaves the
+// reason in its lock file. These two write and read that text.
+std::string SerializeFailure(const std::string& reason);
+std::optional<std::string> FailureOfLastHead(const Path& experiment);
+
 }  // namespace tune::internal
 
 #endif  // TUNE_RECORD_OWNER_H_

@@ -2,6 +2,7 @@
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
+#include "files/set_aside.h"
 #include "files/shards.h"
 #include "files/trial_lock.h"
 #include "files/trial_log.h"
@@ -25,7 +26,11 @@ Tree FindReceipt(const Path& dir, const UploadItem& item) {
   return ListTree(receipts.FileOf(item));
 }
 
-void AcceptReceipt(const Path& dir, const wire::Receipt& receipt) {
+}  // namespace
+
+void FileServer::AcceptReceipt(const wire::AttemptKey& key,
+                               const wire::Receipt& receipt) const {
+  const Path& dir = DirOf(key);
   const Receipts receipts(dir);
   const UploadItem item = ItemOf(receipt);
   if (!receipt.key().empty()) {
@@ -33,13 +38,18 @@ void AcceptReceipt(const Path& dir, const wire::Receipt& receipt) {
   } else if (receipt.failure().empty()) {
     return receipts.Promise(item, receipt.checkpoint().bytes());
   } else {
-    AppendToLog(TrialDir(dir, item.trial) / "stderr.log",
-                "tunectl: " + receipt.failure() + "; the head steps in\n");
+    logs_.Append(LogOf(key, wire::Output::STDERR), key.number(),
+                 "tunectl: " + receipt.failure() + "; the head steps in\n");
   }
   receipts.Withdraw(item);
 }
 
-}  // namespace
+Path FileServer::LogOf(const wire::AttemptKey& key,
+                       wire::Output::File file) const {
+  std::string name = file == wire::Output::STDERR ? "stderr.log" : "stdout.log";
+  if (key.rank() > 0) name += ".rank" + std::to_string(key.rank());
+  return TrialDir(DirOf(key), key.trial()) / name;
+}
 
 void FileServer::Add(Path dir, std::map<std::string, Tree> inputs) {
   dirs_.push_back(std::move(dir));
@@ -48,15 +58,16 @@ void FileServer::Add(Path dir, std::map<std::string, Tree> inputs) {
 
 void FileServer::Write(const wire::AttemptKey& key,
                        const wire::Output& output) const {
+  if (output.file() != wire::Output::PARAMS)
+    return logs_.Append(LogOf(key, output.file()), key.number(), output.text());
   const Path dir = TrialDir(DirOf(key), key.trial());
-  if (output.file() != wire::Output::PARAMS) {
-    std::string name =
-        output.file() == wire::Output::STDERR ? "stderr.log" : "stdout.log";
-    if (key.rank() > 0) name += ".rank" + std::to_string(key.rank());
-    return AppendToLog(dir / name, output.text());
-  }
   MakeDirs(dir);
   ReplaceFile(dir / "params.json", output.text());
+}
+
+void FileServer::OnAttemptEnded(const wire::AttemptKey& key) const {
+  for (const auto file : {wire::Output::STDOUT, wire::Output::STDERR})
+    logs_.Reclaim(LogOf(key, file), key.number());
 }
 
 Tree FileServer::Find(const wire::TreeRequest& request) const {
@@ -90,7 +101,7 @@ TreeSum FileServer::Accept(const wire::TreeRequest& request,
   const wire::AttemptKey& key = request.attempt();
   const Path& dir = DirOf(request.attempt());
   if (request.has_receipt()) {
-    AcceptReceipt(dir, request.receipt());
+    AcceptReceipt(key, request.receipt());
     return sum;
   }
   if (request.has_checkpoint()) {
@@ -101,11 +112,17 @@ TreeSum FileServer::Accept(const wire::TreeRequest& request,
                      request.shards(),
                      sum});
   }
-  for (const auto& entry : std::filesystem::directory_iterator(staging)) {
-    if (!IsTrialsOwn(entry.path().filename())) RemoveTree(entry.path());
-  }
   const TrialLock lock(dir, key.trial(), key.number());
-  if (!lock.superseded()) MergeTree(staging, TrialDir(dir, key.trial()));
+  if (lock.superseded()) return sum;
+  const Path folder = TrialDir(dir, key.trial());
+  // First, so that the names that it has there are taken.
+  if (is_directory(SetAsideDir(staging)))
+    MergeTree(SetAsideDir(staging), SetAsideDir(folder));
+  for (const auto& entry : std::filesystem::directory_iterator(staging)) {
+    if (const Path name = entry.path().filename(); !IsTrialsOwn(name))
+      SetAside(entry.path(), folder, name);
+  }
+  MergeTree(staging, folder);
   return sum;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "files/tree.h"
+#include "files/trial_log.h"
 #include "wire.pb.h"
 
 namespace tune::internal {
@@ -20,6 +21,8 @@ class FileServer {
   void Add(Path dir, std::map<std::string, Tree> inputs);
 
   void Write(const wire::AttemptKey& key, const wire::Output& output) const;
+  // Sets aside files that the trial has put in place of its logs.
+  void OnAttemptEnded(const wire::AttemptKey& key) const;
   // These three are as in HeadServer::Listener. What a trial's earlier attempt
   // uploads is dropped once a later one has fetched the trial's folder or
   // uploaded anything to it.
@@ -33,6 +36,11 @@ class FileServer {
     return dirs_.at(key.experiment());
   }
 
+  Path LogOf(const wire::AttemptKey& key, wire::Output::File file) const;
+  void AcceptReceipt(const wire::AttemptKey& key,
+                     const wire::Receipt& receipt) const;
+
+  mutable TrialLogs logs_;
   std::vector<Path> dirs_;
   std::map<std::string, Tree> inputs_;
 };

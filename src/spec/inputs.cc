@@ -5,6 +5,7 @@
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
+#include "spec/pinned_program.h"
 
 namespace tune::internal {
 namespace {
@@ -20,6 +21,16 @@ Tree ListInput(const wire::Input& input, const Path& experiment) {
                          experiment.end())
                .first != child.end();
   });
+}
+
+std::string NameOfInput(const wire::Input& input) {
+  return input.relative().empty() ? "the program" : input.relative();
+}
+
+// By the path as it is: a link to a program whose file was replaced still
+// opens, but no longer resolves.
+Tree ListProgram(const wire::Experiment& deployment) {
+  return ListTree(deployment.program().path());
 }
 
 bool IsSmall(const Tree& tree) {
@@ -76,21 +87,42 @@ void AddBlob(const std::string& name, std::span<const std::byte> bytes,
                {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
+InputWatch PinInputs(CheckedExperiment& checked, const Path& dir) {
+  wire::Experiment& deployment = checked.deployment;
+  InputWatch watch;
+  for (const wire::Input& file : deployment.files()) {
+    // A blob has no path that a user wrote, and cannot change.
+    if (file.relative().empty()) continue;
+    Tree tree = ListInput(file, deployment.dir());
+    tree.root = file.path();  // A link may be turned to another file.
+    watch.Add(file.relative(), tree, false);
+  }
+  if (!deployment.has_program()) return watch;
+  const std::string original = deployment.program().path();
+  const auto pinned = PinProgram(deployment, dir);
+  watch.Add(NameOfInput(deployment.program()), {original, {TreeEntry()}},
+            pinned.has_value());
+  if (!pinned) return watch;
+  deployment.mutable_program()->set_path(*pinned);
+  if (checked.request_probe)
+    std::ranges::replace(checked.request_probe->arguments, original,
+                         pinned->string());
+  return watch;
+}
+
 Json Fingerprints(const wire::Experiment& deployment) {
   Json prints = Json::object();
-  const auto add = [&](const wire::Input& input) {
-    prints[input.relative().empty() ? "the program" : input.relative()] =
-        Fingerprint(ListInput(input, deployment.dir()));
-  };
-  if (deployment.has_program()) add(deployment.program());
-  for (const wire::Input& file : deployment.files()) add(file);
+  if (deployment.has_program())
+    prints[NameOfInput(deployment.program())] =
+        Fingerprint(ListProgram(deployment));
+  for (const wire::Input& file : deployment.files())
+    prints[NameOfInput(file)] = Fingerprint(ListInput(file, deployment.dir()));
   return prints;
 }
 
 std::map<std::string, Tree> SnapshotInputs(wire::Experiment& deployment) {
   std::map<std::string, Tree> stock;
-  const auto add = [&](wire::Input& input, bool must_copy) {
-    Tree tree = ListInput(input, deployment.dir());
+  const auto add = [&](wire::Input& input, Tree tree, bool must_copy) {
     TreeHasher hasher;
     if (must_copy || IsSmall(tree)) {
       const Path copy = FreshPath(WorkDir(deployment.dir()));
@@ -111,8 +143,10 @@ std::map<std::string, Tree> SnapshotInputs(wire::Experiment& deployment) {
                                       Path(file.relative()).is_absolute();
                              }),
               files.end());
-  if (deployment.has_program()) add(*deployment.mutable_program(), true);
-  for (wire::Input& file : files) add(file, false);
+  if (deployment.has_program())
+    add(*deployment.mutable_program(), ListProgram(deployment), true);
+  for (wire::Input& file : files)
+    add(file, ListInput(file, deployment.dir()), false);
   return stock;
 }
 

@@ -8,6 +8,8 @@
 
 #include "files/tree.h"
 #include "json/json.h"
+#include "spec/checked_experiment.h"
+#include "spec/input_watch.h"
 #include "wire.pb.h"
 
 namespace tune::internal {
@@ -19,6 +21,10 @@ void AddScripts(wire::Experiment& deployment);
 // Writes a blob into the experiment's folder for this run, as one more file.
 void AddBlob(const std::string& name, std::span<const std::byte> bytes,
              wire::Experiment& deployment);
+
+// Makes trials and probes run the program as it is now, from under `dir`, and
+// returns a watch on it and on the other inputs.
+InputWatch PinInputs(CheckedExperiment& checked, const Path& dir);
 
 // Something that changes with each input, by its path as written. Large inputs
 // are judged by their sizes and times.

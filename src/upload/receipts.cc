@@ -153,7 +153,7 @@ void RecallCheckpoint(Store& store, const StoreKey& key, const UploadItem& item,
   const std::lock_guard lock(mutex);
   const CheckpointId id{item.trial, item.number};
   if (exists(CheckpointDir(experiment, id))) return RemoveTree(staging);
-  PublishCheckpoint(staging, experiment, id);
+  PublishCheckpoint(staging, item.digest, experiment, id);
 }
 
 }  // namespace tune::internal

@@ -6,6 +6,7 @@
 
 #include "files/checkpoints.h"
 #include "files/layout.h"
+#include "files/views.h"
 #include "os/clock.h"
 #include "os/pause.h"
 #include "record/format.h"
@@ -23,9 +24,11 @@ class ForeignHistory : public Error {
 };
 
 // All but checkpoints, and the views, which are rebuilt from the record.
-bool TravelsWithTrial(const std::string& name) {
+bool TravelsWithTrial(const Path& item) {
+  const std::string name = item.filename();
   return IsTrialsOwn(name) || name == "params.json" ||
-         name.starts_with("stdout.log") || name.starts_with("stderr.log");
+         name.starts_with("stdout.log") || name.starts_with("stderr.log") ||
+         HoldsTrialsData(item);
 }
 
 }  // namespace
@@ -104,7 +107,7 @@ void Uploader::Pin(std::optional<std::set<CheckpointId>> ids) {
     dropped.swap(taken_over_);
   }
   for (const CheckpointId id : dropped) {
-    if (!TakesOver(id)) RemoveTree(RetireCheckpoint(dir_, id));
+    if (!TakesOver(id)) RetireCheckpoint(dir_, id)();
   }
 }
 
@@ -319,8 +322,11 @@ std::optional<StoreKey> Uploader::Send(const UploadItem& item) {
   if (!item.is_checkpoint()) {
     try {
       TreeWriter writer(copy);
-      StreamTree(ListTree(folder, TravelsWithTrial, FolderLinks::kSkip),
-                 {&writer}, abandoned_.get_token());
+      const auto travels = [&](const std::string& name) {
+        return TravelsWithTrial(folder / name);
+      };
+      StreamTree(ListTree(folder, travels, FolderLinks::kSkip), {&writer},
+                 abandoned_.get_token());
     } catch (const std::exception& error) {
       // Before the end, the trial may be running again, and changing them.
       if (closing_.stop_requested()) {

@@ -93,8 +93,10 @@ void Attempt::Advance() {
   // Waiting for the tuner is not the trial's doing.
   const bool is_trials_turn =
       has_room_ && (phase_ == Phase::kTraining || phase_ == Phase::kSaving);
-  run_time_.SetRunning(now_, is_limited);
-  stall_time_.SetRunning(now_, is_limited && is_trials_turn && !is_silent());
+  // A silent rank waits for rank 0, and so for the tuner, without saying so.
+  const bool counts = is_limited && is_trials_turn && !is_silent();
+  run_time_.SetRunning(now_, counts);
+  stall_time_.SetRunning(now_, counts);
 }
 
 void Attempt::OnPrepared(Prepared prepared) {
@@ -291,7 +293,7 @@ void Attempt::OnFailure(const CommandFailure& failure) {
     case CommandFailure::Kind::kHeadStorage:
       exit = wire::Exited::FATAL;
       break;
-    case CommandFailure::Kind::kDiskFull:
+    case CommandFailure::Kind::kShortage:
       exit = shares_heads_disk_ ? wire::Exited::FATAL : wire::Exited::LOST;
       if (!shares_heads_disk_)
         commands_.emplace_back(DrainWorker{failure.message});
@@ -307,7 +309,7 @@ void Attempt::OnFailure(const CommandFailure& failure) {
                               {failure.message});
   }
   if (phase_ == Phase::kCleaningUp) {
-    // A full disk explains the trial's failure, so it takes the blame.
+    // A shortage explains the trial's failure, so it takes the blame.
     outcome_.set_exit(exit);
     outcome_.set_error(failure.message);
     outcome_.set_announced(false);
@@ -371,8 +373,7 @@ void Attempt::BeginCleanUp(std::optional<ConnectionId> idle_on) {
 
 void Attempt::OnCleanedUp() {
   phase_ = Phase::kOver;
-  if (outcome_.exit() == wire::Exited::FAILED)
-    outcome_.set_error(stderr_tail_.After(outcome_.error()));
+  if (outcome_.exit() == wire::Exited::FAILED) outcome_.set_error(error());
   wire::Message message = NewMessage();
   *message.mutable_exited() = outcome_;
   Send(std::move(message), true);

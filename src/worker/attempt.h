@@ -104,6 +104,8 @@ class Attempt {
   std::optional<AttemptCommand> TakeCommand();
 
   Phase phase() const { return phase_; }
+  // Why it failed, with the end of the trial's standard error.
+  std::string error() const { return stderr_tail_.After(outcome_.error()); }
   const wire::AttemptKey& key() const { return key_; }
   const wire::Experiment& experiment() const { return *experiment_; }
   // As the head sent it. Like the two above, it never changes.

@@ -37,7 +37,8 @@ struct CommandFailure {
     kOther,  // Counts as the trial's failure.
     kDamagedCheckpoint,
     kHeadStorage,  // The head cannot store or supply files.
-    kDiskFull,     // The disk that this worker writes to.
+    // This worker's node lacks disk room, descriptors, processes or memory.
+    kShortage,
   };
   Kind kind = Kind::kOther;
   std::string message;
@@ -91,12 +92,14 @@ struct ReleaseProcess {
   std::optional<ConnectionId> idle_on = {};
 };
 
-// Bring the trial's folder to the head; OnCleanedUp, even if that fails.
+// Put the trial's folder in order and bring it to the head; OnCleanedUp, even
+// if that fails.
 struct CleanUp {
-  bool check_disk = false;  // First call OnFailure if the disk is full.
+  // First call OnFailure if a shortage explains the trial's failure.
+  bool check_disk = false;
 };
 
-// This worker's own disk is full, so it should take no more trials.
+// This worker's own node has run short, so it should take no more trials.
 struct DrainWorker {
   std::string reason;
 };

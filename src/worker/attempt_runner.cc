@@ -5,9 +5,12 @@
 
 #include <cerrno>
 #include <csignal>
+#include <system_error>
 #include <utility>
 
+#include "files/checkpoints.h"
 #include "files/layout.h"
+#include "files/params.h"
 #include "os/clock.h"
 #include "os/machine.h"
 #include "rpc/status.h"
@@ -16,6 +19,21 @@ namespace tune::internal {
 namespace {
 
 constexpr const char* kPreprocessorFile = "tunectl_preprocessor.json";
+
+// Whether a call of tunectl's own that fails so shows a fault of the node.
+bool IsShortage(int code) {
+  return code == ENOSPC || code == EDQUOT || code == EROFS || code == EMFILE ||
+         code == ENFILE || code == EAGAIN || code == ENOMEM;
+}
+
+CommandFailure FailureOfCall(int code, const std::string& message) {
+  if (!IsShortage(code)) return {CommandFailure::Kind::kOther, message};
+  const char* advice = code == EMFILE ? "; raise `ulimit -n`"
+                       : code == EAGAIN
+                           ? "; there are too many processes: see `ulimit -u`"
+                           : "";
+  return {CommandFailure::Kind::kShortage, message + advice};
+}
 
 CommandFailure FailureOf(const std::exception_ptr& error) {
   using Kind = CommandFailure::Kind;
@@ -26,8 +44,9 @@ CommandFailure FailureOf(const std::exception_ptr& error) {
   } catch (const HeadStorageError& failure) {
     return {Kind::kHeadStorage, failure.what()};
   } catch (const SystemError& failure) {
-    const bool is_full = failure.code() == ENOSPC || failure.code() == EDQUOT;
-    return {is_full ? Kind::kDiskFull : Kind::kOther, failure.what()};
+    return FailureOfCall(failure.code(), failure.what());
+  } catch (const std::system_error& failure) {
+    return FailureOfCall(failure.code().value(), failure.what());
   } catch (const std::exception& failure) {
     return {Kind::kOther, failure.what()};
   }
@@ -82,7 +101,7 @@ AttemptRunner::~AttemptRunner() {
 }
 
 Attempt& AttemptRunner::Now() {
-  attempt_.SetTime(SteadyTime(), WallTime());
+  attempt_.SetTime(context_.clock.Now(), WallTime());
   attempt_.SetRoom(context_.has_room());
   return attempt_;
 }
@@ -124,7 +143,7 @@ void AttemptRunner::Advance() {
 void AttemptRunner::SetTimer() {
   if (attempt_.deadline() >= timer_at_) return;
   timer_at_ = attempt_.deadline();
-  timer_ = context_.loop.After(timer_at_ - SteadyTime(), [this] {
+  timer_ = context_.loop.After(timer_at_ - context_.clock.Now(), [this] {
     timer_at_ = kNoDeadline;
     Now().OnDeadline();
     Advance();
@@ -146,11 +165,21 @@ bool AttemptRunner::PassInput() {
 bool AttemptRunner::TryToAcquireProcess() {
   if (attempt_.phase() != Attempt::Phase::kAwaitingProcess) return false;
   try {
+    // Ranks that queued could wait for each other.
     process_ = context_.pool.Acquire(
-        launch_, context_.transport.KeeperLock(attempt_.experiment()));
+        launch_, context_.transport.KeeperLock(attempt_.experiment()),
+        !attempt_.start().has_rank_info());
   } catch (const std::exception&) {
     Now().OnFailure(FailureOf(std::current_exception()));
     return true;
+  }
+  if (context_.pool.lacks_descriptors() &&
+      !std::exchange(context_.has_warned_of_descriptors, true)) {
+    wire::Message message;
+    message.set_node_warning(
+        "fewer trials run at once than would fit, for want of file "
+        "descriptors; raise `ulimit -n`");
+    context_.send(std::move(message), false);
   }
   if (process_ == nullptr) return false;
   process_->on_started = [this](pid_t pid) {
@@ -163,6 +192,7 @@ bool AttemptRunner::TryToAcquireProcess() {
   };
   process_->on_input = [this] { Advance(); };
   process_->on_ended = [this] {
+    start_error_ = process_->process.start_error();
     Now().OnProcessEnded(ExitOf(process_->process));
     Advance();
   };
@@ -218,6 +248,8 @@ void AttemptRunner::FinishPreparing(const std::exception_ptr& error) {
     // A first attempt has a new folder, and is spared the rename.
     (key.number() == 1 ? WriteFile : ReplaceFile)(
         workspace_->trial_dir / "params.json", params);
+    params_ = params;
+    context_.disks.Add(workspace_->trial_dir.parent_path());
     if (!context_.transport.shares_heads_disk())
       context_.send(OutputMessage(key, wire::Output::PARAMS, params), false);
     if (start.has_rank_info()) {
@@ -300,33 +332,71 @@ void AttemptRunner::CarryOut(ReleaseProcess release) {
   context_.pool.Release(std::move(process_));
 }
 
+std::optional<std::string> AttemptRunner::FindShortage() {
+  if (IsShortage(start_error_)) {
+    return FailureOfCall(start_error_,
+                         SystemError("start", "a trial", start_error_).what())
+        .message;
+  }
+  if (!workspace_) return std::nullopt;
+  const Path& dir = workspace_->trial_dir;
+  const auto code = LackOfRoom(dir, {.error = attempt_.error(),
+                                     .was_saving = !staging_.empty(),
+                                     .disk_was_low = context_.disks.WasLowSince(
+                                         dir.parent_path(), began_)});
+  if (!code) return std::nullopt;
+  return SystemError("write to", dir, *code).what();
+}
+
 void AttemptRunner::CarryOut(CleanUp clean_up) {
   port_.reset();
-  if (clean_up.check_disk && workspace_ && DiskIsFull(workspace_->trial_dir)) {
-    attempt_.OnFailure(
-        {CommandFailure::Kind::kDiskFull,
-         SystemError("write to", workspace_->trial_dir, ENOSPC).what()});
-  }
-  if (context_.transport.shares_heads_disk() || !workspace_)
-    return attempt_.OnCleanedUp();
-  StartJob(
-      [this](const std::stop_token& stop) {
-        context_.transport.UploadTrialFolder(attempt_.key(), *workspace_, stop);
-      },
-      [this](const std::exception_ptr& error) {
-        if (error) {
-          const std::string note = fmt::format(
-              "tunectl: the trial's folder did not come back from {}: {}\n",
-              Hostname(), FailureOf(error).message);
-          context_.send(
-              OutputMessage(attempt_.key(), wire::Output::STDERR, note), false);
-        }
-        attempt_.OnCleanedUp();
+  if (const auto shortage = clean_up.check_disk ? FindShortage() : std::nullopt)
+    attempt_.OnFailure({CommandFailure::Kind::kShortage, *shortage});
+  if (!workspace_) return attempt_.OnCleanedUp();
+  const bool is_local = context_.transport.shares_heads_disk();
+  const bool has_checkpoints =
+      is_local && !ListCheckpointFolders(workspace_->trial_dir).empty();
+  const auto work = [this, has_checkpoints](const std::stop_token& stop) {
+    if (!params_.empty()) ReclaimParams(workspace_->trial_dir, params_);
+    if (has_checkpoints) {
+      ReclaimCheckpoints(attempt_.experiment().dir(), attempt_.key().trial(),
+                         attempt_.start().next_checkpoint());
+    }
+    context_.transport.UploadTrialFolder(attempt_.key(), *workspace_, stop);
+  };
+  try {
+    if (!is_local || has_checkpoints) {
+      return StartJob(work, [this](const std::exception_ptr& error) {
+        FinishCleaningUp(error);
       });
+    }
+    // A thread would cost a short trial more than this work does.
+    work({});
+  } catch (const std::exception&) {
+    return FinishCleaningUp(std::current_exception());
+  }
+  FinishCleaningUp(nullptr);
+}
+
+void AttemptRunner::FinishCleaningUp(const std::exception_ptr& error) {
+  if (error) {
+    const CommandFailure failure = FailureOf(error);
+    if (failure.kind == CommandFailure::Kind::kHeadStorage)
+      attempt_.OnFailure(failure);
+    const std::string note =
+        context_.transport.shares_heads_disk()
+            ? "tunectl: " + failure.message + '\n'
+            : fmt::format(
+                  "tunectl: the trial's folder did not come back from {}: {}\n",
+                  Hostname(), failure.message);
+    context_.send(OutputMessage(attempt_.key(), wire::Output::STDERR, note),
+                  false);
+  }
+  attempt_.OnCleanedUp();
 }
 
 void AttemptRunner::CarryOut(const DrainWorker& drain) {
-  context_.on_disk_full(drain.reason);
+  context_.on_shortage(drain.reason);
 }
 
 }  // namespace tune::internal

@@ -7,8 +7,11 @@
 #include <optional>
 #include <string>
 
+#include "os/awake_clock.h"
+#include "os/clock.h"
 #include "os/job.h"
 #include "worker/attempt.h"
+#include "worker/disk_watch.h"
 #include "worker/file_transport.h"
 #include "worker/process_pool.h"
 #include "worker/rendezvous.h"
@@ -24,8 +27,12 @@ struct AttemptContext {
   // A message that is not urgent may wait a moment for others.
   std::function<void(wire::Message, bool urgent)> send;
   std::function<bool()> has_room;
-  // Says that a disk of the worker's own is full.
-  std::function<void(const std::string&)> on_disk_full;
+  // Says what a node other than the head's has run short of.
+  std::function<void(const std::string&)> on_shortage;
+  // Time limits do not run while the worker is suspended.
+  AwakeClock clock = AwakeClock();
+  DiskWatch disks = DiskWatch();
+  bool has_warned_of_descriptors = false;
 };
 
 // Connects an Attempt to a real process, socket, disk and clock: it passes in
@@ -65,6 +72,9 @@ class AttemptRunner {
   // Runs `work` on a thread, and then `done` and Advance on the loop.
   void StartJob(Job::Work work, Job::Done done);
   void FinishPreparing(const std::exception_ptr& error);
+  // What the node lacked, if that explains why the trial has failed.
+  std::optional<std::string> FindShortage();
+  void FinishCleaningUp(const std::exception_ptr& error);
 
   void CarryOut(SendToHead& send);
   void CarryOut(const ReplyToTrial& reply);
@@ -81,7 +91,10 @@ class AttemptRunner {
   AttemptContext& context_;
   Attempt attempt_;
   bool advancing_ = false;  // Commands can cause events, and so more calls.
+  const double began_ = SteadyTime();
   std::optional<Workspace> workspace_;
+  std::string params_;   // The text of params.json, once it is written.
+  int start_error_ = 0;  // As KeptProcess gives it.
   std::optional<ReservedPort> port_;
   Launch launch_;
   Path staging_;  // Empty unless the trial has been given a folder to save in.

@@ -106,6 +106,7 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     return signals.count() > 0 ||
            (terms && terms->drain_at && SteadyTime() >= *terms->drain_at);
   };
+  std::string shortage;
   for (double pause_s = 0; Pause(pause_s, {}) && !must_drain();) {
     const wire::Hello hello =
         options.offer.NewHello(options.name, IdentityIn(dir));
@@ -127,6 +128,7 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     };
     watch_signals();
     const Worker::Ending ending = worker.Run();
+    shortage = worker.shortage();
     if (ending.kind == Worker::Ending::Kind::kRefused) {
       log.Fail(fmt::format("cannot join the head at {}: {}",
                            options.cluster.address, ending.reason));
@@ -137,7 +139,7 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     pause_s = ending.pause_s;
   }
   log.Say(LogLevel::kInfo, "drained");
-  if (!must_drain()) log.Fail("this worker's disk is full");
+  if (!must_drain()) log.Fail("this worker cannot run trials: " + shortage);
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "worker/process_pool.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "os/this_process.h"
 
 namespace tune::internal {
 namespace {
@@ -42,20 +45,31 @@ TrialProcess::TrialProcess(EventLoop& loop, const Launch& launch,
                .ended = [this] { CallCopy(on_ended); }}) {}
 
 std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
-                                                   int keeper_lock) {
+                                                   int keeper_lock,
+                                                   bool may_queue) {
   const auto suits = std::ranges::find_if(idle_, [&](const auto& process) {
     return process->reuse_key == launch.reuse_key && !HasEnded(process);
   });
   if (suits != idle_.end()) {
     std::unique_ptr<TrialProcess> process = std::move(*suits);
     idle_.erase(suits);
+    ++lent_;
     return process;
   }
   EvictIdle();
   if (!std::ranges::all_of(evicted_, HasEnded)) return nullptr;
-  return std::make_unique<TrialProcess>(
+  // For starting it, for connections that trials have yet to open, and for the
+  // files that this process writes.
+  constexpr int kDescriptorsToSpare = 24;
+  if (may_queue && lent_ > 0 && !HasFreeDescriptors(kDescriptorsToSpare)) {
+    lacks_descriptors_ = true;
+    return nullptr;
+  }
+  auto process = std::make_unique<TrialProcess>(
       loop_, launch, runtime_, keeper_lock,
       runtime_.dir() / std::to_string(next_socket_++));
+  ++lent_;
+  return process;
 }
 
 void ProcessPool::Release(std::unique_ptr<TrialProcess> process) {
@@ -65,6 +79,8 @@ void ProcessPool::Release(std::unique_ptr<TrialProcess> process) {
   process->deadline.reset();
   process->process.HoldOutput(false);
   idle_.push_back(std::move(process));
+  --lent_;
+  has_taken_back_ = true;
 }
 
 void ProcessPool::EvictIdle() {
@@ -81,7 +97,10 @@ void ProcessPool::EvictIdle() {
 
 bool ProcessPool::RemoveEnded() {
   std::erase_if(idle_, HasEnded);
-  return std::erase_if(evicted_, HasEnded) > 0 && evicted_.empty();
+  const bool has_freed =
+      std::exchange(has_taken_back_, false) && lacks_descriptors_;
+  return (std::erase_if(evicted_, HasEnded) > 0 && evicted_.empty()) ||
+         has_freed;
 }
 
 }  // namespace tune::internal

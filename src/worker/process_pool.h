@@ -42,14 +42,18 @@ class ProcessPool {
 
   // An idle process that suits, else a new one. Null while idle processes that
   // do not suit are leaving, as they may hold what the new one needs: ask
-  // again.
-  std::unique_ptr<TrialProcess> Acquire(const Launch& launch, int keeper_lock);
+  // again. With `may_queue`, also null while descriptors are short and another
+  // attempt's process will free some.
+  std::unique_ptr<TrialProcess> Acquire(const Launch& launch, int keeper_lock,
+                                        bool may_queue);
+  // Whether Acquire has ever been null for want of descriptors.
+  bool lacks_descriptors() const { return lacks_descriptors_; }
   // Takes a process that has ended, or that has `idle_on` set for reuse.
   void Release(std::unique_ptr<TrialProcess> process);
   void EvictIdle();
 
   // Frees the processes that have ended; call it outside their handlers. True
-  // if the last of the evicted ones has.
+  // if an Acquire that was null may now succeed.
   bool RemoveEnded();
   bool empty() const { return idle_.empty() && evicted_.empty(); }
 
@@ -57,6 +61,9 @@ class ProcessPool {
   EventLoop& loop_;
   const TrialRuntime& runtime_;
   int64_t next_socket_ = 0;
+  int lent_ = 0;  // How many processes attempts own.
+  bool lacks_descriptors_ = false;
+  bool has_taken_back_ = false;  // Since the last RemoveEnded.
   std::vector<std::unique_ptr<TrialProcess>> idle_;
   std::vector<std::unique_ptr<TrialProcess>> evicted_;
 };

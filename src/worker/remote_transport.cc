@@ -185,7 +185,11 @@ TreeSum RemoteTransport::Store(const wire::Experiment& experiment,
 void RemoteTransport::UploadTrialFolder(const wire::AttemptKey& key,
                                         const Workspace& workspace,
                                         const std::stop_token& stop) {
-  Tree tree = ListTree(workspace.trial_dir, IsTrialsOwn, FolderLinks::kSkip);
+  // Nothing else here is tunectl's, whatever its name.
+  const auto is_trials = [](const std::string& name) {
+    return name != "params.json";
+  };
+  Tree tree = ListTree(workspace.trial_dir, is_trials, FolderLinks::kSkip);
   // An untouched copy must not replace what another rank has written.
   std::erase_if(tree.entries, [&](const TreeEntry& entry) {
     const auto fetched = workspace.fetched.find(entry.path);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 
 namespace tune::internal {
 
@@ -39,6 +40,9 @@ void TrialSocket::Accept() {
   while (connections_.size() < kMostConnections) {
     Fd fd(accept4(listener_.get(), nullptr, nullptr,
                   SOCK_CLOEXEC | SOCK_NONBLOCK));
+    // The trial would otherwise wait for an answer until its time is up.
+    if (!fd && (errno == EMFILE || errno == ENFILE))
+      throw SystemError("accept a trial's connection on", path_);
     if (!fd) return;
     connections_[next_id_].fd = std::move(fd);
     UpdateWatch(next_id_++);

@@ -26,6 +26,7 @@ Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                [this] { return client_.channel().HasRoom(); },
                [this](const std::string& error) {
                  log_.say(LogLevel::kError, error);
+                 shortage_ = error;
                  Post([this] { Drain(); });
                }},
       client_(

@@ -52,6 +52,8 @@ class Worker {
   void ShutDown();
   void End(Ending ending);
   bool has_joined() const { return joined_; }
+  // What the node ran short of, if it drains for that reason.
+  const std::string& shortage() const { return shortage_; }
   // For a manager that signals the trials along with the worker: a trial that
   // fails as a drain begins then counts as lost.
   void CountFailuresAtDrainAsLost() { delays_failures_ = true; }
@@ -80,6 +82,7 @@ class Worker {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::optional<Ending> ending_;
   std::optional<HeadClient::State> state_;
+  std::string shortage_;
   bool joined_ = false;
   bool draining_ = false;
   bool drained_ = false;

@@ -84,6 +84,24 @@ TEST_F(SavingGroup, TheTimeOutCountsFromTheFirstShard) {
   EXPECT_THAT(Failure(), testing::StartsWith("rank 0 had not saved step 1"));
 }
 
+TEST_F(SavingGroup, ASuspensionStartsTheTimeOutAnew) {
+  const double timeout_s = rules_.group->timeout_s;
+  relay_.OnEvent(0, Saved{});
+  relay_.SetTime(timeout_s - 1);
+  relay_.OnSuspension();
+  relay_.SetTime(2 * timeout_s - 2);
+  EXPECT_TRUE(sent_.empty());
+  relay_.SetTime(2 * timeout_s);
+  EXPECT_THAT(Failure(), testing::StartsWith("rank 1 had not saved"));
+}
+
+TEST_F(SavingGroup, AFailureRightAfterASuspensionSpendsNoRetry) {
+  relay_.OnSuspension();
+  relay_.OnEvent(0, Exited{Exit::kFailed, "timed out"});
+  relay_.OnEvent(1, Exited{Exit::kLeft});
+  EXPECT_EQ(std::get<Exited>(relay_.TakeEvent().value()).exit, Exit::kLost);
+}
+
 TEST_F(SavingGroup, ShardsThatWereNeverJoinedAreNoCheckpoint) {
   for (const int rank : {0, 1}) relay_.OnEvent(rank, Saved{});
   EXPECT_THAT(Failure(), testing::HasSubstr("not joined"));

@@ -183,7 +183,7 @@ TEST_F(AttemptSaves, WithoutAFolderTheTrialIsStoppedAtItsReport) {
   staging_fails_ = true;
   Start();
   EXPECT_EQ(Line(kReport), "head: reported; make folder");
-  EXPECT_EQ(Failure(CommandFailure::Kind::kDiskFull), "trial: stop");
+  EXPECT_EQ(Failure(CommandFailure::Kind::kShortage), "trial: stop");
 }
 
 TEST_F(AttemptSaves, ATrialThatFinishesInASaveFailsAndCannotLinger) {

@@ -138,14 +138,19 @@ TEST_F(AttemptHalts, ASigtermDuringItIsNoFailure) {
 
 using AttemptLimits = AttemptTest;
 
-TEST_F(AttemptLimits, TheTimeoutCountsEarlierAttemptsAndWaits) {
+TEST_F(AttemptLimits, TheTimeoutCountsEarlierAttemptsButNoWaitForTheHead) {
   experiment_.set_trial_timeout_s(10);
   start_.mutable_from()->set_time_total_s(6);
   AskAtEveryReport();
   Start();
+  After(1);
   Line(kReport);
-  EXPECT_EQ(After(3.5), "");
-  EXPECT_EQ(After(0.5), "SIGTERM; trial: stop");
+  EXPECT_EQ(After(100), "");
+  wire::Message answer;
+  answer.mutable_answer();
+  attempt_->OnMessage(answer);
+  After(2.5);
+  EXPECT_EQ(After(0.5), "SIGTERM");
   Exits(ProcessExit::Kind::kSigterm);
   EXPECT_EQ(Outcome(),
             "FAILED: it timed out: it ran for longer than trial_timeout_s, "
@@ -261,7 +266,7 @@ TEST_F(AttemptCrashes, TheKindOfAFailedCommandSaysWhoIsToBlame) {
        {std::pair(Kind::kOther, "FAILED"),
         std::pair(Kind::kDamagedCheckpoint, "DAMAGED"),
         std::pair(Kind::kHeadStorage, "FATAL"),
-        std::pair(Kind::kDiskFull, "FATAL")}) {
+        std::pair(Kind::kShortage, "FATAL")}) {
     Create();
     Failure(kind);
     EXPECT_EQ(Outcome(), std::string(exit) + ": it cannot be done");
@@ -272,7 +277,7 @@ TEST_F(AttemptCrashes, AWorkersOwnFullDiskTakesTheBlameAndDrainsIt) {
   shares_heads_disk_ = false;
   Start();
   Exits(ProcessExit::Kind::kOther);
-  EXPECT_EQ(Failure(CommandFailure::Kind::kDiskFull), "drain");
+  EXPECT_EQ(Failure(CommandFailure::Kind::kShortage), "drain");
   EXPECT_EQ(Outcome(), "LOST: it cannot be done");
 }
 
