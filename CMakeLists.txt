@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tunectl VERSION 0.1.0 LANGUAGES C CXX)
+project(tunectl VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TUNE_BUILD_TESTS "Build the tests and their trainables" OFF)
 option(TUNE_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})

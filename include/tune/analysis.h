@@ -28,6 +28,7 @@ struct Ranking {
   bool any_trial = false;  // Lets those trials compete like all others.
 };
 
+// The winning result, and its trial.
 struct Best {
   TrialId id = 0;
   std::filesystem::path dir;

@@ -17,6 +17,7 @@
 
 namespace tune {
 
+// A reported key, and whether lower or higher is better.
 struct Objective {
   std::string metric;
   Mode mode = Mode::kMin;

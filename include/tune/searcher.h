@@ -12,6 +12,7 @@
 
 namespace tune {
 
+// A request for one config.
 struct Query {
   TrialId trial = 0;
   // Derived from the experiment's seed and the trial. Draw all randomness from

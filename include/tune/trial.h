@@ -23,6 +23,7 @@ enum class EndedBy {
   kError,
 };
 
+// One trial, as the record has it.
 struct Trial {
   TrialId id = 0;
   TrialStatus status = TrialStatus::kPending;
@@ -36,6 +37,7 @@ struct Trial {
   std::optional<EndedBy> ended_by = std::nullopt;   // Nothing until it ends.
 };
 
+// How far a running experiment is.
 struct Progress {
   int64_t turns = 0;               // Of the head's loop in this run.
   double elapsed_s = 0;            // Over all runs of the experiment.

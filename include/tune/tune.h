@@ -18,6 +18,7 @@ namespace tune {
 // program started again, and in those it does not return.
 void Init(int argc, char** argv);
 
+// What the flags of `tunectl run` say.
 struct RunOptions {
   // What this machine offers, such as {{"cpu", 4}, {"gpu", 1}}. CPUs, GPUs and
   // memory are detected unless given.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/overloaded.h"
+#include "base/table.h"
 #include "base/text.h"
 
 namespace tune::internal {
@@ -13,6 +14,21 @@ namespace {
 
 TimelineItem Detail(std::string message) {
   return {.message = std::move(message), .level = LogLevel::kDebug};
+}
+
+std::string Because(const std::string& reason) {
+  return reason.empty() ? "" : ", as " + reason;
+}
+
+// Such as "trial 3 (at iteration 9, with 0.25)".
+std::string TrialAt(const Decided& decided) {
+  const std::string value =
+      decided.objective ? ", with " + DisplayValue(*decided.objective) : "";
+  return fmt::format(
+      "trial {}{}", decided.action.trial,
+      decided.iteration == 0
+          ? ""
+          : fmt::format(" (at iteration {}{})", decided.iteration, value));
 }
 
 TimelineItem DescribeRunEnd(const RunEnded& ended) {
@@ -90,8 +106,9 @@ TimelineItem Timeline::Describe(const Entry& entry) {
                 Count(made.bytes, "byte")));
           },
           [](const CheckpointDropped& dropped) {
-            return Detail(fmt::format("checkpoint {} of trial {} was deleted",
-                                      dropped.id.index, dropped.id.trial));
+            return Detail(fmt::format("checkpoint {} of trial {} was deleted{}",
+                                      dropped.id.index, dropped.id.trial,
+                                      Because(dropped.reason)));
           },
           [](const StepsLost& lost) {
             return Item{DescribeLoss(lost), std::nullopt, LogLevel::kWarning};
@@ -101,8 +118,10 @@ TimelineItem Timeline::Describe(const Entry& entry) {
           [&](const TrialReopened& reopened) {
             trials_[reopened.trial].why_next = "it was reopened";
             return Item{fmt::format(
-                "trial {} was reopened, by --retry-failed or a raised limit",
-                reopened.trial)};
+                "trial {} was reopened{}", reopened.trial,
+                reopened.retries
+                    ? " by --retry-failed"
+                    : ", as the limit that ended it no longer holds")};
           }},
       entry);
   if (!item.trial) item.trial = TrialOf(entry);
@@ -116,8 +135,7 @@ TimelineItem Timeline::OnStart(const AttemptStarted& started) {
                   started.trial, started.node);
   if (started.attempt > 1)
     message += fmt::format(" from iteration {}", started.from.iteration);
-  if (!before.why_next.empty()) message += ", as " + before.why_next;
-  return {std::move(message)};
+  return {message + Because(before.why_next)};
 }
 
 TimelineItem Timeline::OnEnd(const AttemptEnded& ended) {
@@ -157,10 +175,9 @@ TimelineItem Timeline::OnEnd(const AttemptEnded& ended) {
   const std::string& reason = ended.reason.empty() && ended.exit == Exit::kLeft
                                   ? context.why_leave
                                   : ended.reason;
-  item.message =
-      fmt::format("attempt {} of trial {}{} {}{}", ended.attempt, ended.trial,
-                  context.node.empty() ? "" : " on " + context.node, how,
-                  reason.empty() ? "" : ", as " + reason);
+  item.message = fmt::format(
+      "attempt {} of trial {}{} {}{}", ended.attempt, ended.trial,
+      context.node.empty() ? "" : " on " + context.node, how, Because(reason));
   if (context.has_ended) {
     trials_.erase(known);
   } else {
@@ -173,36 +190,35 @@ TimelineItem Timeline::OnEnd(const AttemptEnded& ended) {
 TimelineItem Timeline::OnDecision(const Decided& decided) {
   const Action& action = decided.action;
   Context& context = trials_[action.trial];
+  const std::string trial = TrialAt(decided);
   std::string what;
   switch (action.kind) {
     case Action::Kind::kStop:
       if (action.at_bound)
-        return {fmt::format(
-            "a stopper, or the scheduler's own limit, ends trial {}",
-            action.trial)};
-      what = fmt::format("stops trial {}", action.trial);
+        return {fmt::format("a stopper, or the scheduler's own limit, ends {}",
+                            trial)};
+      what = fmt::format("stops {}", trial);
       break;
     case Action::Kind::kPause:
-      what = fmt::format("pauses trial {}", action.trial);
+      what = fmt::format("pauses {}", trial);
       context.why_leave = "the scheduler paused it";
       break;
     case Action::Kind::kResume:
-      what = fmt::format("resumes trial {}", action.trial);
+      what = fmt::format("resumes {}", trial);
       context.why_next = "the scheduler resumed it";
       break;
     case Action::Kind::kCheckpoint:
       return Detail(
           fmt::format("trial {} is asked for a checkpoint", action.trial));
     case Action::Kind::kClone:
-      what = fmt::format(
-          "restarts trial {} from the checkpoint of trial {}, with {}",
-          action.trial, action.donor, Dump(action.config));
+      what = fmt::format("restarts {} from the checkpoint of trial {}, with {}",
+                         trial, action.donor, Dump(action.config));
       context.why_next = context.why_leave =
           "the scheduler gave it a new config";
       break;
     case Action::Kind::kResize:
-      what = fmt::format("restarts trial {} with the resources {}",
-                         action.trial, Dump(action.resources));
+      what = fmt::format("restarts {} with the resources {}", trial,
+                         Dump(action.resources));
       context.why_next = context.why_leave = "the scheduler resized it";
       break;
   }
@@ -219,7 +235,8 @@ TimelineItem Timeline::OnTrialEnd(const TrialEnded& ended) {
     context.why_leave = "the trial has ended";
   }
   return {.message =
-              fmt::format("trial {} {}", ended.trial, HowItEnded(ended.cause)),
+              fmt::format("trial {} {}{}", ended.trial, HowItEnded(ended.cause),
+                          ended.bound.empty() ? "" : ": " + ended.bound),
           .level = ended.cause == EndCause::kFailed ? LogLevel::kError
                                                     : LogLevel::kInfo,
           .error = ended.error};

@@ -69,8 +69,11 @@ bool CarryOut(const Action& action, std::optional<Waiting> waiting,
   CheckExists(trials, action.trial);
   if (trials[action.trial].end) return false;
   const bool waits = waiting && waiting->trial == action.trial;
-  const auto decided = Resolve(action, trials, waits ? waiting : std::nullopt);
+  auto decided = Resolve(action, trials, waits ? waiting : std::nullopt);
   if (!decided) return false;
+  const TrialState& trial = trials[action.trial];
+  decided->iteration = trial.iteration;
+  if (trial.scored) decided->objective = trial.scored->objective;
   journal.Record(*decided);
   if (action.kind == Action::Kind::kStop && !decided->after_saving) {
     journal.Record(TrialEnded{action.trial, StopCauseOf(action), ""});

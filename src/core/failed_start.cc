@@ -27,9 +27,9 @@ std::optional<int> FailedStart::NextProbe() const {
 
 std::string FailedStart::Explain() const {
   return fmt::format(
-      "its first {} trials all failed in the same way, before any report: {}\n"
-      "Once that is mended, --retry-failed runs them again. To go on "
-      "regardless, set failure.max_failed_trials",
+      "its first {} trials all failed in the same way, before any report. Mend "
+      "the cause and add --retry-failed, or set failure.max_failed_trials to "
+      "go on regardless.\nThe cause: {}",
       failed_, cause_);
 }
 

@@ -1,6 +1,9 @@
 #include "core/journal.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
@@ -60,16 +63,24 @@ std::optional<Horizon> Journal::HorizonOf(TrialId trial) {
   return horizon;
 }
 
-void Journal::DropCheckpoint(CheckpointId id) {
-  Record(CheckpointDropped{id});
+void Journal::DropCheckpoint(CheckpointId id, const char* reason) {
+  Record(CheckpointDropped{id, reason});
   outbox_.deletions.push_back(id);
 }
 
 void Journal::ApplyRetention(const CheckpointRules& rules) {
   CheckpointTable& checkpoints = trials_.checkpoints();
   for (const CheckpointId id : checkpoints.TakeSurplus(rules))
-    DropCheckpoint(id);
-  for (const CheckpointId id : trials_.TakeOverBudget()) DropCheckpoint(id);
+    DropCheckpoint(id, "a newer or better one is kept in its place");
+  for (const CheckpointId id : trials_.TakeOverBudget())
+    DropCheckpoint(id, "disk_budget was exceeded");
+  if (rules.disk_budget && checkpoints.bytes() > *rules.disk_budget &&
+      !std::exchange(warned_of_budget_, true)) {
+    Record(Notice{fmt::format(
+        "checkpoints take {} bytes, which is over the disk_budget of {}. All "
+        "that are left belong to a winner, or to a trial that may go on",
+        checkpoints.bytes(), *rules.disk_budget)});
+  }
 }
 
 }  // namespace tune::internal

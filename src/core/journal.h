@@ -43,13 +43,14 @@ class Journal {
 
   // Drops the checkpoints that the rules no longer keep.
   void ApplyRetention(const CheckpointRules& rules);
-  void DropCheckpoint(CheckpointId id);
+  void DropCheckpoint(CheckpointId id, const char* reason);
 
  private:
   template <typename F>
   void CallPlugin(const char* name, F call);
 
   std::string plugin_error_;
+  bool warned_of_budget_ = false;
   TrialTable trials_;
   Plugins plugins_;
   Outbox outbox_;

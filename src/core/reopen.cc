@@ -17,10 +17,10 @@ void Retry(const TrialState& trial, Journal& journal) {
   if (trial.metric_missing) {
     for (const RestorePoint& point : std::vector(trial.restore_points)) {
       if (point.checkpoint && point.checkpoint->trial == trial.id)
-        journal.DropCheckpoint(*point.checkpoint);
+        journal.DropCheckpoint(*point.checkpoint, "the trial starts anew");
     }
   }
-  journal.Record(TrialReopened{trial.id});
+  journal.Record(TrialReopened{trial.id, true});
 }
 
 std::string ListTrials(const std::vector<TrialId>& trials) {

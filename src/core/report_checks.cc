@@ -116,10 +116,12 @@ void ReportChecks::CheckNames(const Result& result, Strings& warnings) {
     if (result.metrics_json.find(quoted) == std::string::npos) return false;
     const std::string field = quoted.substr(1, quoted.size() - 2);
     if (!result.metrics().contains(field)) return false;
-    warnings.push_back(
-        fmt::format("trial {} reports {}, which is a field of every result, so "
-                    "results show its value as {}",
-                    result.trial, quoted, Quote(RenamedMetric(field))));
+    warnings.push_back(fmt::format(
+        "trial {} reports {}, which is a field of every result, so "
+        "results show its value as {}{}",
+        result.trial, quoted, Quote(RenamedMetric(field)),
+        FieldOf(result, field) ? ", and settings that name it use the field"
+                               : ""));
     return true;
   });
 }

@@ -50,6 +50,13 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
     Create(fingerprints);
   }
   writer_ = std::make_unique<RecordWriter>(dir_);
+  if (writer_->has_migrated()) {
+    run_.Announce(
+        Notice{.text = fmt::format("its record is upgraded to format version "
+                                   "{}, which earlier releases cannot open",
+                                   kFormatVersion),
+               .routine = true});
+  }
   log_.Write(LogLevel::kInfo,
              fmt::format("tunectl {} runs this experiment as process {} on {}",
                          TUNE_VERSION, getpid(), Hostname()));

@@ -27,7 +27,8 @@ struct RunEnded {
 // A stopper ended the experiment.
 struct ExperimentStopped {};
 
-// Something that the user should know.
+// Something that the user should know. Here and in RunEnded, anything that a
+// trial has said goes after the first line, which alone is logged.
 struct Notice {
   std::string text;
   std::optional<TrialId> trial = std::nullopt;  // The one that it is about.
@@ -83,6 +84,9 @@ struct Decided {
   std::optional<int64_t> after_saving = std::nullopt;
   // What a clone of another trial starts from.
   std::optional<CheckpointId> source = std::nullopt;
+  // Where the trial stood, for `events`.
+  int64_t iteration = 0;
+  std::optional<double> objective = std::nullopt;
 };
 
 // A checkpoint is whole and synced.
@@ -97,6 +101,7 @@ struct CheckpointSaved {
 // Retention, or damage, has taken a checkpoint away.
 struct CheckpointDropped {
   CheckpointId id;
+  std::string reason = {};
 };
 
 // An attempt's processes are gone, and its resources free.
@@ -119,11 +124,13 @@ struct TrialEnded {
   std::string error;
   // It failed only in that it ran to its end without reporting the metric.
   bool metric_missing = false;
+  std::string bound = {};  // For kBound, the one that it met.
 };
 
 // An ended trial is queued again, for a raised limit or --retry-failed.
 struct TrialReopened {
   TrialId trial = 0;
+  bool retries = false;  // It had failed.
 };
 
 // A trial will repeat the steps that it has made since its restore point.

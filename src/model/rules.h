@@ -12,6 +12,7 @@
 
 namespace tune::internal {
 
+// The setting `checkpoint`.
 struct CheckpointRules {
   int64_t every = 0;  // Iterations; 0 for no period, as with every_s.
   std::optional<double> every_s;
@@ -25,6 +26,7 @@ struct CheckpointRules {
   bool is_automatic() const { return every == 0 && !every_s; }
 };
 
+// The setting `failure`.
 struct FailureRules {
   int64_t max_failures = 0;  // -1 for no limit.
   bool fail_fast = false;
@@ -43,6 +45,7 @@ struct GroupRules {
       1800;  // How long a rank may wait for the others at a report.
 };
 
+// All that the core needs of an experiment's settings.
 struct Rules {
   Study study;
   std::optional<int64_t> trial_count;  // Nothing for no limit.

@@ -78,12 +78,15 @@ void Keys(auto& key, ProcessStarted& e) {
 }
 void Keys(auto& key, Decided& e) {
   key("action", e.action)("after_saving", e.after_saving)("source", e.source);
+  key.IfSet("iteration", e.iteration)("objective", e.objective);
 }
 void Keys(auto& key, CheckpointSaved& e) {
   key("checkpoint", e.checkpoint)("score", e.score);
   key.IfSet("automatic", e.automatic);
 }
-void Keys(auto& key, CheckpointDropped& e) { key("id", e.id); }
+void Keys(auto& key, CheckpointDropped& e) {
+  key("id", e.id).IfSet("reason", e.reason);
+}
 void Keys(auto& key, AttemptEnded& e) {
   key("trial", e.trial)("attempt", e.attempt)("exit", e.exit)("error", e.error);
   key.IfSet("reason", e.reason).IfSet("will_retry", e.will_retry);
@@ -91,9 +94,11 @@ void Keys(auto& key, AttemptEnded& e) {
 }
 void Keys(auto& key, TrialEnded& e) {
   key("trial", e.trial)("cause", e.cause)("error", e.error);
-  key.IfSet("metric_missing", e.metric_missing);
+  key.IfSet("metric_missing", e.metric_missing).IfSet("bound", e.bound);
 }
-void Keys(auto& key, TrialReopened& e) { key("trial", e.trial); }
+void Keys(auto& key, TrialReopened& e) {
+  key("trial", e.trial).IfSet("retries", e.retries);
+}
 void Keys(auto& key, StepsLost& e) {
   key("trial", e.trial)("steps", e.steps)("iteration", e.iteration);
 }

@@ -125,6 +125,7 @@ RecordWriter::RecordWriter(const Path& experiment)
   database_.Script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
       "journal_size_limit = 16777216");
+  has_migrated_ = IsOutdated(database_);
   Migrate(database_);
   last_id_ = LastEntryId(database_);
 }

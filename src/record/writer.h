@@ -40,9 +40,13 @@ class RecordWriter {
   // Of the newest entry.
   int64_t last_id() const { return last_id_; }
 
+  // Whether opening it has upgraded the record.
+  bool has_migrated() const { return has_migrated_; }
+
  private:
   Database database_;
   int64_t last_id_ = 0;
+  bool has_migrated_ = false;
 };
 
 }  // namespace tune::internal

@@ -57,6 +57,27 @@ void DefineLanguage(mu::Parser& parser) {
   parser.DefineConst("false", 0);
 }
 
+// Whether two comparisons share an operand, as in "0 < x < 1".
+bool ChainsComparisons(const std::string& formula) {
+  // For each open bracket, whether its present operand has been compared.
+  std::vector<bool> compared = {false};
+  for (size_t i = 0; i < formula.size(); ++i) {
+    const char c = formula[i];
+    if (c == '(') {
+      compared.push_back(false);
+    } else if (c == ')') {
+      compared.pop_back();
+    } else if (std::string_view("&|?:,").find(c) != std::string_view::npos) {
+      compared.back() = false;
+    } else if (std::string_view("<>=!").find(c) != std::string_view::npos) {
+      if (compared.back()) return true;
+      compared.back() = true;
+      if (formula[i + 1] == '=') ++i;
+    }
+  }
+  return false;
+}
+
 std::string Explain(const mu::ParserError& error) {
   const std::string word =
       error.GetToken().substr(0, error.GetToken().find(' '));
@@ -90,6 +111,10 @@ Formula::Formula(const Field& text)
     }
     parsed_->parser.SetExpr(translated);
     parsed_->parser.Eval();
+    if (ChainsComparisons(translated))
+      Fail(
+          "chains comparisons, which would compare a 0 or 1; write a < x && x "
+          "< b");
   } catch (const mu::ParserError& error) {
     Fail(Explain(error));
   }

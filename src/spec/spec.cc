@@ -216,8 +216,21 @@ void WarnAboutAbsentMutations(const SchedulerChoice& choice,
   if (choice.replays) return;
   const Space mutated =
       Space::Read(Field(choice.initial_space, "config"), experiment.functions);
+  Strings unmutated;
+  for (const ParameterInfo& parameter : DescribeParameters(*spec.space)) {
+    if (!MayHave(mutated, parameter.path)) unmutated.push_back(parameter.path);
+  }
   for (const ParameterInfo& parameter : DescribeParameters(mutated)) {
-    if (MayHave(*spec.space, parameter.path)) continue;
+    if (MayHave(*spec.space, parameter.path)) {
+      // A key that `config` lacks is added to it, which hides a misspelling.
+      const std::string hint = DidYouMean(parameter.path, unmutated);
+      if (!hint.empty() &&
+          FindPath(spec.stored["config"], parameter.path) == nullptr)
+        spec.warnings.push_back(
+            fmt::format("the scheduler is to change {}, which `config` lacks{}",
+                        Quote(parameter.path), hint));
+      continue;
+    }
     spec.warnings.push_back(fmt::format(
         "the scheduler is to change {}, but no config of `config` has it",
         Quote(parameter.path)));

@@ -53,7 +53,7 @@ void Manifest::Write(const Path& snapshot) {
   for (const auto& [page, text] : pages_) {
     if (text.empty()) continue;
     WriteAll(file.get(),
-             std::string_view(text).substr(std::exchange(first_comma, 0)),
+             std::string_view{text}.substr(std::exchange(first_comma, 0)),
              path);
   }
   WriteAll(file.get(), "\n}\n", path);

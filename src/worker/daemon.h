@@ -9,6 +9,7 @@
 
 namespace tune::internal {
 
+// The flags of `tunectl worker`.
 struct DaemonOptions {
   Cluster cluster;
   NodeOffer offer;

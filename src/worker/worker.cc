@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "base/text.h"
 #include "os/this_process.h"
 
@@ -127,11 +129,16 @@ void Worker::LogMessage(const wire::Message& message) const {
   } else if (message.has_halt()) {
     write(LogLevel::kInfo, "is halted by the head");
   } else if (message.has_exited()) {
+    // In the order of wire::Exited::Exit.
+    constexpr std::array kExits = {
+        "its code came to its end",          "it was told to stop",
+        "it failed; the head has its error", "it was lost",
+        "its checkpoint is damaged",         "the run cannot go on"};
     const wire::Exited::Exit exit = message.exited().exit();
     write(exit == wire::Exited::COMPLETED || exit == wire::Exited::LEFT
               ? LogLevel::kInfo
               : LogLevel::kWarning,
-          "ended: " + Lower(wire::Exited::Exit_Name(exit)));
+          std::string("ended: ") + kExits.at(exit));
   } else if (message.has_draining()) {
     log_.write(LogLevel::kInfo, "draining: trials save and leave");
   }

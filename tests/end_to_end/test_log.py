@@ -45,6 +45,15 @@ def test_the_heads_log_tells_of_a_failure_without_the_trials_secrets(lab):
     assert (lab.dir / "head.log").read_text().startswith(text)
 
 
+def test_a_run_that_ends_over_its_trials_errors_does_not_quote_them_in_the_log(lab):
+    trainable = {"command": ["sh", "-c", "echo error: $PIN >&2; false"]}
+    assert (
+        "x9z" in lab.run(trainable=trainable, env={"PIN": "x9z"}, num_samples=20, expect=1).stderr
+    )
+    text = (lab.dir / "head.log").read_text()
+    assert "all failed in the same way" in text and "x9z" not in text
+
+
 def test_verbose_shows_the_log_and_twice_shows_more(lab):
     once = lab.run("--verbose", "--quiet", **counter(steps=1)).stderr
     assert "info    exp: attempt 1 of trial 0 started" in once and "debug" not in once
@@ -61,10 +70,10 @@ def test_events_give_decisions_and_their_consequences_in_every_format(lab):
         messages(lab, "--trial", 0),
         "trial 0 was created with",
         "attempt 1 of trial 0 started on",
-        "the scheduler pauses trial 0",
+        r"the scheduler pauses trial 0 \(at iteration 1, with 2\)",
         "attempt 1 of trial 0 on .* left, as the scheduler paused it",
         "attempt 2 of trial 0 started on .* from iteration 1, as the scheduler resumed it",
-        "trial 0 met a bound",
+        "trial 0 met a bound .*: training_iteration >= 2",
     )
     events = lab.read("events")
     assert {event["trial_id"] for event in lab.read("events", "--trial", 1)} == {1}

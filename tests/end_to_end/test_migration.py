@@ -31,7 +31,7 @@ def test_reading_changes_nothing_and_run_upgrades(old):
     assert contents(old.dir) == before
     old.run("--set", "metric=other", expect=2)
     assert contents(old.dir) == before
-    old.run()
+    assert "upgraded to format version 2" in old.run().stderr
     assert old.sql("PRAGMA user_version") == [(2,)]
     assert old.read("events")[: len(events)] == events
 

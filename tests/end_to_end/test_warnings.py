@@ -102,3 +102,37 @@ def test_a_trial_that_still_runs_may_yet_show_that_the_program_works(lab):
     lab.mark("go")
     head.wait(1)
     assert len(lab.trials()) == 30
+
+
+def test_a_metric_named_like_a_field_or_missing_at_the_end_is_shown_by_its_own_value(lab):
+    trainable = lab.script("tunectl.report({'pid': 0.125}); tunectl.report({'other': 1})")
+    assert "0.125 at iteration 1" in lab.run(trainable=trainable, metric="pid", mode="min").stdout
+    assert "0.125" in lab.tunectl("trials", lab.dir).stdout
+
+
+def test_a_budget_that_cannot_be_met_is_named_once(lab):
+    checkpoint = {"every": 1, "disk_budget": 0}
+    done = lab.run("--quiet", trainable=lab.script(STEPS), checkpoint=checkpoint, num_samples=2)
+    assert done.stderr.count("over the disk_budget") == 1
+
+
+def test_a_mutation_that_is_probably_misspelt_is_named(lab):
+    scheduler = {"type": "pbt", **MUTATIONS}
+    lab.write(trainable=lab.script(STEPS), config={"lrr": 1}, scheduler=scheduler, **RANKED)
+    assert 'did you mean "lrr"' in lab.tunectl("check", "exp.json").stderr
+
+
+@pytest.mark.parametrize(
+    ("constraint", "status"),
+    [
+        ("0.2 < {a} < 0.4", 2),
+        ("1 > 0 && (0.2 <= {a} * 2 <= 0.4)", 2),
+        ("{a} == {a} == 1", 2),
+        ("0.2 <= {a} && {a} <= 0.4", 0),
+        ("({a} < 0.5) != ({a} > 0.7) ? {a} < 0.9 : max({a} > 1, {a} < 0)", 0),
+    ],
+)
+def test_a_chained_comparison_is_refused(lab, constraint, status):
+    config = {"a": {"uniform": [0, 1]}}
+    lab.write(trainable={"command": ["true"]}, config=config, constraints=[constraint])
+    assert ("chains" in lab.tunectl("check", "exp.json", expect=status).stderr) == bool(status)

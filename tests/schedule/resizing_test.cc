@@ -158,8 +158,10 @@ TEST_F(Resizing, ABadAnswerIsBlamedOnTheScheduler) {
   UsePolicy(GivenResizing(4, 1, 3), [](const ResourceQuery& /*query*/) {
     return Json{{"cpu", -1}};
   });
-  EXPECT_THAT([&] { Run(); }, testing::ThrowsMessage<Error>(HasSubstr(
-                                  "the scheduler failed: resources/cpu")));
+  Run();
+  EXPECT_EQ(run().ended()->outcome, Outcome::kFailed);
+  EXPECT_THAT(run().ended()->reason,
+              HasSubstr("the scheduler failed: resources/cpu"));
 }
 
 TEST_F(Resizing, ATrialThatCannotSaveFails) {

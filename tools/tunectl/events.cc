@@ -1,6 +1,7 @@
 // The command that lists what happened in an experiment.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <thread>
@@ -83,9 +84,10 @@ int EventsCommand(const Arguments& arguments) {
   } else {
     PrintTableLine("time", "kind", "trial", "message");
     events([](const Json& event) {
+      std::string message = event["message"];
+      std::ranges::replace(message, '\n', ' ');
       PrintTableLine(FormatDate(event["time"]), event["kind"],
-                     DisplayValue(event.value("trial_id", Json())),
-                     event["message"]);
+                     DisplayValue(event.value("trial_id", Json())), message);
     });
   }
   return 0;

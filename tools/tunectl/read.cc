@@ -32,6 +32,12 @@ Json OwnMetrics(const Json& row) {
   return own;
 }
 
+// A row's value of a key that trials are ranked by.
+Json RankedValue(const Json& row, const std::string& key) {
+  const bool is_renamed = !FieldOf(Result(), key) && IsResultField(key);
+  return CellsFor({is_renamed ? RenamedMetric(key) : key}, row)[0];
+}
+
 // The parameters beside the metrics, as a table has room for no prefixes.
 Json Beside(Json row, const Json& config) {
   for (const auto& [key, value] : config.items())
@@ -57,6 +63,7 @@ void PrintStatus(Json status) {
                          FormatValue(status["head"]["host"]));
   if (!FormatValue(status["reason"]).empty())
     state += ": " + FormatValue(status["reason"]);
+  std::ranges::replace(state, '\n', ' ');
   Strings counts;
   for (const auto& [name, count] : status["trials"].items()) {
     if (count != 0) counts.push_back(Dump(count) + " " + name);
@@ -138,8 +145,8 @@ void PrintFront(RecordReader& reader, const Ranking& ranking,
   for (const Best& best : front) {
     Strings row = {std::to_string(best.id),
                    Dump(best.result["training_iteration"])};
-    for (const auto& cell : CellsFor(metrics, best.result))
-      row.push_back(DisplayValue(cell));
+    for (const std::string& metric : metrics)
+      row.push_back(DisplayValue(RankedValue(best.result, metric)));
     row.push_back(Dump(best.config));
     rows.push_back(std::move(row));
   }
@@ -160,9 +167,8 @@ int TrialsCommand(const Arguments& arguments) {
   RecordReader reader(arguments.dir);
   const auto frozen = reader.Freeze();
   Strings leading = {"id", "status", "iterations", "attempts"};
-  if (const std::string metric = reader.ReadStudy().metric;
-      !metric.empty() && arguments.format == "table")
-    leading.push_back(metric);
+  const std::string metric = reader.ReadStudy().metric;
+  if (!metric.empty() && arguments.format == "table") leading.push_back(metric);
   if (arguments.format == "table") leading.emplace_back("ended_by");
   PrintRows(arguments.format, leading, [&](const auto& take) {
     ForEachTrial(reader, [&](Trial&& trial) {
@@ -176,6 +182,10 @@ int TrialsCommand(const Arguments& arguments) {
       for (const char* key :
            {"id", "status", "iterations", "attempts", "ended_by"})
         brief[key] = row[key];
+      // The metric need not be in the last report.
+      if (const auto value = reader.FindTrial(trial.id)->objective;
+          value && !CellsFor({metric}, brief)[0].is_number())
+        brief[metric] = *value;
       if (!trial.error.empty())
         brief["error"] = trial.error.substr(0, trial.error.find('\n'));
       take(brief);
@@ -210,7 +220,7 @@ int BestCommand(const Arguments& arguments) {
   std::vector<Strings> rows = {
       {"best trial", std::to_string(best.id)},
       {metric, fmt::format("{} at iteration {}",
-                           DisplayValue(CellsFor({metric}, best.result)[0]),
+                           DisplayValue(RankedValue(best.result, metric)),
                            Dump(best.result["training_iteration"]))},
       {"config", Dump(best.config)},
       {"folder", best.dir}};
