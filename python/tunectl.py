@@ -151,8 +151,14 @@ class _Session:
         self.final_save = save
         if save is not None and not self.saves_at_exit:
             # As late as this, so that it runs before the clean-up of what the script has set up.
-            atexit.register(self.save_last_step)
+            atexit.register(self.save_at_exit, getattr(sys.modules["__main__"], "__file__", None))
             self.saves_at_exit = True
+
+    def save_at_exit(self, script: str | None) -> None:
+        if script is not None:
+            # Python has taken it away by now, and `save` may well use it.
+            sys.modules["__main__"].__file__ = script
+        self.save_last_step()
 
     def save_last_step(self, returns: bool = False) -> None:
         """The worker keeps this checkpoint only if the trial goes on to end well."""

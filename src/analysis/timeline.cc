@@ -150,7 +150,7 @@ TimelineItem Timeline::OnEnd(const AttemptEnded& ended) {
       item.level = LogLevel::kInfo;
       break;
     case Exit::kLeft:
-      why_next = ended.reason;
+      if (!ended.reason.empty()) why_next = "the last one had to leave";
       how = "left";
       item.level = LogLevel::kInfo;
       break;

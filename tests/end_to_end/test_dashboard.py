@@ -80,7 +80,8 @@ def multiply_trials(lab, count, error=""):
         )
         db.execute(
             """INSERT INTO trials SELECT n, status, json_set(config, '$.rate', x, '$.y', 1.0 / n),
-               iterations, attempts, objective * x, objective_sequence, ? FROM trials, copies""",
+               iterations, attempts, objective * x, objective_sequence, ?, cause
+               FROM trials, copies""",
             [error],
         )
         db.execute(

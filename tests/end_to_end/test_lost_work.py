@@ -130,7 +130,7 @@ def test_a_damaged_checkpoint_adds_to_what_a_crash_loses(lab):
     trainable = lab.script("""
         for step in range(tunectl.iteration() + 1, 9):
             if step == 8 and first_time("crash"):
-                (tunectl.trial_dir() / "checkpoint_000001" / "extra").touch()
+                (tunectl.trial_dir() / "checkpoint_000001" / "w").write_text("damage")
                 os.abort()
             tunectl.report({}, save=lambda to: (to / "w").touch())
     """)
@@ -197,6 +197,12 @@ def test_the_end_adds_no_save_that_is_done_or_unwanted(lab, checkpoint, saves):
 def test_a_script_that_fails_leaves_no_checkpoint_of_a_half_made_step(lab, failure):
     lab.run(trainable=ending(lab, f"train(); {failure}"), expect=1)
     assert lab.checkpoints(0) == []
+
+
+def test_the_save_at_a_scripts_end_still_knows_the_scripts_file(lab):
+    trainable = lab.script("tunectl.report({}, save=lambda to: (to / Path(__file__).name).touch())")
+    assert lab.run("--quiet", trainable=trainable).stderr == ""
+    assert (lab.trial_dir(0) / "checkpoint_000000" / "train.py").exists()
 
 
 def test_a_save_that_fails_at_the_end_only_warns(lab):

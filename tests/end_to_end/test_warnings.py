@@ -95,10 +95,11 @@ def test_a_grid_that_stopped_early_goes_on_with_the_cells_that_are_left(lab):
 
 
 def test_a_trial_that_still_runs_may_yet_show_that_the_program_works(lab):
-    trainable = {"command": ["sh", "-c", "[ $0 = 8 ] && until [ -e go ]; do sleep 0.01; done"]}
+    """The last cell is the first of the distant ones."""
+    trainable = {"command": ["sh", "-c", "[ $0 = 29 ] && until [ -e go ]; do sleep 0.01; done"]}
     trainable["command"].append("{x}")
     head = lab.start(trainable=trainable, config={"x": {"grid_search": list(range(30))}})
-    head.until(lambda: lab.status().get("trials", {}).get("ERROR", 0) >= 12)
+    head.until(lambda: lab.status().get("trials", {}).get("ERROR", 0) >= 11)
     lab.mark("go")
     head.wait(1)
     assert len(lab.trials()) == 30
