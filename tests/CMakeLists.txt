@@ -28,6 +28,7 @@ tune_test(upload tune_upload)
 tune_test(model tune_model)
 tune_test(worker tune_worker)
 tune_test(api tune::tune)
+add_dependencies(api_test tunectl)  # Its commands call `tunectl report`.
 tune_test(collective tune::tune tune::collective)
 target_sources(collective_test PRIVATE api/main.cc)
 tune_test(space tune_space)
