@@ -20,7 +20,8 @@ install(FILES
   cmake/tools_dir.cc
   DESTINATION ${package_dir})
 
-install(FILES python/tunectl.py docs/experiment.schema.json
+install(FILES docs/experiment.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/tunectl)
+install(FILES python/tunectl/_client.py RENAME tunectl.py
   DESTINATION ${CMAKE_INSTALL_DATADIR}/tunectl)
 install(FILES tools/completion/tunectl.bash RENAME tunectl
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -48,6 +48,18 @@ function(tune_embed name)
     CONTENT "R\"tune_embedded(@text@)tune_embedded\"\n" @ONLY)
 endfunction()
 
+# As tune_embed, for a list of {"FILE NAME", "TEXT"} pairs.
+function(tune_embed_each name)
+  set(text "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} part)
+    cmake_path(GET file FILENAME file_name)
+    string(APPEND text "{\"${file_name}\", R\"tune_embedded(${part})tune_embedded\"},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.inc CONTENT "@text@" @ONLY)
+endfunction()
+
 # A program of this project's own, which may include the layers' headers.
 function(tune_program name)
   add_executable(${name} ${ARGN})

@@ -32,7 +32,11 @@ else()
   message(STATUS "Gloo was not found, so tune::collective is left out")
 endif()
 tune_layer(launch tune_core tune_log PkgConfig::tune_re2)
-tune_embed(python_client ${PROJECT_SOURCE_DIR}/python/tunectl.py)
+file(GLOB python_modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/tunectl/*.py)
+tune_embed_each(python_modules ${python_modules})
+tune_embed(python_finder ${CMAKE_CURRENT_SOURCE_DIR}/worker/python_finder.py)
+# So that a change to the Python package compiles only this file.
+set_source_files_properties(worker/python_package.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tune_layer(worker tune_launch tune_rpc tune_trial PkgConfig::tune_re2)
 tune_layer(analysis tune_files)
 find_file(TUNE_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED

@@ -6,13 +6,10 @@
 
 #include "space/placeholders.h"
 #include "trial/registry.h"
+#include "worker/python_package.h"
 
 namespace tune::internal {
 namespace {
-
-constexpr std::string_view kPythonClient =
-#include "python_client.inc"
-    ;
 
 void Prepend(Environment& environment, const std::string& name,
              const Path& folder) {
@@ -58,8 +55,7 @@ TrialRuntime::TrialRuntime(std::vector<std::string> gpus)
     : keeper_(RequireTool("tune-keeper")),
       environment_(CurrentEnvironment()),
       gpus_(std::move(gpus)) {
-  MakeDirs(dir() / "python");
-  AppendToFile(dir() / "python" / "tunectl.py", kPythonClient);
+  WritePythonPackage(dir() / "python");
   MakeDirs(dir() / "bin");
   if (const auto cli = FindTool("tunectl"))
     std::filesystem::create_symlink(*cli, dir() / "bin" / "tunectl");

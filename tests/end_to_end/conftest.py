@@ -1,5 +1,7 @@
+import importlib
+
 import pytest
-from harness import Lab
+from harness import ROOT, Lab
 from services import take_offline
 
 
@@ -13,3 +15,14 @@ def lab(tmp_path):
     lab = Lab(tmp_path)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def tunectl(lab, monkeypatch):
+    """The source tree's package, in the test's own process and the lab's folder."""
+    lab.use_package()
+    for name, value in lab.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(lab.path)
+    monkeypatch.syspath_prepend(ROOT / "python")
+    return importlib.import_module("tunectl")

@@ -138,6 +138,16 @@ class Lab:
         (self.path / name).write_text(PRELUDE + textwrap.dedent(body))
         return {"command": [sys.executable, name]}
 
+    def use_package(self):
+        """Has what this lab starts import the source tree's package, and find the built program."""
+        self.env["PYTHONPATH"] = str(ROOT / "python")
+        self.env["PATH"] = f"{BUILD / 'bin'}:{self.env['PATH']}"
+
+    def python(self, body, name="main.py"):
+        """Starts a script that uses the package."""
+        self.use_package()
+        return self.spawn(*self.script(body, name)["command"])
+
     def write(self, name="exp", **settings):
         (self.path / f"{name}.json").write_text(json.dumps(settings, indent=1))
 

@@ -1,0 +1,1 @@
+../../python/tunectl/_client.py
