@@ -36,6 +36,7 @@ tune_find_module(muparser)
 tune_find_module(libxxhash)
 tune_find_module(pugixml)
 tune_find_module(inih)
+tune_find_module(yaml-cpp)
 
 # By its files: pkg-config takes 20 s over gRPC's list of Abseil's parts, and
 # gRPC's own package would bring a Protobuf target into the user's project.

@@ -20,5 +20,5 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, nlohmann-json3-dev, python
 # For programs that link tune::tune.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libabsl-dev, libeigen3-dev, libfmt-dev, \
 libgrpc++-dev, libmuparser-dev, libprotobuf-dev, libre2-dev, libsqlite3-dev, libssl-dev, \
-libinih-dev, libpugixml-dev, libspdlog-dev, libxxhash-dev")
+libinih-dev, libpugixml-dev, libspdlog-dev, libxxhash-dev, libyaml-cpp-dev")
 include(CPack)

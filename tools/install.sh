@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
   libabsl-dev libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libre2-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
   libcurl4-openssl-dev libgloo-dev libmuparser-dev protobuf-compiler protobuf-compiler-grpc
-  libjs-chart.js libspdlog-dev libinih-dev libpugixml-dev
+  libjs-chart.js libspdlog-dev libinih-dev libpugixml-dev libyaml-cpp-dev
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3 zsh
