@@ -5,11 +5,9 @@
 
 #include <string>
 
-namespace tune::internal {
+#include "base/unicode.h"
 
-// UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with one. Throws
-// InputError if the UTF-16 is damaged.
-std::string DecodeText(const std::string& bytes);
+namespace tune::internal {
 
 // Blanks out comments and trailing commas.
 std::string ToStrictJson(std::string text);
