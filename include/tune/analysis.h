@@ -3,9 +3,11 @@
 #define TUNE_ANALYSIS_H_
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -39,6 +41,7 @@ struct Best {
   std::optional<EndedBy> ended_by = std::nullopt;  // Nothing if unfinished.
   // It failed or was cut early, and wins only as there is nothing else.
   bool fallback = false;
+  uint32_t seed = 0;
 };
 
 // How much a parameter decides whether a trial is among the best.
@@ -46,6 +49,33 @@ struct Importance {
   std::string parameter;  // "/" goes into a nested one.
   double share = 0;       // They add up to 1, unless all are 0.
 };
+
+// Which trials to list, as the flags of `tunectl trials` say it. A key is a
+// parameter, a metric, or a field such as "status".
+struct TrialQuery {
+  std::string where = {};  // A formula, such as "{lr} < 0.01".
+  // A key. An objective sorts best first and any other ascending, unless the
+  // key ends in ":asc" or ":desc".
+  std::string sort = {};
+  // Only the first so many; without `sort`, the best.
+  std::optional<int64_t> top = std::nullopt;
+};
+
+// One experiment in a storage folder.
+struct ExperimentSummary {
+  std::filesystem::path dir;
+  // "running", "finished", "interrupted", "failed" or "unreadable".
+  std::string state;
+  std::string reason = {};  // For the state; may be empty.
+  int64_t trials = 0;
+  std::string metric = {};
+  std::optional<double> best = std::nullopt;
+  double updated = 0;  // When it last changed, in seconds since 1970.
+};
+
+// The one that changed last comes first.
+absl::StatusOr<std::vector<ExperimentSummary>> ListExperiments(
+    const std::filesystem::path& storage = "results");
 
 // A handle on an experiment's folder. Every call reads the record afresh, so it
 // serves a live experiment too. Safe to copy, and to share between threads.
@@ -56,6 +86,16 @@ class Analysis {
   const std::filesystem::path& dir() const { return dir_; }
 
   absl::StatusOr<std::vector<Trial>> Trials() const;
+  absl::StatusOr<std::vector<Trial>> FindTrials(const TrialQuery& query) const;
+
+  // Passes on what a trial has printed. With `follow`, it goes on with new
+  // output, and returns once the trial or the run has ended.
+  absl::Status ReadLogs(TrialId trial,
+                        const std::function<void(std::string_view)>& take,
+                        bool follow = false) const;
+
+  // What `tunectl best --command` prints, for a trainable that is a command.
+  absl::StatusOr<std::string> CommandLine(const Best& best) const;
 
   // As in result.json, in trial and then sequence order.
   absl::StatusOr<std::vector<Metrics>> Results(

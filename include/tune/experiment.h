@@ -51,6 +51,10 @@ struct Experiment {
   // All of these apply.
   std::map<std::string, StopperFactory> stoppers;
   std::vector<std::shared_ptr<Callback>> callbacks;
+
+  // The file that `settings` came from, if any. The record keeps its place, so
+  // that `tunectl debug` finds the values of `env`.
+  std::filesystem::path file = {};
 };
 
 }  // namespace tune

@@ -35,6 +35,7 @@ struct Trial {
   std::optional<std::filesystem::path> checkpoint;  // The newest.
   std::string error;                                // For kError.
   std::optional<EndedBy> ended_by = std::nullopt;   // Nothing until it ends.
+  uint32_t seed = 0;
 };
 
 // How far a running experiment is.

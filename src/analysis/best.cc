@@ -23,7 +23,9 @@ Best BestFrom(RecordReader& reader, const Result& result, bool any_trial) {
             .dir = TrialDir(reader.dir(), result.trial),
             .result = ResultRows(reader).Row(result)};
   best.config = best.result["config"];
-  const std::optional<EndCause> end = reader.FindTrial(result.trial)->end;
+  const TrialSummary trial = *reader.FindTrial(result.trial);
+  best.seed = trial.seed;
+  const std::optional<EndCause> end = trial.end;
   if (end) best.ended_by = EndedByOf(*end);
   best.fallback = !any_trial && !MayWin(end);
   for (const CheckpointSaved& saved : reader.ReadCheckpoints(result.trial)) {

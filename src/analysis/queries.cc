@@ -49,7 +49,8 @@ Trial DescribeTrial(RecordReader& reader, ResultRows& rows,
               .config = *summary.config,
               .iterations = summary.iterations,
               .attempts = summary.attempts,
-              .error = summary.error};
+              .error = summary.error,
+              .seed = summary.seed};
   if (summary.end) trial.ended_by = EndedByOf(*summary.end);
   if (const auto last = reader.ResultUpTo(summary.id))
     trial.last_result = rows.Row(*last);
@@ -67,6 +68,10 @@ void ForEachTrial(RecordReader& reader,
   reader.ReadTrials([&](TrialSummary&& summary) {
     take(DescribeTrial(reader, rows, summary, head_lives));
   });
+}
+
+bool IsLive(RecordReader& reader) {
+  return Owner::Of(reader.dir()) && reader.Note("ended").is_null();
 }
 
 void RequireTrial(RecordReader& reader, TrialId trial) {
@@ -141,6 +146,7 @@ Json ToJson(const Trial& trial) {
           {"status", StatusName(trial.status)},
           {"ended_by", EndedByOrNull(trial.ended_by)},
           {"config", trial.config},
+          {"seed", trial.seed},
           {"iterations", trial.iterations},
           {"attempts", trial.attempts},
           {"last_result", trial.last_result},
@@ -149,11 +155,10 @@ Json ToJson(const Trial& trial) {
 }
 
 Json ToJson(const Best& best) {
-  Json json = {{"id", best.id},
-               {"dir", best.dir.string()},
-               {"config", best.config},
-               {"result", best.result},
-               {"checkpoint", PathOrNull(best.checkpoint)}};
+  Json json = {
+      {"id", best.id},         {"dir", best.dir.string()},
+      {"config", best.config}, {"seed", best.seed},
+      {"result", best.result}, {"checkpoint", PathOrNull(best.checkpoint)}};
   if (best.fallback) json["fallback"] = true;
   return json;
 }

@@ -16,6 +16,9 @@ Trial DescribeTrial(RecordReader& reader, ResultRows& rows,
 void ForEachTrial(RecordReader& reader,
                   const std::function<void(Trial&&)>& take);
 
+// Whether a head is running the experiment.
+bool IsLive(RecordReader& reader);
+
 // Throws NotFoundError unless the trial exists.
 void RequireTrial(RecordReader& reader, TrialId trial);
 // As in result.json, in trial and then sequence order.

@@ -67,7 +67,8 @@ TrialSummary TrialState::Summary() const {
           .objective = scored ? std::optional(scored->objective) : std::nullopt,
           .objective_sequence = scored ? scored->sequence : 0,
           .error = error,
-          .end = end};
+          .end = end,
+          .seed = seed};
 }
 
 void TrialTable::Apply(const Entry& entry, std::vector<Fact>& facts) {

@@ -50,6 +50,7 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
     Create(fingerprints);
   }
   writer_ = std::make_unique<RecordWriter>(dir_);
+  writer_->Commit({.notes = {{"origin", experiment_.origin}}});
   if (writer_->has_migrated()) {
     run_.Announce(
         Notice{.text = fmt::format("its record is upgraded to format version "

@@ -71,15 +71,9 @@ SearchRunner::Answer SearchRunner::Propose(TrialId trial,
   return {.error = error.what()};
 }
 
-PlacementGroup SearchRunner::ComputeRequest(const TrialCreated& trial) try {
+PlacementGroup SearchRunner::ComputeRequest(const TrialCreated& trial) {
   if (probe_ == nullptr) probe_ = std::make_unique<Probe>(*probe_line_);
-  Json answer = probe_->Ask(*trial.config);
-  if (answer.contains("error")) throw Error(FormatValue(answer["error"]));
-  return ReadPlacementGroup(Field(answer["resources"], "resources"));
-} catch (const Error& error) {
-  throw Error(
-      fmt::format("the trainable could not compute its request for {}: {}",
-                  Quote(*trial.config), error.what()));
+  return probe_->AskForRequest(*trial.config);
 }
 
 }  // namespace tune::internal

@@ -109,6 +109,7 @@ struct TrialSummary {
   int64_t objective_sequence = 0;   // and the result that has it.
   std::string error;
   std::optional<EndCause> end = std::nullopt;
+  uint32_t seed = 0;
 };
 
 // "PENDING", "RUNNING", "PAUSED", "TERMINATED" or "ERROR".

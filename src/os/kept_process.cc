@@ -27,11 +27,13 @@ KeptProcess::KeptProcess(EventLoop& loop, const ProgramLine& line,
   std::vector<std::string> arguments = {setting.keeper, line.dir};
   arguments.insert(arguments.end(), line.arguments.begin(),
                    line.arguments.end());
-  keeper_ =
-      Spawn(arguments, line.environment,
-            {setting.input < 0 ? nothing.get() : setting.input,
-             output[0].write.get(), output[1].write.get(), keepers_end.get(),
-             setting.lock < 0 ? nothing.get() : setting.lock});
+  keeper_ = Spawn(
+      arguments, line.environment,
+      {setting.input < 0 ? nothing.get() : setting.input,
+       setting.shares_output ? STDOUT_FILENO : output[0].write.get(),
+       setting.shares_output ? STDERR_FILENO : output[1].write.get(),
+       keepers_end.get(), setting.lock < 0 ? nothing.get() : setting.lock},
+      setting.shares_terminal);
   for (size_t stream = 0; stream < pipes_.size(); ++stream) {
     pipes_[stream] = std::move(output[stream].read);
     fcntl(pipes_[stream].get(), F_SETFL, O_NONBLOCK);

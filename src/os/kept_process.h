@@ -34,6 +34,10 @@ class KeptProcess {
     Path keeper;
     int input = -1;  // Standard input; by default nothing.
     int lock = -1;   // The keeper holds this open for as long as it lives.
+    // It stays in this process's group, and so under its terminal's control.
+    bool shares_terminal = false;
+    // It writes where this process does, and `output` is never called.
+    bool shares_output = false;
   };
 
   KeptProcess(EventLoop& loop, const ProgramLine& line, const Setting& setting,

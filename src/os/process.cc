@@ -46,8 +46,8 @@ Environment CurrentEnvironment() {
 }
 
 pid_t Spawn(const std::vector<std::string>& arguments,
-            const Environment& environment,
-            const std::vector<int>& descriptors) {
+            const Environment& environment, const std::vector<int>& descriptors,
+            bool shares_terminal) {
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) {
     variables.push_back(fmt::format("{}={}", name, value));
@@ -73,9 +73,9 @@ pid_t Spawn(const std::vector<std::string>& arguments,
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID |
-                                            POSIX_SPAWN_SETSIGMASK |
-                                            POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes,
+                           (shares_terminal ? 0 : POSIX_SPAWN_SETSID) |
+                               POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   pid_t pid = 0;
   const int code =
       posix_spawn(&pid, arguments[0].c_str(), &actions, &attributes,

@@ -17,11 +17,12 @@ using Environment = std::map<std::string, std::string>;
 
 Environment CurrentEnvironment();
 
-// Starts arguments[0], a path, in a session of its own with default signal
-// handling. The child's descriptor N is descriptors[N], and it has no others.
+// Starts arguments[0], a path, with default signal handling, and in a session
+// of its own unless it `shares_terminal`. The child's descriptor N is
+// descriptors[N], and it has no others.
 pid_t Spawn(const std::vector<std::string>& arguments,
-            const Environment& environment,
-            const std::vector<int>& descriptors);
+            const Environment& environment, const std::vector<int>& descriptors,
+            bool shares_terminal = false);
 
 // Waits for a child, and returns its status as waitpid gives it.
 int Reap(pid_t pid);

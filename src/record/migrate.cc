@@ -42,6 +42,10 @@ UPDATE trials SET cause = newest.cause
           FROM facts WHERE kind = 'trial_ended' GROUP BY 1) AS newest
   WHERE trials.id = newest.trial AND status IN ('TERMINATED', 'ERROR');
 
+ALTER TABLE trials ADD COLUMN seed INTEGER NOT NULL DEFAULT 0;
+UPDATE trials SET seed = json_extract(body, '$.seed') FROM facts
+  WHERE kind = 'trial_created' AND trials.id = json_extract(body, '$.trial');
+
 -- The nodes were part of the live status.
 CREATE TABLE nodes(id INTEGER PRIMARY KEY, status TEXT NOT NULL);
 INSERT INTO nodes SELECT node.key, node.value FROM notes, json_each(notes.value, '$.nodes') AS node

@@ -127,7 +127,8 @@ TrialSummary RecordReader::SummaryFrom(const Database::Rows& row) const {
           .objective = row.Measure(5),
           .objective_sequence = row.Integer(6),
           .error = std::string(row.Text(7)),
-          .end = EndCauseNamed(row.Text(8))};
+          .end = EndCauseNamed(row.Text(8)),
+          .seed = static_cast<uint32_t>(row.Integer(9))};
 }
 
 void RecordReader::ReadTrials(const std::function<void(TrialSummary&&)>& take) {

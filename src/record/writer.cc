@@ -81,10 +81,10 @@ void Insert(Database& database, const Batch& batch, int64_t last_id) {
     }
   }
   for (const TrialSummary& t : batch.trials) {
-    database.Run("REPLACE INTO trials VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", t.id,
-                 StatusName(t.status), Dump(*t.config), t.iterations,
+    database.Run("REPLACE INTO trials VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 t.id, StatusName(t.status), Dump(*t.config), t.iterations,
                  t.attempts, t.objective, t.objective_sequence, t.error,
-                 t.end ? EndCauseName(*t.end) : "");
+                 t.end ? EndCauseName(*t.end) : "", int64_t{t.seed});
   }
   for (const auto& [node, status] : batch.nodes) {
     const auto id = static_cast<int64_t>(node);

@@ -39,6 +39,14 @@ CheckedExperiment CheckExperiment(const Experiment& experiment) {
   checked.loggers = ReadLoggers(
       Field(checked.spec.loggers, "loggers"),
       {checked.spec.name, checked.spec.trainable.name, checked.spec.base_dir});
+  checked.origin = {{"file", experiment.file.string()},
+                    {"base_dir", checked.spec.base_dir.string()},
+                    {"parameters", Json::array()}};
+  for (const ParameterInfo& parameter :
+       DescribeParameters(*checked.spec.space)) {
+    if (parameter.varies)
+      checked.origin["parameters"].push_back(parameter.path);
+  }
   return checked;
 }
 

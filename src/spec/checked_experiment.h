@@ -41,6 +41,9 @@ struct CheckedExperiment {
   std::optional<LaunchRules> launch;
   Loggers loggers;
   std::vector<std::shared_ptr<Callback>> callbacks;
+  // The record's note "origin": the `file`, the `base_dir`, and the
+  // `parameters` that vary.
+  Json origin;
 };
 
 // Reads the settings, compares them with the experiment's folder, and asks the

@@ -50,13 +50,18 @@ Json Probe::NextAnswer() {
   return answer;
 }
 
-Json Probe::Ask(const Json& question) {
+PlacementGroup Probe::AskForRequest(const Json& config) try {
   try {
-    WriteAll(input_.write.get(), Dump(question) + '\n', "a probe");
+    WriteAll(input_.write.get(), Dump(config) + '\n', "a probe");
   } catch (const SystemError&) {
     // It has ended, and NextAnswer says how.
   }
-  return NextAnswer();
+  Json answer = NextAnswer();
+  if (answer.contains("error")) throw Error(FormatValue(answer["error"]));
+  return ReadPlacementGroup(Field(answer["resources"], "resources"));
+} catch (const Error& error) {
+  throw Error("the trainable could not compute its request for " +
+              Quote(config) + ": " + error.what());
 }
 
 }  // namespace tune::internal

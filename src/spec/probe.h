@@ -6,6 +6,7 @@
 
 #include "json/json.h"
 #include "os/kept_process.h"
+#include "placement/group.h"
 
 namespace tune::internal {
 
@@ -16,7 +17,8 @@ class Probe {
   explicit Probe(const ProgramLine& line);
 
   Json NextAnswer();
-  Json Ask(const Json& question);
+  // The resources that the trainable wants for a config.
+  PlacementGroup AskForRequest(const Json& config);
 
  private:
   void OnOutput(bool is_stderr, std::string_view text);

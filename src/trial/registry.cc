@@ -4,6 +4,7 @@
 #include <iostream>
 #include <utility>
 
+#include "trial/backtrace.h"
 #include "trial/connection.h"
 #include "trial/session.h"
 
@@ -84,6 +85,7 @@ int Serve(const std::string& mode, const std::string& name) try {
   if (mode != "train") throw std::runtime_error("unknown mode " + mode);
   // So that the log follows training, and a crash loses none of it.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  PrintBacktraceOnCrash();
   return Session().Run();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

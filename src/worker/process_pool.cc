@@ -1,5 +1,7 @@
 #include "worker/process_pool.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,13 +11,28 @@ namespace tune::internal {
 namespace {
 
 ProgramLine FullProgramLine(const Launch& launch, const TrialRuntime& runtime,
-                            const Path& socket) {
+                            const Path& socket,
+                            const std::optional<Foreground>& foreground) {
   ProgramLine line = runtime.Complete(launch.line);
   line.environment["TUNE_SOCKET"] = socket;
   for (const auto& [name, value] : launch.description["environment"].items()) {
     if (value.is_string()) line.environment[name] = value;
   }
+  if (foreground && launch.description["rank"] == 0) {
+    line.arguments.insert(line.arguments.begin(), foreground->under.begin(),
+                          foreground->under.end());
+  }
   return line;
+}
+
+KeptProcess::Setting KeeperSetting(
+    const Launch& launch, const TrialRuntime& runtime, int lock,
+    const std::optional<Foreground>& foreground) {
+  if (!foreground) return {.keeper = runtime.keeper(), .lock = lock};
+  return {.keeper = runtime.keeper(),
+          .input = launch.description["rank"] == 0 ? STDIN_FILENO : -1,
+          .shares_terminal = true,
+          .shares_output = !foreground->reads_output};
 }
 
 // A handler may hand the process on, and so replace itself.
@@ -32,17 +49,22 @@ bool HasEnded(const std::unique_ptr<TrialProcess>& process) {
 
 TrialProcess::TrialProcess(EventLoop& loop, const Launch& launch,
                            const TrialRuntime& runtime, int keeper_lock,
-                           const Path& socket_path)
+                           const Path& socket_path,
+                           const std::optional<Foreground>& foreground)
     : reuse_key(launch.reuse_key),
       socket(loop, socket_path, [this] { CallCopy(on_input); }),
-      process(loop, FullProgramLine(launch, runtime, socket_path),
-              {.keeper = runtime.keeper(), .lock = keeper_lock},
+      process(loop, FullProgramLine(launch, runtime, socket_path, foreground),
+              KeeperSetting(launch, runtime, keeper_lock, foreground),
               {.started = [this](pid_t pid) { CallCopy(on_started, pid); },
                .output =
                    [this](bool is_stderr, std::string_view text) {
                      CallCopy(on_output, is_stderr, text);
                    },
-               .ended = [this] { CallCopy(on_ended); }}) {}
+               .ended =
+                   [this, &foreground] {
+                     if (foreground) foreground->on_exit(process.status());
+                     CallCopy(on_ended);
+                   }}) {}
 
 std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
                                                    int keeper_lock,
@@ -67,7 +89,7 @@ std::unique_ptr<TrialProcess> ProcessPool::Acquire(const Launch& launch,
   }
   auto process = std::make_unique<TrialProcess>(
       loop_, launch, runtime_, keeper_lock,
-      runtime_.dir() / std::to_string(next_socket_++));
+      runtime_.dir() / std::to_string(next_socket_++), foreground_);
   ++lent_;
   return process;
 }

@@ -5,19 +5,30 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "os/kept_process.h"
 #include "worker/launch.h"
 #include "worker/trial_socket.h"
 
 namespace tune::internal {
 
+// Has trial processes run on this process's terminal, for `tunectl debug`.
+struct Foreground {
+  Strings under;  // In front of rank 0's command.
+  bool reads_output =
+      false;  // Results come from it, so it must pass the worker.
+  std::function<void(int status)> on_exit;  // As waitpid gives it.
+};
+
 // A trial's process with its socket. An AttemptRunner or the pool owns it.
 struct TrialProcess {
   TrialProcess(EventLoop& loop, const Launch& launch,
                const TrialRuntime& runtime, int keeper_lock,
-               const Path& socket_path);
+               const Path& socket_path,
+               const std::optional<Foreground>& foreground);
 
   // Set by whoever owns the process now.
   std::function<void(pid_t)> on_started;
@@ -37,8 +48,9 @@ struct TrialProcess {
 // ones, and evicted ones until they have ended. For the worker's loop only.
 class ProcessPool {
  public:
-  ProcessPool(EventLoop& loop, const TrialRuntime& runtime)
-      : loop_(loop), runtime_(runtime) {}
+  ProcessPool(EventLoop& loop, const TrialRuntime& runtime,
+              std::optional<Foreground> foreground = std::nullopt)
+      : loop_(loop), runtime_(runtime), foreground_(std::move(foreground)) {}
 
   // An idle process that suits, else a new one. Null while idle processes that
   // do not suit are leaving, as they may hold what the new one needs: ask
@@ -60,6 +72,7 @@ class ProcessPool {
  private:
   EventLoop& loop_;
   const TrialRuntime& runtime_;
+  const std::optional<Foreground> foreground_;
   int64_t next_socket_ = 0;
   int lent_ = 0;  // How many processes attempts own.
   bool lacks_descriptors_ = false;

@@ -30,7 +30,7 @@ def ranked(lab):
 
 def test_best_ranks_last_results_or_all_and_by_any_metric(ranked):
     last = ranked.read("best")
-    assert set(last) == {"id", "dir", "config", "result", "checkpoint"}
+    assert set(last) == {"id", "dir", "config", "seed", "result", "checkpoint"}
     assert (last["id"], last["checkpoint"]) == (1, str(ranked.trial_dir(1) / "checkpoint_000000"))
     ever = ranked.read("best", "--scope", "all")
     assert (ever["id"], ever["result"]["loss"], ever["checkpoint"]) == (0, 1, None)
@@ -41,6 +41,7 @@ def test_best_ranks_last_results_or_all_and_by_any_metric(ranked):
 def test_trials_results_status_and_logs_agree(ranked):
     keys = {
         "id",
+        "seed",
         "status",
         "ended_by",
         "config",

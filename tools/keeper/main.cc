@@ -39,7 +39,8 @@ void Say(char letter, int number) {
 
 [[noreturn]] void BecomeProgram(pid_t keeper, const char* dir,
                                 char** arguments) {
-  setpgid(0, 0);
+  // A keeper in its starter's session leaves the program on the terminal.
+  if (getsid(0) == keeper) setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != keeper) _exit(1);
   Say('P', getpid());

@@ -7,21 +7,17 @@
 #include <thread>
 #include <utility>
 
+#include "analysis/queries.h"
 #include "analysis/result_rows.h"
 #include "analysis/timeline.h"
 #include "base/table.h"
 #include "os/signals.h"
 #include "record/codec.h"
-#include "record/owner.h"
 #include "tunectl/common.h"
 #include "tunectl/listing.h"
 
 namespace tune::internal {
 namespace {
-
-bool IsLive(RecordReader& reader) {
-  return Owner::Of(reader.dir()) && reader.Note("ended").is_null();
-}
 
 void ForEachEvent(const Arguments& arguments, std::optional<TrialId> trial,
                   const std::function<void(const Json&)>& take) {

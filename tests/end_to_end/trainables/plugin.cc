@@ -46,12 +46,23 @@ class Counter : public tune::Trainable {
   }
 
  private:
+  static void* Nowhere() { return std::getenv("no such variable"); }
+
+  // NOLINTNEXTLINE(misc-no-recursion)
+  [[gnu::noinline]] static void Recurse(volatile char* outer) {
+    volatile char frame = 0;
+    if (Nowhere() == nullptr) Recurse(&frame);
+    if (outer != nullptr) *outer = frame;
+  }
+
   static void Misbehave(const std::string& fault) {
     if (fault.empty()) return;
     std::cerr << "last words\n";
     if (fault == "throw") throw std::runtime_error("the loss exploded");
     if (fault == "abort") std::abort();
     if (fault == "exit") std::exit(0);
+    if (fault == "null") *static_cast<volatile int*>(Nowhere()) = 1;
+    if (fault == "overflow") Recurse(nullptr);
     std::signal(SIGSEGV, SIG_DFL);
     std::raise(SIGSEGV);
   }
