@@ -93,6 +93,8 @@ class _Session:
         # The last report's `save`, if the worker wants a checkpoint should the trial end there.
         self.final_save: Callable[[Path], object] | None = None
         self.saves_at_exit = False
+        # What a report without `save` offers, once a framework's callback has trained a model.
+        self.standing_save: Callable[[Path], object] | None = None
         self.trial: dict[str, Any] = {
             "id": 0, "config": {}, "seed": 0, "dir": os.getcwd(), "iteration": 0,
             "checkpoint": None, "resources": {}, "bundles": [], "files": {},
@@ -129,6 +131,7 @@ class _Session:
         if answer["type"] != "trial":
             raise _Leave
         self.trial = answer
+        self.standing_save = None
         self.asked_for_start = False
         for name, value in answer["environment"].items():
             if value is None:
@@ -331,6 +334,8 @@ def report(
         if metrics.get("done"):
             raise _Leave
         return
+    if save is None and checkpoint is None:
+        save = session.standing_save
     if save is not None:
         message["can_save"] = True
     if checkpoint is not None:
