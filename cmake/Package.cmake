@@ -14,11 +14,11 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The command line, the worker daemon and the C++ libraries.")
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# libcurl is loaded at run time, so no tool can see that it is needed.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.86)")
+# libcurl is loaded at run time, so no tool can see that it is needed, or in which version.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= ${tune_libcurl_VERSION})")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, nlohmann-json3-dev, python3")
 # For programs that link tune::tune.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libabsl-dev, libeigen3-dev, libfmt-dev, \
 libgrpc++-dev, libmuparser-dev, libprotobuf-dev, libre2-dev, libsqlite3-dev, libssl-dev, \
-libinih-dev, libpugixml-dev, libspdlog-dev, libxxhash-dev, libyaml-cpp-dev")
+libpugixml-dev, libspdlog-dev, libxxhash-dev, libyaml-cpp-dev")
 include(CPack)

@@ -1,6 +1,3 @@
-find_program(TUNE_PROTOC protoc REQUIRED)
-find_program(TUNE_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
-
 set(generated wire.pb.cc wire.pb.h wire.grpc.pb.cc wire.grpc.pb.h)
 add_custom_command(OUTPUT ${generated}
   COMMAND ${TUNE_PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.

@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
   libabsl-dev libcli11-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libre2-dev libsqlite3-dev libssl-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
   libcurl4-openssl-dev libgloo-dev libmuparser-dev protobuf-compiler protobuf-compiler-grpc
-  libjs-chart.js libspdlog-dev libinih-dev libpugixml-dev libyaml-cpp-dev
+  libjs-chart.js libspdlog-dev libpugixml-dev libyaml-cpp-dev
 )
 TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3 zsh
@@ -52,6 +52,7 @@ need_conda() {
 need_services() {
   export TUNE_TOOLS=$TOOLS
   need_conda minio minio-server=2025.01.20.14.49.07
+  need_conda curl curl=8.16
   need_conda kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
   need_debian curl openssl procps slurm-client slurmctld slurmd
   # Horovod is built against these versions of the other two.

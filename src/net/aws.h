@@ -1,8 +1,10 @@
 #ifndef TUNE_NET_AWS_H_
 #define TUNE_NET_AWS_H_
 
+#include <ctime>
 #include <string>
 
+#include "net/http.h"
 #include "os/process.h"
 
 namespace tune::internal {
@@ -21,6 +23,11 @@ struct AwsAccess {
 
   // Without a slash at its end.
   std::string BucketUrl(const std::string& bucket) const;
+
+  // Adds the headers of AWS Signature Version 4 to a finished request. libcurl
+  // can sign too, but each of its versions does so differently.
+  void Sign(HttpRequest& request, std::time_t now,
+            const std::string& body_hash = "UNSIGNED-PAYLOAD") const;
 
   std::string key_id;
   std::string secret;

@@ -10,6 +10,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
 #include <exception>
 
 #include "base/text.h"
@@ -67,6 +68,23 @@ const Curl& TheCurl() {
   return kCurl;
 }
 
+// Empty if none is found. A libcurl that we bundle knows only where the
+// certificates were on the machine that built it.
+Path SystemCertificates() {
+  const char* chosen = std::getenv("SSL_CERT_FILE");
+  for (const char* file : {
+           chosen == nullptr ? "" : chosen,
+           "/etc/ssl/certs/ca-certificates.crt",  // Debian, Ubuntu, Arch.
+           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora.
+           "/etc/pki/tls/certs/ca-bundle.crt",  // Rocky, Amazon Linux.
+           "/etc/ssl/ca-bundle.pem",            // SUSE.
+           "/etc/ssl/cert.pem",
+       }) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return {};
+}
+
 // One request and its response. libcurl's options take `long`.
 // NOLINTBEGIN(google-runtime-int)
 class Exchange {
@@ -89,7 +107,9 @@ class Exchange {
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_HEADERFUNCTION, &Call<&Exchange::TakeHeader>);
     Set(CURLOPT_HEADERDATA, this);
-    if (!request.ca_file.empty()) Set(CURLOPT_CAINFO, request.ca_file.c_str());
+    const Path ca_file =
+        request.ca_file.empty() ? SystemCertificates() : request.ca_file;
+    if (!ca_file.empty()) Set(CURLOPT_CAINFO, ca_file.c_str());
     SetBody();
     SetLogin();
     for (const std::string& header : request.headers) AddHeader(header);
@@ -162,16 +182,13 @@ class Exchange {
           return CURL_SEEKFUNC_OK;
         });
     Set(CURLOPT_SEEKDATA, this);
-    // Signing would cover an "Expect:" that removes the header.
-    Set(CURLOPT_EXPECT_100_TIMEOUT_MS, 1L);
+    AddHeader("Expect:");  // The body need not wait for the server's consent.
   }
 
   void SetLogin() {
     if (!request_.login) return;
     Set(CURLOPT_USERNAME, request_.login->user.c_str());
     Set(CURLOPT_PASSWORD, request_.login->password.c_str());
-    if (request_.login->aws_scope.empty()) return;
-    Set(CURLOPT_AWS_SIGV4, request_.login->aws_scope.c_str());
   }
 
   // Keeps exceptions out of libcurl.

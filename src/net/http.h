@@ -23,13 +23,10 @@ struct FileRange {
   int64_t size = 0;
 };
 
-// A request's credentials.
+// Credentials for basic authentication.
 struct HttpLogin {
   std::string user;
   std::string password;
-  // Such as "aws:amz:us-east-1:s3", to sign with AWS Signature Version 4.
-  // Empty for basic authentication.
-  std::string aws_scope;
 };
 
 // What HttpClient sends, and how long it waits.

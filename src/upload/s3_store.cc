@@ -1,9 +1,9 @@
-// S3's REST interface. libcurl signs a URL as it is given, so queries here are
-// sorted and escaped, and every parameter has its "=".
+// S3's REST interface.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
+#include <ctime>
 #include <pugixml.hpp>
 
 #include "net/aws.h"
@@ -119,12 +119,7 @@ class S3Store : public Store {
     const AwsAccess access = AwsAccess::Find(CurrentEnvironment());
     request.url = access.BucketUrl(bucket_) + "/" + EscapeUrl(key, "/") +
                   (query.empty() ? "" : "?" + query);
-    request.login = {access.key_id, access.secret,
-                     "aws:amz:" + access.region + ":s3"};
-    request.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
-    if (!access.session_token.empty())
-      request.headers.push_back("x-amz-security-token: " +
-                                access.session_token);
+    access.Sign(request, std::time(nullptr));
     request.ca_file = access.ca_bundle;
     request.connect_timeout_s = setting_.upload.timeout_s / 2;
     request.stall_timeout_s = setting_.upload.timeout_s / 2;

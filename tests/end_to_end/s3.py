@@ -14,6 +14,13 @@ PORT = 19000
 KEY, SECRET = "testkey", "never-to-be-written"
 
 
+def make_certificate(certificate, key):
+    """A self-signed one for 127.0.0.1."""
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+    request += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run(request, check=True, capture_output=True)
+
+
 class Relay(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -73,9 +80,14 @@ class Relay(http.server.BaseHTTPRequestHandler):
 
 
 class S3:
-    """Has the bucket "experiments", and points the lab at it."""
+    """Has the bucket "experiments", and points the lab at it. With `tls` there is no proxy."""
 
-    def __init__(self, lab):
+    def __init__(self, lab, tls=False):
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{PORT}"
+        self.certificate = lab.path / ".minio" / "certs" / "public.crt"
+        if tls:
+            self.certificate.parent.mkdir(parents=True)
+            make_certificate(self.certificate, self.certificate.with_name("private.key"))
         self.bucket = lab.path / "minio" / "experiments"
         self.served = []  # The method and the path of each request that MinIO has answered.
         self.manifests = {}  # What each snapshot has named.
@@ -91,7 +103,7 @@ class S3:
         lab.env = {key: value for key, value in lab.env.items() if not key.startswith("AWS_")}
         lab.env.update(
             HOME=str(lab.path / "home"),
-            AWS_ENDPOINT_URL=f"http://127.0.0.1:{self.proxy.server_port}",
+            AWS_ENDPOINT_URL=self.url if tls else f"http://127.0.0.1:{self.proxy.server_port}",
             AWS_REGION="eu-west-3",
             AWS_ACCESS_KEY_ID=KEY,
             AWS_SECRET_ACCESS_KEY=SECRET,
@@ -99,8 +111,8 @@ class S3:
 
     def put(self, key):
         login = ["--aws-sigv4", "aws:amz:eu-west-3:s3", "-u", f"{KEY}:{SECRET}"]
-        options = ["-sf", "-X", "PUT", "-d", "", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-        url = f"http://127.0.0.1:{PORT}/experiments/{key}"
+        options = ["-skf", "-X", "PUT", "-d", "", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+        url = f"{self.url}/experiments/{key}"
         return subprocess.run(["curl", *login, *options, url]).returncode == 0
 
     def list_keys(self):

@@ -2,10 +2,12 @@ import itertools
 import shutil
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import ROOT, TUNECTL, counter
 from s3 import KEY, S3, SECRET
+from services import tool
 from test_upload import check_survived, survivor
 
 pytestmark = pytest.mark.services
@@ -147,3 +149,39 @@ def test_credentials_come_from_the_usual_files_and_mistakes_are_named(lab, s3):
     lab.env["AWS_PROFILE"] = "work"
     lab.run()
     assert s3.snapshot_names("00000-checkpoint_000000")
+
+
+def use_a_new_libcurl(lab):
+    """conda-forge's 8.16, whose own signing is wrong for a "+" in a query."""
+    lab.env["LD_LIBRARY_PATH"] = str(Path(tool("curl", "curl")).parents[1] / "lib")
+
+
+def test_a_new_libcurl_follows_a_continuation_token_with_a_plus(lab, s3):
+    use_a_new_libcurl(lab)
+    # MinIO's token is a key in base 64, where "~~~" is "fn5+".
+    script = """
+        def save(folder):
+            for number in range(1005):
+                (folder / f"{number} é+~~~~~").touch()
+        tunectl.report({"done": True}, save=save)
+    """
+    lab.run(trainable=lab.script(script), upload=TO)
+    shutil.rmtree(lab.dir)
+    lab.run()
+    assert len(list((lab.trial_dir(0) / "checkpoint_000000").iterdir())) == 1005
+    assert any("continuation-token" in path and "fn5+" in path for _, path in s3.served)
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_over_tls_the_certificate_is_checked(lab, is_new):
+    s3 = S3(lab, tls=True)
+    if is_new:
+        use_a_new_libcurl(lab)
+    lab.write(**counter(steps=1), upload={"to": TO, "timeout_s": 2})
+    assert "certificate" in lab.run(expect=1).stderr
+    lab.env["AWS_CA_BUNDLE"] = str(s3.certificate)
+    lab.run(**counter(steps=1), upload=TO)
+    shutil.rmtree(lab.dir)
+    lab.env["SSL_CERT_FILE"] = lab.env.pop("AWS_CA_BUNDLE")
+    assert "resuming" in lab.run().stderr
+    assert lab.checkpoints(0) == [0]

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "base/text.h"
 #include "os/private_dir.h"
 
 namespace tune::internal {
@@ -12,11 +13,14 @@ namespace {
 class AwsFilesTest : public ::testing::Test {
  protected:
   AwsAccess Find(const std::string& credentials, const std::string& config,
-                 const std::string& profile = "") {
+                 const std::string& profile = "",
+                 const std::string& default_profile = "") {
     MakeDirs(home_.path() / ".aws");
     WriteFile(home_.path() / ".aws/credentials", credentials);
     WriteFile(home_.path() / ".aws/config", config);
-    return AwsAccess::Find({{"HOME", home_.path()}, {"AWS_PROFILE", profile}});
+    return AwsAccess::Find({{"HOME", home_.path()},
+                            {"AWS_PROFILE", profile},
+                            {"AWS_DEFAULT_PROFILE", default_profile}});
   }
 
  private:
@@ -98,6 +102,41 @@ TEST_F(AwsFilesTest, CredentialsComeBeforeConfigAndTheLastValueStands) {
 
 TEST_F(AwsFilesTest, AMissingProfileIsAnError) {
   EXPECT_THROW(Find(kDefaultKeys, "", "work"), NoCredentialsError);
+}
+
+TEST_F(AwsFilesTest, TheOlderVariableNamesAProfileToo) {
+  const std::string both =
+      std::string(kDefaultKeys) +
+      "[old]\naws_access_key_id = old\naws_secret_access_key = s\n";
+  EXPECT_EQ(Find(both, "", "", "old").key_id, "old");
+  EXPECT_EQ(Find(both, "", "default", "old").key_id, "id");
+}
+
+// The signatures are those of the examples in S3's API reference.
+TEST(AwsTest, SignsAsTheReferenceDoes) {
+  const AwsAccess access{.key_id = "id",
+                         .secret = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
+                         .region = "us-east-1"};
+  const auto sign = [&](const std::string& rest, const Strings& headers = {}) {
+    HttpRequest request{.url = "https://examplebucket.s3.amazonaws.com" + rest,
+                        .headers = headers};
+    access.Sign(
+        request, 1369353600,
+        "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
+    return request.headers.back();
+  };
+  EXPECT_EQ(
+      sign("/test.txt", {"Range:  bytes=0-9 "}),
+      "Authorization: AWS4-HMAC-SHA256 "
+      "Credential=id/20130524/us-east-1/s3/aws4_request, "
+      "SignedHeaders=host;range;x-amz-content-sha256;x-amz-date, Signature="
+      "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
+  EXPECT_TRUE(sign("/?prefix=J&max-keys=2")
+                  .ends_with("34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670"
+                             "ed5711ef69dc6f7"));
+  EXPECT_TRUE(sign("/?lifecycle")
+                  .ends_with("fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7"
+                             "a200a0136783543"));
 }
 
 TEST(AwsTest, AddressesABucketAsItsServerExpects) {
