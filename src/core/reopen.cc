@@ -1,6 +1,7 @@
 #include "core/reopen.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -9,6 +9,8 @@
 #include <memory>
 #include <system_error>
 
+#include "os/this_process.h"
+
 namespace tune::internal {
 
 SystemError::SystemError(std::string_view action, const Path& item, int code)
@@ -77,7 +79,7 @@ void ReplaceFile(const Path& path, std::string_view bytes) {
   // Threads that replace the same file must not share a draft.
   const Path draft = path.parent_path() /
                      ("." + path.filename().string() + "." +
-                      std::to_string(gettid()) + std::string(kDraftSuffix));
+                      std::to_string(ThreadId()) + std::string(kDraftSuffix));
   try {
     WriteAll(OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
     if (rename(draft.c_str(), path.c_str()) != 0)

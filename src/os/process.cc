@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <map>
 #include <sstream>
 
 // Defined by cmake/tools_dir.cc, in programs that CMake links to the library.
@@ -30,6 +31,36 @@ bool IsProgram(const Path& path) {
   std::error_code error;
   return std::filesystem::is_regular_file(path, error) &&
          access(path.c_str(), X_OK) == 0;
+}
+
+// Has the child inherit no descriptor from `first` on.
+void CloseFrom(int first, posix_spawn_file_actions_t& actions) {
+#if __GLIBC_PREREQ(2, 34)
+  posix_spawn_file_actions_addclosefrom_np(&actions, first);
+#else
+  std::error_code error;
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/self/fd", error)) {
+    const int fd = std::stoi(entry.path().filename());
+    if (fd >= first && fcntl(fd, F_GETFD) == 0)
+      posix_spawn_file_actions_addclose(&actions, fd);
+  }
+#endif
+}
+
+// Of the signals that end a process. glibc names them only from 2.32 on.
+const char* SignalName(int signal) {
+  static const std::map<int, const char*> kNames = {
+      {SIGHUP, "HUP"},       {SIGINT, "INT"},   {SIGQUIT, "QUIT"},
+      {SIGILL, "ILL"},       {SIGTRAP, "TRAP"}, {SIGABRT, "ABRT"},
+      {SIGBUS, "BUS"},       {SIGFPE, "FPE"},   {SIGKILL, "KILL"},
+      {SIGUSR1, "USR1"},     {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"},
+      {SIGPIPE, "PIPE"},     {SIGALRM, "ALRM"}, {SIGTERM, "TERM"},
+      {SIGSTKFLT, "STKFLT"}, {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"},
+      {SIGVTALRM, "VTALRM"}, {SIGPROF, "PROF"}, {SIGPOLL, "POLL"},
+      {SIGPWR, "PWR"},       {SIGSYS, "SYS"}};
+  const auto found = kNames.find(signal);
+  return found == kNames.end() ? nullptr : found->second;
 }
 
 }  // namespace
@@ -64,7 +95,7 @@ pid_t Spawn(const std::vector<std::string>& arguments,
     }
     posix_spawn_file_actions_adddup2(&actions, source, target);
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+  CloseFrom(count, actions);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -98,11 +129,10 @@ std::string DescribeExit(int status) {
     return fmt::format("exited with status {}", WEXITSTATUS(status));
   }
   const int signal = WTERMSIG(status);
-  const char* name = sigabbrev_np(signal);
+  const char* name = SignalName(signal);
   if (name == nullptr) return fmt::format("was killed by signal {}", signal);
   return fmt::format(
-      "was killed by SIG{} (signal {}, {}){}", name, signal,
-      sigdescr_np(signal),
+      "was killed by SIG{} (signal {}, {}){}", name, signal, strsignal(signal),
       signal == SIGKILL ? "; it may have run out of memory" : "");
 }
 

@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 namespace tune::internal {
+
+pid_t ThreadId() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 
 void AllowManyOpenFiles() {
   // No higher, as some programs close every descriptor up to the limit.
@@ -29,8 +32,8 @@ bool HasFreeDescriptors(int count) {
 void YieldToOtherThreads() {
   // It keeps a tenth of a busy core.
   constexpr int kNicer = 10;
-  setpriority(PRIO_PROCESS, gettid(),
-              getpriority(PRIO_PROCESS, gettid()) + kNicer);
+  setpriority(PRIO_PROCESS, ThreadId(),
+              getpriority(PRIO_PROCESS, ThreadId()) + kNicer);
 }
 
 void KeepFreedMemoryAtHand() {

@@ -2,7 +2,13 @@
 #ifndef TUNE_OS_THIS_PROCESS_H_
 #define TUNE_OS_THIS_PROCESS_H_
 
+#include <sys/types.h>
+
 namespace tune::internal {
+
+// The kernel's number for the calling thread. glibc has gettid only from 2.30
+// on.
+pid_t ThreadId();
 
 // Raises the soft limit, as each trial takes five descriptors.
 void AllowManyOpenFiles();

@@ -11,6 +11,15 @@
 #include <algorithm>
 #include <array>
 
+// From 1.65 on, gRPC logs through Abseil. 1.51 does not tell its version here.
+#if __has_include(<grpcpp/version_info.h>)
+#include <grpcpp/version_info.h>
+#endif
+#if GRPC_CPP_VERSION_MAJOR * 1000 + GRPC_CPP_VERSION_MINOR >= 1065
+#define TUNE_GRPC_LOGS_THROUGH_ABSEIL
+#include <absl/log/globals.h>
+#endif
+
 namespace tune::internal {
 namespace {
 
@@ -106,7 +115,11 @@ void Listen(const Endpoint& endpoint, grpc::ServerBuilder& builder) {
 void TuneGrpcForCommand() {
   // Debian's Abseil otherwise searches a graph at every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#ifdef TUNE_GRPC_LOGS_THROUGH_ABSEIL
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+#else
   gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
+#endif
 }
 
 }  // namespace tune::internal

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <optional>
 
 #include "launch/allocation.h"
@@ -55,9 +56,11 @@ class DaemonLog {
 
   void Say(LogLevel level, const std::string& text) {
     log_.Write(level, text);
-    if (!verbose_)
-      screen_.Say(fmt::format("{:%F %T} {}", fmt::localtime(std::time(nullptr)),
-                              Printable(text)));
+    if (verbose_) return;
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    localtime_r(&now, &local);
+    screen_.Say(fmt::format("{:%F %T} {}", local, Printable(text)));
   }
 
   // For an error that ends the daemon, which its caller shows.

@@ -2,6 +2,7 @@
 #define TUNE_TESTS_WORKER_ATTEMPT_FIXTURE_H_
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
