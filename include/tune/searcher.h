@@ -3,6 +3,7 @@
 #define TUNE_SEARCHER_H_
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -58,11 +59,19 @@ class Advisor {
 
   // `settings` holds keys of experiment.json: config, metric, mode, searcher,
   // constraints, points_to_evaluate, num_samples (by default -1) and seed (0).
+  //
+  // With a `name`, and perhaps `storage` and `loggers`, it is stored as an
+  // experiment, whose folder it holds until it is destroyed. The same settings
+  // resume it. Trials that were left open then may be told, and until they are,
+  // Ask gives each once more.
   static absl::StatusOr<Advisor> Create(const nlohmann::json& settings);
 
   Advisor(Advisor&&) noexcept;
   Advisor& operator=(Advisor&&) noexcept;
   ~Advisor();
+
+  // The experiment's folder; empty without a `name`.
+  std::filesystem::path dir() const;
 
   // Any number of trials may be open. OutOfRange once the samples or the space
   // have run out.

@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "os/private_dir.h"
+#include "tune/analysis.h"
 #include "tune/searcher.h"
 
 namespace tune {
@@ -66,6 +68,34 @@ TEST(AdvisorTest, BadSettingsAreRefused) {
   EXPECT_THAT(
       AdvisorOf(R"({"config": {}, "scheduler": "asha"})").status().ToString(),
       HasSubstr("scheduler: unknown key"));
+}
+
+TEST(AdvisorTest, AStoredOneResumesAsIfItHadNeverStopped) {
+  const internal::PrivateDir storage;
+  nlohmann::json settings = {{"config", {{"x", {{"uniform", {0, 1}}}}}},
+                             {"metric", "loss"},
+                             {"mode", "min"},
+                             {"searcher", "tpe"},
+                             {"num_samples", 24}};
+  auto unbroken = Advisor::Create(settings);
+  settings.update({{"name", "stored"}, {"storage", storage.path().string()}});
+  for (int run = 0; run < 3; ++run) {
+    auto stored = Advisor::Create(settings);
+    EXPECT_THAT(Advisor::Create(settings).status().ToString(),
+                HasSubstr("already being run"));
+    for (int round = 0; round < 8; ++round) {
+      const auto next = stored->Ask();
+      ASSERT_EQ(next->config, unbroken->Ask()->config);
+      const Metrics metrics = {{"loss", next->config["x"]}};
+      EXPECT_TRUE(stored->Tell(next->trial, metrics).ok());
+      EXPECT_TRUE(unbroken->Tell(next->trial, metrics).ok());
+    }
+    // It stays open, so the next run gives it again.
+    EXPECT_EQ(stored->Ask().ok(), run < 2);
+  }
+  const auto analysis = Analysis::Open(storage.path() / "stored");
+  EXPECT_EQ(analysis->Results()->size(), 24);
+  EXPECT_LT(analysis->FindBest()->result["loss"], 0.05);
 }
 
 TEST(MakeSearcherTest, EveryNameGivesAnObjectThatProposes) {

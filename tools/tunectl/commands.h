@@ -45,6 +45,11 @@ struct Arguments {
   std::string work_dir;
   bool launched = false;
   std::string checkpoint;
+
+  // These three are for the Python package.
+  int caller = 0;        // Its process id.
+  std::string settings;  // A JSON file whose keys replace the experiment's.
+  bool locate = false;   // `run` only checks, and prints the folder.
 };
 
 int RunCommand(const Arguments& arguments);
@@ -61,6 +66,9 @@ int StopCommand(const Arguments& arguments);
 int ClusterInitCommand(const Arguments& arguments);
 int WorkerCommand(const Arguments& arguments);
 int ReportCommand(const Arguments& arguments);
+int LocateCommand(const Arguments& arguments);
+int ImportanceCommand(const Arguments& arguments);
+int AdviseCommand(const Arguments& arguments);
 
 // Calls `command`, and turns what it throws into a message and a status.
 int Execute(int (*command)(const Arguments&), const Arguments& written);

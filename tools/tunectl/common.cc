@@ -63,6 +63,7 @@ void Note(const std::string& text) {
 int Execute(int (*command)(const Arguments&), const Arguments& written) {
   TuneGrpcForCommand();
   KeepFreedMemoryAtHand();
+  if (written.caller != 0) EndWithCaller(written.caller);
   try {
     const Arguments arguments = WithPathsExpanded(written);
     if (!arguments.dir.empty()) RequestSnapshot(arguments.dir);
@@ -75,12 +76,14 @@ int Execute(int (*command)(const Arguments&), const Arguments& written) {
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw SystemError("write", "standard output");
     return status;
-  } catch (const InputError& error) {
-    Note(std::string("tunectl: ") + error.what());
-    return kExitBadInput;
   } catch (const std::exception& error) {
-    Note(std::string("tunectl: ") + error.what());
-    return kExitFailed;
+    if (written.caller != 0) {
+      TellCallerOfFailure(error);
+    } else {
+      Note(std::string("tunectl: ") + error.what());
+    }
+    return dynamic_cast<const InputError*>(&error) != nullptr ? kExitBadInput
+                                                              : kExitFailed;
   }
 }
 
@@ -135,7 +138,14 @@ std::optional<TrialId> ExistingTrial(RecordReader& reader,
 
 CheckedExperiment LoadExperiment(const std::string& file,
                                  const Arguments& arguments) {
-  SettingsFile settings = SettingsFile::Read(file);
+  const bool has_file = file != "-" || arguments.settings.empty();
+  SettingsFile settings =
+      has_file ? SettingsFile::Read(file) : SettingsFile(file, "{}");
+  const Json replaced = arguments.settings.empty()
+                            ? Json::object()
+                            : Parse(ReadFile(arguments.settings));
+  for (const auto& [key, value] : replaced.items())
+    settings.Set(key + "=" + Dump(value));
   for (const std::string& assignment : arguments.assignments)
     settings.Set(assignment);
   Experiment experiment{
@@ -150,6 +160,9 @@ CheckedExperiment LoadExperiment(const std::string& file,
     if (arguments.cluster.empty()) RequireRunnable(experiment, checked.spec);
     return checked;
   } catch (const InputError& error) {
+    if (!has_file ||
+        replaced.contains(error.key().substr(0, error.key().find('/'))))
+      throw;
     throw settings.Locate(error);
   }
 }

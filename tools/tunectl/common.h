@@ -2,6 +2,7 @@
 #ifndef TUNE_TOOLS_TUNECTL_COMMON_H_
 #define TUNE_TOOLS_TUNECTL_COMMON_H_
 
+#include <exception>
 #include <map>
 #include <string>
 
@@ -30,9 +31,14 @@ std::optional<TrialId> TrialArgument(const Arguments& arguments);
 // The same; an InputError if the record has no such trial.
 std::optional<TrialId> ExistingTrial(RecordReader& reader,
                                      const Arguments& arguments);
-// Reads a file with --set and --storage, and checks it.
+// Reads a file with --set, --settings and --storage, and checks it. With
+// --settings, the file `-` is an empty one in the working directory.
 CheckedExperiment LoadExperiment(const std::string& file,
                                  const Arguments& arguments);
+// Once that process has gone, this one ends as if by SIGTERM.
+void EndWithCaller(int caller);
+// As a last line of JSON on standard output, with the error's type.
+void TellCallerOfFailure(const std::exception& error);
 // `word` as a shell would need it.
 std::string ShellWord(const std::string& word);
 

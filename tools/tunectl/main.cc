@@ -24,6 +24,7 @@ class CommandLine {
     AddDashboard();
     AddCluster();
     AddReport();
+    AddForPython();
   }
 
   int Run(int argc, char** argv) {
@@ -33,7 +34,8 @@ class CommandLine {
       return app_.exit(error) == 0 ? 0 : kExitBadInput;
     }
     for (const auto& [command, handler] : handlers_) {
-      if (command->parsed()) return Execute(handler, arguments_);
+      if (command->parsed())
+        return Execute(arguments_.locate ? LocateCommand : handler, arguments_);
     }
     std::cerr << app_.help();
     return kExitBadInput;
@@ -279,6 +281,16 @@ class CommandLine {
         .add_option("--checkpoint", arguments_.checkpoint,
                     "A folder to copy as this step's checkpoint")
         ->type_name("DIR");
+  }
+
+  // An empty group keeps each of these out of the help.
+  void AddForPython() {
+    app_.add_option("--caller", arguments_.caller)->group("");
+    CLI::App& run = *app_.get_subcommand("run");
+    run.add_option("--settings", arguments_.settings)->group("");
+    run.add_flag("--locate", arguments_.locate)->group("");
+    AddReader("importance", ImportanceCommand, "", "").group("");
+    Add(app_, "advise", AdviseCommand, "", "").group("");
   }
 
   CLI::App app_{"tunectl tunes hyperparameters, on one machine or a cluster.",

@@ -1,0 +1,33 @@
+"""The program of a trial that runs a function of `tune`.
+
+Its arguments are those words for non-finite numbers that stand for numbers in its config.
+"""
+
+from __future__ import annotations
+
+import linecache
+import pickle
+import sys
+import traceback
+
+from . import _client
+from ._values import from_json
+
+# The function's name among the experiment's `files`.
+FILE_NAME = "tunectl.function"
+
+
+def main() -> None:
+    spelled = sys.argv[1:]
+    with _client.file(FILE_NAME).open("rb") as file:
+        sys.path[:], sys.argv[:] = pickle.load(file)
+        function = pickle.load(file)
+        for name, lines in pickle.load(file).items():
+            linecache.cache[name] = (sum(map(len, lines)), None, lines, name)
+    # Python's own hook reads sources only from the disk.
+    sys.excepthook = traceback.print_exception
+    _client.run(lambda config: function(from_json(config, spelled)))
+
+
+if __name__ == "__main__":
+    main()
