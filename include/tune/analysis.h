@@ -22,11 +22,12 @@ struct Ranking {
   enum class Scope {
     kLast,  // Each trial's last result that has the metric.
     kAll,
+    kAsExperiment,  // As its `scope` says.
   };
 
   std::string metric = {};                  // Default: the first objective.
   std::optional<Mode> mode = std::nullopt;  // Required but for an objective.
-  Scope scope = Scope::kLast;
+  Scope scope = Scope::kAsExperiment;
   bool any_trial = false;  // Lets those trials compete like all others.
 };
 

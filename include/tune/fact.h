@@ -46,8 +46,9 @@ struct Result {
   double timestamp = 0;   // Seconds since 1970.
   double time_this_iter_s = 0;
   double time_total_s = 0;
-  bool done = false;  // It said so, or met a bound of `stop`.
-  // The experiment's metric, if this report has it. May be NaN.
+  bool done = false;  // It said so, or met `stop` or `patience`.
+  // The experiment's metric, if this report has it. May be NaN. With `scope`
+  // "all", plug-ins get the trial's best so far here; Number has the report's.
   std::optional<double> objective;
   std::shared_ptr<const Config> config;
   // The trial's own metrics, as JSON text: most results are never parsed.

@@ -13,6 +13,7 @@
 #include "files/layout.h"
 #include "model/pareto.h"
 #include "model/ranking.h"
+#include "model/ranking_settings.h"
 #include "model/result.h"
 
 namespace tune::internal {
@@ -102,7 +103,7 @@ std::vector<Result> ScanForFront(RecordReader& reader,
       last = {std::move(losses), result};
       if (scope == Ranking::Scope::kAll) consider(*last);
     });
-    if (last && scope == Ranking::Scope::kLast) consider(*last);
+    if (last && scope != Ranking::Scope::kAll) consider(*last);
   }
   std::ranges::stable_sort(front, {}, &Candidate::first);
   std::vector<Result> results;
@@ -150,9 +151,15 @@ Best FindBest(RecordReader& reader, const Ranking& ranking) {
   }
   by.mode = ranking.mode ? *ranking.mode : listed->mode;
   std::optional<Result> best;
-  if (by.metric != study.metric || ranking.scope == Ranking::Scope::kAll) {
+  const Json settings = reader.Note("settings");
+  const Ranking::Scope own = ReadScoring(Field(settings)).counts_best
+                                 ? Ranking::Scope::kAll
+                                 : Ranking::Scope::kLast;
+  const Ranking::Scope scope =
+      ranking.scope == Ranking::Scope::kAsExperiment ? own : ranking.scope;
+  if (by.metric != study.metric || by.mode != study.mode || scope != own) {
     for (const auto& trials : Contenders(reader, ranking.any_trial)) {
-      if (!best) best = ScanForBest(reader, trials, study, by, ranking.scope);
+      if (!best) best = ScanForBest(reader, trials, study, by, scope);
     }
   } else if (const auto leader = reader.BestTrial(by, ranking.any_trial)) {
     best = reader.ResultUpTo(

@@ -116,6 +116,7 @@ Json ReadStatus(RecordReader& reader) {
       {"metric", settings["metric"]},
       {"mode", settings["mode"]},
       {"best", nullptr}};
+  if (settings.contains("scope")) status["scope"] = settings["scope"];
   for (const char* key : {"planned", "results", "elapsed_s"})
     status[key] = live[key];
   status["waiting"] =
@@ -136,6 +137,12 @@ Json ReadStatus(RecordReader& reader) {
   if (const auto best = reader.BestTrial(reader.ReadStudy())) {
     status["best"] = {{"id", best->trial},
                       {"value", *reader.FindTrial(best->trial)->objective}};
+    if (settings.contains("scope")) {
+      const int64_t sequence =
+          reader.FindTrial(best->trial)->objective_sequence;
+      status["best"]["iteration"] =
+          reader.ResultUpTo(best->trial, sequence)->iteration;
+    }
     if (best->fallback) status["best"]["fallback"] = true;
   }
   return status;

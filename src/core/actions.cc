@@ -20,7 +20,8 @@ std::optional<Decided> Resolve(const Action& action, const TrialTable& trials,
   switch (action.kind) {
     case Action::Kind::kStop: {
       const bool saves = waiting && waiting->can_save() &&
-                         (save_is_due || waiting->offer == SaveOffer::kFolder);
+                         (save_is_due || waiting->offer == SaveOffer::kFolder ||
+                          trials.IsAtBest(trial.id));
       return Decided{action, saves ? save_at : std::nullopt};
     }
     case Action::Kind::kPause:

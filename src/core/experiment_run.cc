@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "core/lost_work.h"
 
 namespace tune::internal {
@@ -235,6 +236,7 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
               .ask_at = AskAtFor(trial),
               .group = reservation};
   if (trial.task) start.task = *trial.task;
+  if (trial.scored) start.best = trial.scored->best;
   if (point.checkpoint)
     start.restore = *trials().checkpoints().Find(*point.checkpoint);
   requests_.Hold(id, std::move(group));
@@ -281,8 +283,7 @@ bool ExperimentRun::OfferSlot() {
     proposal_asked_at_ = now_;
     journal_.outbox().proposal_wanted = trials().size();
   } else if (open_.empty() && trials().queue().empty()) {
-    Finish({Outcome::kFinished, requests_.exhausted() ? "space exhausted" : "",
-            EndCause::kLeftPaused});
+    Finish({Outcome::kFinished, WhyNoMoreTrials(), EndCause::kLeftPaused});
   }
   return false;
 }
@@ -319,9 +320,12 @@ void ExperimentRun::Send(const TrialState& trial, Command::What what) {
        std::move(what)});
 }
 
-AskAt ExperimentRun::AskAtFor(const TrialState& trial) {
+AskAt ExperimentRun::AskAtFor(const TrialState& trial, bool saves_now) {
   AskAt ask_at;
-  if (trial.deferred) ask_at.sequence = trial.deferred->sequence;
+  if (trial.deferred && !saves_now) ask_at.sequence = trial.deferred->sequence;
+  if (const auto left = StepsOfPatienceLeft(rules_.patience, trial.scored))
+    ask_at.sequence =
+        trial.sequence + std::min(*left, ask_at.sequence - trial.sequence);
   if (const auto horizon = journal_.HorizonOf(trial.id)) {
     if (horizon->value < INFINITY)
       ask_at.bounds.push_back({horizon->key, horizon->value});
@@ -336,8 +340,15 @@ AskAt ExperimentRun::AskAtFor(const TrialState& trial) {
 }
 
 bool ExperimentRun::MoreTrials() const {
-  return !requests_.exhausted() &&
+  return !requests_.exhausted() && !trials().OutOfPatience() &&
          trials().size() < rules_.trial_count.value_or(trials().size() + 1);
+}
+
+std::string ExperimentRun::WhyNoMoreTrials() const {
+  if (requests_.exhausted()) return "space exhausted";
+  if (!trials().OutOfPatience()) return "";
+  return fmt::format("{} has not improved in {}", rules_.study.metric,
+                     Count(*rules_.patience.trials, "trial"));
 }
 
 Occasion ExperimentRun::OccasionFor(const Result* result) const {
@@ -366,7 +377,7 @@ Progress ExperimentRun::progress() const {
   progress.elapsed_s = Elapsed();
   if (rules_.trial_count)
     progress.planned = std::max(*rules_.trial_count, trials().size());
-  if (requests_.exhausted()) progress.planned = trials().size();
+  if (!MoreTrials()) progress.planned = trials().size();
   progress.pending = trials().Count(TrialStatus::kPending);
   for (const auto& [id, attempt] : open_) {
     if (!trials()[id].end) progress.running.push_back(id);

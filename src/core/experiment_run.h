@@ -139,9 +139,11 @@ class ExperimentRun {
   void DismissIfReleased(const TrialState& trial);
   void Finish(const Ending& ending);
   void Send(const TrialState& trial, Command::What what);
-  AskAt AskAtFor(const TrialState& trial);
+  // `saves_now`: the save that decisions wait for is about to be made.
+  AskAt AskAtFor(const TrialState& trial, bool saves_now = false);
   Occasion OccasionFor(const Result* result) const;
   bool MoreTrials() const;
+  std::string WhyNoMoreTrials() const;
   double Elapsed() const { return now_ - origin_; }
 
   ExperimentId id_;

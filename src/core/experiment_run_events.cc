@@ -89,7 +89,7 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
   if (report.last) {
     attempt.dismissed = true;
     attempt.ends_once_saved = report.last;
-    if (is_new && journal_.AskStoppers(*trial.last) ==
+    if (is_new && journal_.AskStoppers(trials().LastForPlugins(trial.id)) ==
                       Stopper::Verdict::kStopExperiment) {
       journal_.Record(ExperimentStopped{});
     }
@@ -106,14 +106,16 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
 
 void ExperimentRun::AskPlugins(const TrialState& trial,
                                std::optional<Waiting> waiting) {
-  const Stopper::Verdict verdict = journal_.AskStoppers(*trial.last);
+  const Result result = trials().LastForPlugins(trial.id);
+  const Stopper::Verdict verdict = journal_.AskStoppers(result);
+  const bool stalled = StepsOfPatienceLeft(rules_.patience, trial.scored) == 0;
   if (verdict == Stopper::Verdict::kStopExperiment)
     journal_.Record(ExperimentStopped{});
   // Halted before its answer, the trial that meets the goal saves right there.
   if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
     WindDown(*ending);
-  if (verdict != Stopper::Verdict::kStopTrial) {
-    const auto actions = journal_.AskScheduler(OccasionFor(trial.last.get()));
+  if (verdict != Stopper::Verdict::kStopTrial && !stalled) {
+    const auto actions = journal_.AskScheduler(OccasionFor(&result));
     if (waiting && waiting->offer == SaveOffer::kNever &&
         std::ranges::count(actions, Action::Kind::kCheckpoint, &Action::kind) >
             0) {
@@ -121,6 +123,12 @@ void ExperimentRun::AskPlugins(const TrialState& trial,
     }
     Act(actions, waiting);
     return;
+  }
+  if (stalled) {
+    journal_.Record(Notice{
+        fmt::format("trial {} ends, as {} has not improved in {}", trial.id,
+                    rules_.study.metric, Count(*rules_.patience.steps, "step")),
+        trial.id, true});
   }
   if (rules_.checkpoint.at_end)
     Act({{Action::Kind::kCheckpoint, trial.id}}, waiting);
@@ -146,10 +154,7 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
   }
   answer.leave |= trial.released;
   open_.at(trial.id).dismissed |= answer.leave;
-  if (!answer.leave) answer.ask_at = AskAtFor(trial);
-  // The save that this answer brings about is the one that was waited for.
-  if (answer.save && journal_.HorizonOf(trial.id))
-    answer.ask_at.sequence = AskAt().sequence;
+  if (!answer.leave) answer.ask_at = AskAtFor(trial, answer.save);
   Send(trial, std::move(answer));
 }
 

@@ -69,8 +69,8 @@ void Journal::DropCheckpoint(CheckpointId id, const char* reason) {
 }
 
 void Journal::ApplyRetention(const CheckpointRules& rules) {
-  CheckpointTable& checkpoints = trials_.checkpoints();
-  for (const CheckpointId id : checkpoints.TakeSurplus(rules))
+  const CheckpointTable& checkpoints = trials_.checkpoints();
+  for (const CheckpointId id : trials_.TakeSurplus())
     DropCheckpoint(id, "a newer or better one is kept in its place");
   for (const CheckpointId id : trials_.TakeOverBudget())
     DropCheckpoint(id, "disk_budget was exceeded");

@@ -185,12 +185,12 @@ void TrialTable::OnResult(TrialState& trial, const Result& result,
   *trial.last = result;
   trial.last->config = trial.config;
   if (result.objective) {
-    std::shared_ptr<const ScoredOnAll> on_all;
+    rules_.scoring.Add(rules_.study, result, trial.scored);
     if (rules_.checkpoint.disk_budget &&
-        !rules_.study.further_objectives.empty())
-      on_all = ScoreOnAll(result, rules_.study);
-    if (on_all == nullptr && trial.scored) on_all = trial.scored->on_all;
-    trial.scored = {*result.objective, result.sequence, std::move(on_all)};
+        !rules_.study.further_objectives.empty()) {
+      if (auto on_all = ScoreOnAll(result, rules_.study))
+        trial.scored->on_all = std::move(on_all);
+    }
     const double score = rules_.study.Score(*result.objective);
     if (!std::isnan(score))
       top_score_ = std::max(score, top_score_.value_or(score));
@@ -198,7 +198,26 @@ void TrialTable::OnResult(TrialState& trial, const Result& result,
   if (result.sequence <= trial.observed_sequence) return;
   trial.observed_sequence = result.sequence;
   trial.failures_in_a_row = 0;
-  Tell(facts, Kind::kResult, trial).result = *trial.last;
+  Tell(facts, Kind::kResult, trial).result = LastForPlugins(trial.id);
+}
+
+Result TrialTable::LastForPlugins(TrialId id) const {
+  const TrialState& trial = trials_[id];
+  Result result = *trial.last;
+  if (result.objective) result.objective = trial.scored->objective;
+  result.done |= StepsOfPatienceLeft(rules_.patience, trial.scored) == 0;
+  return result;
+}
+
+bool TrialTable::OutOfPatience() const {
+  return rules_.patience.trials &&
+         gains_.trials_without_gain() >= *rules_.patience.trials;
+}
+
+bool TrialTable::IsAtBest(TrialId id) const {
+  const TrialState& trial = trials_[id];
+  return rules_.scoring.counts_best && trial.scored && trial.scored->best &&
+         trial.scored->IsBy(trial.sequence);
 }
 
 void TrialTable::OnEnded(TrialState& trial, const TrialEnded& ended) const {
@@ -249,7 +268,8 @@ void TrialTable::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
   trial.restore_points.push_back(
       {checkpoint.id, trial.config, checkpoint.position, trial.scored});
   if (saved.automatic) return;
-  if (trial.last) Tell(facts, Kind::kCheckpoint, trial).result = *trial.last;
+  if (trial.last)
+    Tell(facts, Kind::kCheckpoint, trial).result = LastForPlugins(trial.id);
   if (!trial.deferred ||
       checkpoint.position.sequence < trial.deferred->sequence)
     return;
@@ -351,12 +371,34 @@ void TrialTable::Index(const TrialState& trial, bool present) {
 }
 
 void TrialTable::IndexRank(const TrialState& trial, bool present) {
-  if (!trial.end || !trial.scored) return;
-  const RankKey key =
-      RankKey::Of(rules_.study, trial.id, trial.scored->objective, trial.end);
+  if (!trial.end) return;
+  const RankKey key = RankKey::Of(rules_.study, trial.Summary());
   if (!present) return leaderboard_.Remove(key);
+  // One that the experiment's end stopped has not had its chance.
+  if (trial.end != EndCause::kCutShort && trial.end != EndCause::kAborted)
+    gains_.OnEnded(key);
+  if (!trial.scored) return;
   const auto& on_all = trial.scored->on_all;
   leaderboard_.Add(key, on_all ? on_all->losses : Losses());
+}
+
+// A crash may yet take a trial back to the best as of its restore point.
+bool TrialTable::HoldsBest(const Checkpoint& checkpoint) const {
+  const TrialId id = checkpoint.id.trial;
+  const auto is_by = [&](const std::optional<Scored>& scored) {
+    return scored && scored->IsBy(checkpoint.position.sequence);
+  };
+  return is_by(trials_[id].scored) ||
+         (rules_.scoring.counts_best && is_by(NewestRestorePoint(id).scored));
+}
+
+std::vector<CheckpointId> TrialTable::TakeSurplus() {
+  std::vector<CheckpointId> surplus =
+      checkpoints_.TakeSurplus(rules_.checkpoint);
+  std::erase_if(surplus, [&](CheckpointId id) {
+    return rules_.scoring.counts_best && HoldsBest(*checkpoints_.Find(id));
+  });
+  return surplus;
 }
 
 std::vector<CheckpointId> TrialTable::TakeOverBudget() {
@@ -372,8 +414,8 @@ std::vector<CheckpointId> TrialTable::TakeOverBudget() {
     const TrialState& trial = trials_[checkpoint.id.trial];
     // An unfinished trial may yet win by the result that it is ranked by now.
     return of_winners.contains(checkpoint.id) ||
-           ((!trial.end || winners.contains(trial.id)) && trial.scored &&
-            trial.scored->IsBy(checkpoint.position.sequence));
+           ((!trial.end || winners.contains(trial.id)) &&
+            HoldsBest(checkpoint));
   };
   return checkpoints_.PickVictims(*rules.disk_budget, spared);
 }

@@ -14,28 +14,10 @@
 
 #include "core/checkpoint_table.h"
 #include "core/leaderboard.h"
+#include "core/patience.h"
 #include "model/entry.h"
 
 namespace tune::internal {
-
-// A trial's last result that has all of several objectives.
-struct ScoredOnAll {
-  Losses losses;
-  int64_t sequence = 0;
-};
-
-// A trial's last value of the metric.
-struct Scored {
-  double objective = 0;
-  int64_t sequence = 0;  // Of the result that has it.
-  // Kept only where `disk_budget` must spare a Pareto front.
-  std::shared_ptr<const ScoredOnAll> on_all = nullptr;
-
-  // Whether the trial is ranked by the result at this place in its history.
-  bool IsBy(int64_t result) const {
-    return result == sequence || (on_all && result == on_all->sequence);
-  }
-};
 
 // A state from which an attempt can start: a checkpoint, or the beginning.
 struct RestorePoint {
@@ -128,6 +110,16 @@ class TrialTable {
   // The highest score of any result.
   std::optional<double> top_score() const { return top_score_; }
   std::optional<TrialId> BestEnded() const { return leaderboard_.Best(); }
+  // Whether `patience` allows no more new trials.
+  bool OutOfPatience() const;
+  // Whether `scope` is "all", and the trial's last result is its best.
+  bool IsAtBest(TrialId id) const;
+  // Its last result as plug-ins see it: with the value that the trial counts
+  // as.
+  Result LastForPlugins(TrialId id) const;
+  // As CheckpointTable::TakeSurplus. With `scope` "all", spares each trial's
+  // best.
+  std::vector<CheckpointId> TakeSurplus();
   // The checkpoints that must go to meet `disk_budget`. It spares the winners',
   // and looks only if a checkpoint or a trial's state has changed since.
   std::vector<CheckpointId> TakeOverBudget();
@@ -154,6 +146,7 @@ class TrialTable {
   void Reconfigure(TrialState& trial, ConfigPtr config,
                    std::optional<CheckpointId> source);
   bool Usable(const RestorePoint& point) const;
+  bool HoldsBest(const Checkpoint& checkpoint) const;
   void KeepLastStep(const TrialState& trial);
   void Repin(TrialState& trial);
   void Index(const TrialState& trial, bool present);
@@ -165,6 +158,7 @@ class TrialTable {
   std::array<int64_t, 5> counts_{};
   std::map<int64_t, TrialId> queue_;
   Leaderboard leaderboard_;
+  GainCounter gains_;
   bool budget_checked_ = false;
   int64_t next_ticket_ = 0;
   int64_t results_ = 0;

@@ -93,8 +93,8 @@ struct Decided {
 struct CheckpointSaved {
   Checkpoint checkpoint;
   std::optional<double> score;  // Of `checkpoint.score`, as reported.
-  // Saved only as no period is set. It serves to restart from, and nothing
-  // else.
+  // Saved only as no period is set, or as the trial was at a new best. It is
+  // kept while it is the newest or the best, and no scheduler hears of it.
   bool automatic = false;
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/entry.h"
+#include "model/scoring.h"
 #include "placement/ledger.h"
 
 namespace tune::internal {
@@ -34,6 +35,7 @@ struct Start {
   Reservation ranks =
       {};  // In a group, each rank's grant. The process awaits Go.
   std::optional<TrainerTask> task = std::nullopt;
+  std::optional<Merit> best = std::nullopt;  // Of its results up to `from`.
 };
 
 // For the result that the trial waits at.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/scoring.h"
 #include "model/types.h"
 #include "placement/group.h"
 #include "tune/fact.h"
@@ -37,6 +38,12 @@ struct FailureRules {
   bool retries_exceptions = true;
 };
 
+// The setting `patience`.
+struct PatienceRules {
+  std::optional<int64_t> steps;
+  std::optional<int64_t> trials;
+};
+
 // A process runs in every bundle that is not empty.
 struct GroupRules {
   bool all_report = true;  // Otherwise only rank 0 reports and saves.
@@ -48,6 +55,8 @@ struct GroupRules {
 // All that the core needs of an experiment's settings.
 struct Rules {
   Study study;
+  Scoring scoring;
+  PatienceRules patience;
   std::optional<int64_t> trial_count;  // Nothing for no limit.
   std::optional<int64_t> max_concurrent_trials;
   int64_t max_pending_trials = 16;

@@ -105,7 +105,7 @@ struct TrialSummary {
   ConfigPtr config;
   int64_t iterations = 0;
   int attempts = 0;
-  std::optional<double> objective;  // The last that was reported,
+  std::optional<double> objective;  // The value that it counts as,
   int64_t objective_sequence = 0;   // and the result that has it.
   std::string error;
   std::optional<EndCause> end = std::nullopt;

@@ -10,6 +10,7 @@
 #include "launch/rules.h"
 #include "loggers/loggers.h"
 #include "model/pareto.h"
+#include "model/ranking_settings.h"
 #include "model/settings.h"
 #include "os/user_path.h"
 #include "placement/settings.h"
@@ -294,10 +295,10 @@ Json ReadTypedList(const Field& root, const char* key, const Json& fallback) {
 
 SettingList ExperimentSettings() {
   return JoinSettings({LocationSettings(), WorkerSettings(),
-                       ObjectiveSettings(), SpaceSettings(), SearchSettings(),
-                       ScheduleSettings(), RuleSettings(), PlacementSettings(),
-                       BackendSettings(), LaunchSettings(), UploadSettings(),
-                       ProgressSettings(), LoggerSettings(),
+                       ObjectiveSettings(), RankingSettings(), SpaceSettings(),
+                       SearchSettings(), ScheduleSettings(), RuleSettings(),
+                       PlacementSettings(), BackendSettings(), LaunchSettings(),
+                       UploadSettings(), ProgressSettings(), LoggerSettings(),
                        CallbackSettings()});
 }
 
@@ -312,11 +313,15 @@ Spec ReadSpec(const Experiment& experiment,
   const std::optional<Json> before = stored_settings(spec.dir);
   spec.rules.study = ReadStudy(root, before);
   ReadRules(root, spec.rules);
+  ReadRankingRules(root, spec.rules);
   ReadRanks(root, experiment, spec);
 
   spec.stored = experiment.settings;
   spec.stored["seed"] = spec.rules.study.seed;
   StoreObjectives(spec.rules.study, spec.stored);
+  // In one spelling, so that a rerun can compare it.
+  spec.stored.erase("scope");
+  if (spec.rules.scoring.counts_best) spec.stored["scope"] = "all";
   if (!root.Find("config")) spec.stored["config"] = Json::object();
   spec.stored["searcher"] = ReadChoice(root, "searcher", "auto",
                                        SearcherNames(), experiment.searchers);
@@ -328,6 +333,7 @@ Spec ReadSpec(const Experiment& experiment,
   SchedulerChoice choice = ChooseScheduler(experiment, spec, space);
   spec.scheduler = std::move(choice.scheduler);
   spec.scheduler_pauses = choice.pauses;
+  if (choice.needs_fixed_population) RefuseForPopulation(root, spec.rules);
   if (choice.limit) spec.rules.stop.push_back(*choice.limit);
   *space = ReadSpace(root, experiment, choice);
   spec.space = space;

@@ -30,6 +30,7 @@ Attempt::Attempt(std::shared_ptr<const wire::Experiment> experiment,
       next_checkpoint_(start_.next_checkpoint()),
       can_save_(experiment_->known_to_save() || start_.has_restore()),
       counter_(*experiment_, start_.from()) {
+  if (start_.has_best()) counter_.SetBest(start_.best());
   if (experiment_->stdout_metrics_size() > 0)
     output_parser_.emplace(*experiment_);
   commands_.emplace_back(PrepareFiles{});

@@ -124,12 +124,13 @@ void Attempt::OnReport(std::optional<ConnectionId> connection,
 bool Attempt::SaveIsDue(bool is_last) const {
   if (step_.offer != wire::Reported::ON_REQUEST)
     return step_.offer == wire::Reported::FOLDER;
-  return counter_.SaveIsDue() || (is_last && experiment_->save_at_end());
+  return counter_.SaveIsDue() ||
+         (is_last && (experiment_->save_at_end() || counter_.IsAtNewBest()));
 }
 
 bool Attempt::AutomaticSaveIsDue() const {
   return step_.offer == wire::Reported::ON_REQUEST &&
-         counter_.AutomaticSaveIsDue();
+         (counter_.AutomaticSaveIsDue() || counter_.IsAtNewBest());
 }
 
 void Attempt::SaveOrEndStep(bool save, bool leave, bool automatic) {

@@ -113,7 +113,16 @@ wire::Reported StepCounter::Count(Json metrics, const wire::AskAt& ask_at,
       experiment_.saves_automatically() &&
       now - unsaved_since_ >= std::max(kShortestAutomaticPeriodS,
                                        save_cost_s_ / kMostShareForSaving);
+  is_at_new_best_ = experiment_.saves_at_best() && UpdateBest(result);
   return result;
+}
+
+bool StepCounter::UpdateBest(const wire::Reported& result) {
+  if (!result.has_objective()) return false;
+  const Merit merit{result.objective() * (experiment_.maximises() ? -1 : 1)};
+  if (!merit.Beats(best_)) return false;
+  best_ = merit;
+  return true;
 }
 
 std::optional<double> StepCounter::Lookup(const std::string& key,

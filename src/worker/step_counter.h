@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "json/json.h"
+#include "model/scoring.h"
 #include "wire.pb.h"
 
 namespace tune::internal {
@@ -16,6 +17,9 @@ class StepCounter {
   // `experiment` must outlive this.
   StepCounter(const wire::Experiment& experiment, const wire::Position& from)
       : experiment_(experiment), from_(from), position_(from) {}
+
+  // For a restored trial: the best of its earlier results.
+  void SetBest(const wire::Merit& best) { best_ = Merit{best.loss()}; }
 
   // The trial is at work again.
   void StartStep(double now);
@@ -30,6 +34,8 @@ class StepCounter {
   // Whether no period is set, and the trial has gone long enough without a
   // save: 10 minutes, or so long that saves take at most 2% of the time.
   bool AutomaticSaveIsDue() const { return automatic_save_due_; }
+  // Whether `scope` is "all", and the last result beat all before it.
+  bool IsAtNewBest() const { return is_at_new_best_; }
   // The trial stops work to save. The save lasts until the next StartStep.
   void StartSave(double now) { save_started_ = now; }
   void OnSaved(double now);
@@ -37,6 +43,8 @@ class StepCounter {
   const wire::Position& position() const { return position_; }
 
  private:
+  // Returns whether the result is a new best.
+  bool UpdateBest(const wire::Reported& result);
   std::optional<double> Lookup(const std::string& key, const Json& metrics,
                                const wire::Reported& result) const;
   bool MeetsAny(const google::protobuf::RepeatedPtrField<wire::Bound>& bounds,
@@ -52,6 +60,8 @@ class StepCounter {
   double save_cost_s_ = 0;    // Of the last save.
   double unsaved_since_ = 0;  // When work began again after it.
   bool automatic_save_due_ = false;
+  std::optional<Merit> best_;
+  bool is_at_new_best_ = false;
 };
 
 }  // namespace tune::internal

@@ -32,7 +32,7 @@ struct Arguments {
   std::optional<std::string> trial;
   std::string metric;
   std::string mode;
-  std::string scope = "last";
+  std::string scope;
   bool any_trial = false;
   bool watch = false;
   bool follow = false;

@@ -171,7 +171,8 @@ class CommandLine {
     AddWord(best, "--mode", arguments_.mode, {"min", "max"},
             "Whether lower or higher is better");
     AddWord(best, "--scope", arguments_.scope, {"last", "all"},
-            "Pick among each trial's last result (the default), or among all");
+            "Pick among each trial's last result, or among all (default: as "
+            "the experiment's `scope`)");
     best.add_flag("--any-trial", arguments_.any_trial,
                   "Let trials that failed or were cut early win too");
     AddReader("results", ResultsCommand, "List every reported result",

@@ -182,9 +182,9 @@ int TrialsCommand(const Arguments& arguments) {
       for (const char* key :
            {"id", "status", "iterations", "attempts", "ended_by"})
         brief[key] = row[key];
-      // The metric need not be in the last report.
+      // The value that the trial counts as need not be in its last report.
       if (const auto value = reader.FindTrial(trial.id)->objective;
-          value && !CellsFor({metric}, brief)[0].is_number())
+          value && CellsFor({metric}, brief)[0] != *value)
         brief[metric] = *value;
       if (!trial.error.empty())
         brief["error"] = trial.error.substr(0, trial.error.find('\n'));
@@ -196,10 +196,10 @@ int TrialsCommand(const Arguments& arguments) {
 
 int BestCommand(const Arguments& arguments) {
   RecordReader reader(arguments.dir);
-  Ranking ranking{.metric = arguments.metric,
-                  .scope = arguments.scope == "all" ? Ranking::Scope::kAll
-                                                    : Ranking::Scope::kLast,
-                  .any_trial = arguments.any_trial};
+  Ranking ranking{.metric = arguments.metric, .any_trial = arguments.any_trial};
+  if (!arguments.scope.empty())
+    ranking.scope =
+        arguments.scope == "all" ? Ranking::Scope::kAll : Ranking::Scope::kLast;
   if (!arguments.mode.empty())
     ranking.mode = arguments.mode == "max" ? Mode::kMax : Mode::kMin;
   if (ranking.metric.empty() &&

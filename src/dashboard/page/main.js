@@ -21,7 +21,8 @@ function showTiles() {
   const figure = (value, detail) => [element("strong", {}, value), element("p", {}, detail)];
   if (best) {
     add("best", `Best ${objective.metric}`,
-      ...figure(format(data.best.value, 5), `trial ${best.id}, at iteration ${best.iterations}` +
+      ...figure(format(data.best.value, 5),
+        `trial ${best.id}, at iteration ${data.best.iteration ?? best.iterations}` +
         (data.best.fallback ? "; every trial with a result failed or was cut early" : "")));
   }
   if (best && configOf(best).length > 0) {

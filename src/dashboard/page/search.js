@@ -52,7 +52,7 @@ function recordsAmong(points, score) {
 function showProgress() {
   if (data.exploits && curvesOf(objective.metric).length > 0) return showPopulationProgress();
   const card = addCard("progress", "half", "Best so far",
-    `Each trial's last ${objective.metric}, at the time it ended`);
+    `Each trial's ${data.scope ? "best" : "last"} ${objective.metric}, at the time it ended`);
   const clock = busyClock();
   const pointOf = (trial) =>
     ({x: clock.at(trial.attempts[trial.attempts.length - 1][2]), y: metricOf(trial), trial});

@@ -1,0 +1,26 @@
+#include "core/patience.h"
+
+#include <algorithm>
+
+namespace tune::internal {
+
+std::optional<int64_t> StepsOfPatienceLeft(
+    const PatienceRules& rules, const std::optional<Scored>& scored) {
+  if (!rules.steps) return std::nullopt;
+  return std::max<int64_t>(
+      0, *rules.steps - (scored ? scored->steps_without_gain : 0));
+}
+
+void GainCounter::OnEnded(const RankKey& key) {
+  RankKey untied = key;
+  untied.trial = 0;
+  counts_ |= !key.unscored && !key.fallback;
+  if (untied < best_) {
+    best_ = untied;
+    trials_without_gain_ = 0;
+  } else if (counts_) {
+    ++trials_without_gain_;
+  }
+}
+
+}  // namespace tune::internal
