@@ -28,12 +28,51 @@ bool Factorise(const Kernel& kernel, const Hyperparameters& hyperparameters,
   return FactoriseInPlace(factor);
 }
 
-// The best constant mean, and the values less it, whitened.
-std::pair<double, Vector> Centre(const Matrix& factor, const Vector& values) {
+// The most probable prior mean, and what it leaves of the values.
+struct MeanFit {
+  double constant = 0;
+  Vector whitened;  // The values less the mean.
+  Vector trend_weights = {};
+  double penalty = 0;  // Minus the log prior of those weights.
+};
+
+MeanFit FitConstant(const Matrix& factor, const Vector& values) {
   const Vector ones = Whiten(factor, Vector::Ones(values.size()));
   const Vector whitened = Whiten(factor, values);
   const double mean = ones.dot(whitened) / ones.squaredNorm();
   return {mean, whitened - mean * ones};
+}
+
+Matrix TermsAt(const Trend& trend, const Matrix& points) {
+  return trend.terms ? trend.terms(points) : Matrix();
+}
+
+// A ridge regression of the values on the trend's `terms`, once each is centred
+// and whitened.
+MeanFit FitMean(const Matrix& factor, const Vector& values, const Trend& trend,
+                const Matrix& terms) {
+  MeanFit fit = FitConstant(factor, values);
+  const Index count = terms.cols();
+  if (count == 0) return fit;
+  Matrix centred(terms.rows(), count);
+  for (Index j = 0; j < count; ++j)
+    centred.col(j) = FitConstant(factor, terms.col(j)).whitened;
+  const double precision = 1 / (trend.weight_sd * trend.weight_sd);
+  Matrix normal = centred.transpose().lazyProduct(centred);
+  normal.diagonal().array() += precision;
+  const Vector pull = centred.transpose().lazyProduct(fit.whitened).array() +
+                      precision * trend.weight_mean;
+  // Rounding can leave it indefinite if two terms are alike.
+  const Vector weights =
+      FactoriseInPlace(normal)
+          ? Vector(normal.transpose().triangularView<Eigen::Upper>().solve(
+                Whiten(normal, pull)))
+          : Vector::Constant(count, trend.weight_mean);
+  fit = FitConstant(factor, values - terms.lazyProduct(weights));
+  fit.trend_weights = weights;
+  fit.penalty =
+      precision * (weights.array() - trend.weight_mean).square().sum() / 2;
+  return fit;
 }
 
 Hyperparameters FromLogarithms(const Vector& logs) {
@@ -43,14 +82,16 @@ Hyperparameters FromLogarithms(const Vector& logs) {
 
 // Minus the log marginal likelihood, up to a constant.
 double NegativeLogLikelihood(const Kernel& kernel, const Matrix& points,
-                             const Vector& values, const Vector& logs,
+                             const Vector& values, const Trend& trend,
+                             const Matrix& terms, const Vector& logs,
                              Vector& gradient) {
   const Hyperparameters at = FromLogarithms(logs);
   Matrix factor;
   if (!Factorise(kernel, at, points, factor)) {
     return std::numeric_limits<double>::infinity();
   }
-  const Vector whitened = Centre(factor, values).second;
+  const MeanFit mean = FitMean(factor, values, trend, terms);
+  const Vector& whitened = mean.whitened;
   const Vector alpha =
       factor.transpose().triangularView<Eigen::Upper>().solve(whitened);
   const Matrix inverse = InverseFrom(factor);
@@ -62,13 +103,16 @@ double NegativeLogLikelihood(const Kernel& kernel, const Matrix& points,
         at.kernel, points.bottomRows(n - i), points.row(i), weights);
     gradient[at.kernel.size()] += weights[0] * at.noise;
   }
-  return whitened.squaredNorm() / 2 + factor.diagonal().array().log().sum();
+  return whitened.squaredNorm() / 2 + factor.diagonal().array().log().sum() +
+         mean.penalty;
 }
 
 }  // namespace
 
 Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
-                                   const Vector& values, const Prior& noise) {
+                                   const Vector& values, const Prior& noise,
+                                   const Trend& trend) {
+  const Matrix terms = TermsAt(trend, points);
   std::vector<Prior> priors = kernel.Priors();
   priors.push_back(noise);
   const auto each = [&](double Prior::*field) {
@@ -80,8 +124,8 @@ Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
   const Vector precision = each(&Prior::log_sd).square().inverse();
   double least = std::numeric_limits<double>::infinity();
   const auto objective = [&](const Vector& logs, Vector& gradient) {
-    const double likelihood_term =
-        NegativeLogLikelihood(kernel, points, values, logs, gradient);
+    const double likelihood_term = NegativeLogLikelihood(
+        kernel, points, values, trend, terms, logs, gradient);
     const Vector pull = (logs - centre).cwiseProduct(precision);
     gradient += pull;
     const double value = likelihood_term + pull.dot(logs - centre) / 2;
@@ -101,10 +145,11 @@ Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
 
 GaussianProcess::GaussianProcess(const Kernel& kernel,
                                  Hyperparameters hyperparameters, Matrix points,
-                                 const Vector& values)
+                                 const Vector& values, Trend trend)
     : kernel_(&kernel),
       hyperparameters_(std::move(hyperparameters)),
       points_(std::move(points)),
+      trend_(std::move(trend)),
       variance_(kernel.Covariances(hyperparameters_.kernel, points_.topRows(1),
                                    points_.row(0))[0]) {
   while (!Factorise(kernel, hyperparameters_, points_, factor_)) {
@@ -114,7 +159,16 @@ GaussianProcess::GaussianProcess(const Kernel& kernel,
     hyperparameters_.noise =
         std::max(hyperparameters_.noise * 10, variance_ * 1e-12);
   }
-  std::tie(mean_, whitened_) = Centre(factor_, values);
+  MeanFit fit = FitMean(factor_, values, trend_, TermsAt(trend_, points_));
+  mean_ = fit.constant;
+  whitened_ = std::move(fit.whitened);
+  trend_weights_ = std::move(fit.trend_weights);
+}
+
+Vector GaussianProcess::PriorMean(const Matrix& points) const {
+  Vector mean = Vector::Constant(points.rows(), mean_);
+  if (trend_.terms) mean += trend_.terms(points).lazyProduct(trend_weights_);
+  return mean;
 }
 
 void GaussianProcess::Add(const Vector& x, double value) {
@@ -124,7 +178,8 @@ void GaussianProcess::Add(const Vector& x, double value) {
   const double pivot =
       std::sqrt(std::max(variance_ - row.squaredNorm(), variance_ * 1e-12) +
                 hyperparameters_.noise);
-  const double residual = value - mean_ - row.dot(whitened_);
+  const double residual =
+      value - PriorMean(x.transpose())[0] - row.dot(whitened_);
   points_.conservativeResize(n + 1, Eigen::NoChange);
   points_.row(n) = x;
   factor_.conservativeResize(n + 1, n + 1);
@@ -148,13 +203,24 @@ Prediction GaussianProcess::Predict(const Matrix& points) const {
         kernel_->Covariances(hyperparameters_.kernel, points_, points.row(i));
   }
   cross = WhitenColumns(factor_, std::move(cross));
-  Prediction prediction{Vector(points.rows()), Vector(points.rows())};
+  Prediction prediction{PriorMean(points), Vector(points.rows())};
   for (Index i = 0; i < points.rows(); ++i) {
-    prediction.mean[i] = mean_ + cross.col(i).dot(whitened_);
+    prediction.mean[i] += cross.col(i).dot(whitened_);
     prediction.sd[i] = std::sqrt(
         std::max(variance_ - cross.col(i).squaredNorm(), variance_ * 1e-14));
   }
   return prediction;
+}
+
+Vector GaussianProcess::PredictMean(const Matrix& points) const {
+  const Vector alpha =
+      factor_.transpose().triangularView<Eigen::Upper>().solve(whitened_);
+  Vector mean = PriorMean(points);
+  for (Index i = 0; i < points.rows(); ++i) {
+    mean[i] += alpha.dot(
+        kernel_->Covariances(hyperparameters_.kernel, points_, points.row(i)));
+  }
+  return mean;
 }
 
 Vector Standardise(const Vector& values) {

@@ -4,6 +4,8 @@
 #ifndef TUNE_GP_PROCESS_H_
 #define TUNE_GP_PROCESS_H_
 
+#include <functional>
+
 #include "gp/kernel.h"
 
 namespace tune::internal {
@@ -19,11 +21,22 @@ struct Hyperparameters {
 inline constexpr Prior kNoisePrior = {
     .median = 1e-2, .log_sd = 3, .low = 1e-8, .high = 2};
 
+// Functions of the point that are added to the prior mean, each with a weight
+// that is estimated along with the constant (section 2.7 of the book).
+struct Trend {
+  // A row for each point, and a column for each function. Null for no trend.
+  std::function<Matrix(const Matrix& points)> terms = nullptr;
+  // The normal prior of each weight.
+  double weight_mean = 0;
+  double weight_sd = 1;
+};
+
 // The most probable hyperparameters, given at least one value. Depends on its
 // arguments alone. Costs O(n^3) for each of some tens of steps.
 Hyperparameters FitHyperparameters(const Kernel& kernel, const Matrix& points,
                                    const Vector& values,
-                                   const Prior& noise = kNoisePrior);
+                                   const Prior& noise = kNoisePrior,
+                                   const Trend& trend = {});
 
 // Of the function itself, without the noise.
 struct Prediction {
@@ -37,7 +50,9 @@ class GaussianProcess {
  public:
   // Takes at least one point, in O(n^3). The kernel must outlive this.
   GaussianProcess(const Kernel& kernel, Hyperparameters hyperparameters,
-                  Matrix points, const Vector& values);
+                  Matrix points, const Vector& values, Trend trend = {});
+
+  const Hyperparameters& hyperparameters() const { return hyperparameters_; }
 
   // Extends the Cholesky factor, in O(n^2). The prior mean stays.
   void Add(const Vector& x, double value);
@@ -48,13 +63,19 @@ class GaussianProcess {
 
   // Costs O(n^2) for each row.
   Prediction Predict(const Matrix& points) const;
+  // The means alone, in O(n^2) and then O(n) for each row.
+  Vector PredictMean(const Matrix& points) const;
 
  private:
+  Vector PriorMean(const Matrix& points) const;
+
   const Kernel* kernel_;
   Hyperparameters hyperparameters_;
   Matrix points_;
   Matrix factor_;    // Lower triangular, of the covariance with noise.
-  Vector whitened_;  // factor_ \ (values - mean_).
+  Vector whitened_;  // factor_ \ (values - their prior means).
+  Trend trend_;
+  Vector trend_weights_;
   double mean_ = 0;
   double variance_ = 0;
 };
