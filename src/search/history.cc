@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "search/projection.h"
+
 namespace tune::internal {
 namespace {
 
@@ -59,7 +61,7 @@ bool History::Observe(const Fact& fact) {
     case Kind::kDecision:
       record.halted |= fact.action.kind == Action::Kind::kStop;
       if (fact.action.kind == Action::Kind::kClone) {
-        const auto encoded = encoding_->Encode(fact.action.config);
+        const auto encoded = Project(*encoding_, fact.action.config);
         if (encoded) record.point = encoded->point;
       }
       return false;
@@ -84,7 +86,7 @@ bool History::Observe(const Fact& fact) {
 }
 
 void History::Create(const Fact& fact) {
-  auto encoded = fact.config ? encoding_->Encode(*fact.config) : std::nullopt;
+  auto encoded = fact.config ? Project(*encoding_, *fact.config) : std::nullopt;
   if (!encoded) return;
   if (encoded->exact) tried_.insert(Fingerprint(encoded->point));
   records_[fact.trial] = {

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "search/feasible.h"
+#include "space/foreign.h"
 #include "space/match.h"
 
 namespace tune::internal {
@@ -191,8 +192,13 @@ std::optional<int64_t> Plan::ResumeAfter(const std::vector<ConfigPtr>& trials,
     return false;
   };
   Tally tally = cells_of_points_;
+  // Where nothing is drawn, a changed constant makes each cell a new config.
+  const Space& space = encoding_->space();
+  const bool only_grid = GridSize(space) > 1 && !HasRandomPart(space);
   for (const ConfigPtr& config : trials) {
-    if (!take_slot_of_point(*config)) TallyCell(*config, tally);
+    if (take_slot_of_point(*config)) continue;
+    if (!only_grid || AgreesWith(space, *config))
+      TallyCell(WithoutUnknownKeys(space, *config), tally);
   }
   earlier_trials_ = std::ssize(trials);
   SetTakenSlots(taken, tally);
