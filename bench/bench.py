@@ -11,6 +11,7 @@ from pathlib import Path
 
 import chaos
 import overhead
+import python_speed
 import scale
 from rig import ROOT, Figure, Rig
 
@@ -27,6 +28,7 @@ def parts(
 ) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
     return {
         **{name: partial(overhead.overhead, name=name, peers=peers) for name in overhead.WORKLOADS},
+        "python": partial(python_speed.measure, peers=peers),
         "many": scale.many_trials,
         "resume": scale.resume,
         "loops": scale.loops,

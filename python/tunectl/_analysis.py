@@ -21,6 +21,7 @@ class Trial(SimpleNamespace):
     """An item of `tunectl trials --format json`, with each field as an attribute."""
 
     id: int
+    seed: int
     status: str
     ended_by: str | None
     config: dict[str, Any]
@@ -35,6 +36,7 @@ class Best(SimpleNamespace):
     """The answer of `tunectl best --format json`, with each field as an attribute."""
 
     id: int
+    seed: int
     dir: str
     config: dict[str, Any]
     result: dict[str, Any]

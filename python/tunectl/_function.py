@@ -1,7 +1,7 @@
 """Writes the user's function to a file, from which `_trial` runs it in trial processes.
 
-The file holds three pickles: the caller's import path and arguments, the function, and the source
-of any notebook cells that it comes from.
+The file holds the caller's import path and arguments. Then follow, from one pickler: the function,
+the functions and classes that it takes from the script, and the source of any notebook cells.
 """
 
 from __future__ import annotations
@@ -22,17 +22,20 @@ import cloudpickle
 
 
 class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
-    """Also collects the sources that exist only in this process, for tracebacks."""
+    """Also collects what the script defines, and the sources that exist only in this process."""
 
     def __init__(self, file: Any) -> None:
         super().__init__(file)
         self.sources: dict[str, list[str]] = {}
+        self.of_script: dict[str, Any] = {}
         self._classes = 0
 
     def reducer_override(self, value: Any) -> Any:
         reduced = super().reducer_override(value)
         if reduced is NotImplemented:
             return reduced
+        if isinstance(value, (type, types.FunctionType)) and value.__module__ == "__main__":
+            self.of_script[value.__qualname__] = value
         if isinstance(value, types.FunctionType):
             name = value.__code__.co_filename
             if not os.path.exists(name):
@@ -117,7 +120,8 @@ def _unimportable_modules(function: object) -> set[types.ModuleType]:
     names = set()
     own = getattr(getattr(function, "func", function), "__module__", None) or "builtins"
     top = own.partition(".")[0]
-    if not any(finder.find_spec(top, None) for finder in sys.meta_path):
+    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+    if not any(finder.find_spec(top, None) for finder in finders):
         names.add(own)
     frame = inspect.currentframe()
     while frame is not None:
@@ -150,4 +154,4 @@ def write(function: Callable[..., Any], file: IO[bytes]) -> None:
                 f"the function cannot go to trial processes, because of {way}: {error}. "
                 "Make that inside the function"
             ) from error
-    pickle.dump(pickler.sources, file)
+        pickler.dump((pickler.of_script, pickler.sources))

@@ -42,6 +42,8 @@ def flags(**options: object) -> list[str]:
             words.append(flag)
         elif isinstance(value, Mapping):
             words += [f"{flag}={key}={item}" for key, item in value.items()]
+        elif isinstance(value, (list, tuple)):
+            words += [flag, ",".join(map(str, value))]
         elif value is not None and value is not False:
             words += [flag, str(value)]
     return words

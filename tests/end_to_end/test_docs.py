@@ -11,7 +11,9 @@ from harness import BUILD, ROOT, examples_in, free_port
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Tests take these blocks from the page itself. All others must stand in a test or an example.
 PLAYED = {
-    "README.md": ["sh"],
+    "README.md": ["sh", "python"],
+    "python.md": ["python"],
+    "from-optuna.md": ["python"],
     "tutorial.md": ["sh"],
     "clusters.md": ["sh"],
     "install.md": ["sh", "cmake"],

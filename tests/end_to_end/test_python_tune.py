@@ -37,14 +37,14 @@ def tune(tunectl):
 def test_a_script_without_a_guard_tunes_a_closure_and_resumes(lab):
     (lab.path / "beside.py").write_text("TARGET = 0.3")
     script = """
-        import beside
+        import beside, pickle
 
         class Model:
             def loss(self, x):
                 return (x - beside.TARGET) ** 2
 
         def objective(scale):
-            return lambda config: scale * Model().loss(config["x"])
+            return lambda config: scale * pickle.loads(pickle.dumps(Model())).loss(config["x"])
 
         analysis = tunectl.tune(
             objective(2), name="exp", config={"x": tunectl.uniform(0, 1)}, metric="loss",

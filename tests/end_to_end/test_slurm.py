@@ -164,3 +164,11 @@ def test_inside_an_allocation_each_node_gets_a_worker(lab, slurm):
     head.wait()
     assert lab.statuses() == 6 * ["TERMINATED"] and "tunectl" not in lab.marked("steps")
     wait_for(lambda: not slurm.jobs())
+
+
+def test_a_python_function_runs_in_a_job(lab, slurm):
+    lab.python(f"""
+        node = lambda config: {{"node": os.environ["SLURMD_NODENAME"]}}
+        tunectl.tune(node, name="exp", cluster={cluster(max_workers=1)})
+    """).wait()
+    assert lab.results()[0]["node"] in ("n1", "n2", "n3")
