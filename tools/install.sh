@@ -57,6 +57,14 @@ need_services() {
   need_debian curl openssl procps slurm-client slurmctld slurmd
   # Horovod is built against these versions of the other two.
   need_conda frameworks horovod=0.28.1 pytorch-cpu=2.1.0 tensorflow-cpu=2.15.0
+  need_conda hydra python=3.12 hydra-core=1.3
   need_debian chromium
   need_conda loggers python=3.12 mlflow=3.10 wandb=0.25 tensorboard=2.20
+}
+
+# The frameworks that tunectl has callbacks for, which package-test tries.
+need_callback_frameworks() {
+  export TUNE_TOOLS=$TOOLS
+  need_conda callbacks python=3.12 pytorch-cpu=2.9 lightning=2.6 keras=3.15 transformers=5.17 \
+    accelerate=1.13 'py-xgboost=3.4=cpu*' 'lightgbm=4.7=cpu*' scikit-learn tensorboard cloudpickle
 }

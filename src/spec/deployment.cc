@@ -1,5 +1,6 @@
 #include "spec/deployment.h"
 
+#include "model/pareto.h"
 #include "rpc/translate.h"
 
 namespace tune::internal {
@@ -22,6 +23,15 @@ wire::Experiment DeploymentOf(const Spec& spec) {
   for (const std::string& argument : spec.trainable.command)
     out.add_command(argument);
   AddTexts(spec.trainable.stdout_metrics, *out.mutable_stdout_metrics());
+  if (spec.trainable.is_unchanged()) {
+    wire::Reading& reading = *out.mutable_reading();
+    reading.set_json(spec.trainable.stdout_is_json);
+    reading.set_file(spec.trainable.metrics_file);
+    reading.set_step_key(spec.trainable.step_key);
+    for (const Objective& objective : ObjectivesOf(spec.rules.study))
+      reading.add_objectives(objective.metric);
+  }
+  out.set_takes_budget(spec.TakesBudget());
   AddTexts(spec.env, *out.mutable_env());
   for (const auto& [name, path] : spec.files) {
     wire::Input& file = *out.add_files();

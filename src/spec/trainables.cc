@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "space/placeholders.h"
 #include "spec/deployment.h"
 #include "spec/probe.h"
@@ -110,7 +112,7 @@ Json IdentifyTrainable(const Field& field, CheckedExperiment& checked) try {
 
 void CheckSaving(const Field& root, const Spec& spec,
                  const std::string& why_not) {
-  if (spec.scheduler_pauses)
+  if (spec.scheduler_pauses && !spec.TakesBudget())
     root.Get("scheduler")
         .Fail("it must pause trials, which cannot save: " + why_not);
   const CheckpointRules& rules = spec.rules.checkpoint;
@@ -119,15 +121,42 @@ void CheckSaving(const Field& root, const Spec& spec,
         .Fail("it sets a period, but trials cannot save: " + why_not);
 }
 
+void CheckBudget(const Field& root, const Spec& spec) {
+  const auto refuse = [&](const char* key, const char* why) {
+    root.Get(key).Fail(std::string("a program that takes {tune.budget} ") +
+                       why);
+  };
+  if (spec.trainable.kind != Kind::kCommand)
+    refuse("trainable", "must be a `command`");
+  if (spec.rules.group) refuse("trainable", "must run as one process");
+  const Json& scheduler = spec.stored["scheduler"];
+  const Json& type = scheduler["type"];
+  if (spec.scheduler_pauses && type != "asha" && type != "hyperband")
+    refuse("scheduler", "can be paused only by asha and hyperband");
+  if (scheduler.value("time_attr", "training_iteration") !=
+      "training_iteration")
+    refuse("scheduler", "has the budget as its time, so leave `time_attr` out");
+  if (std::ranges::none_of(spec.rules.stop, [](const Bound& bound) {
+        return bound.key == "training_iteration" && !bound.below;
+      })) {
+    refuse("trainable",
+           "needs a largest one: set the scheduler's `max_t`, or "
+           "`training_iteration` in `stop`");
+  }
+  CheckSaving(root, spec, "a program that takes {tune.budget} starts anew");
+}
+
 }  // namespace
 
 void CheckTrainable(const Field& root, CheckedExperiment& checked) {
   Spec& spec = checked.spec;
+  if (spec.TakesBudget()) return CheckBudget(root, spec);
   if (spec.trainable.kind == Kind::kCommand) {
-    if (!spec.trainable.stdout_metrics.empty())
-      CheckSaving(
-          root, spec,
-          "a program that is read through stdout_metrics has no way to");
+    if (spec.trainable.is_unchanged())
+      CheckSaving(root, spec,
+                  "a program that is read through stdout_metrics or "
+                  "metrics_file has no way to. Under asha and hyperband, it "
+                  "can take its number of steps from {tune.budget}");
     return;
   }
   Json trainable = IdentifyTrainable(root.Get("trainable"), checked);

@@ -31,8 +31,6 @@ Attempt::Attempt(std::shared_ptr<const wire::Experiment> experiment,
       can_save_(experiment_->known_to_save() || start_.has_restore()),
       counter_(*experiment_, start_.from()) {
   if (start_.has_best()) counter_.SetBest(start_.best());
-  if (experiment_->stdout_metrics_size() > 0)
-    output_parser_.emplace(*experiment_);
   commands_.emplace_back(PrepareFiles{});
 }
 
@@ -111,16 +109,22 @@ void Attempt::OnPrepared(Prepared prepared) {
     *message.mutable_ready() = std::move(prepared.rendezvous);
     Send(std::move(message), true);
   } else {
-    phase_ = Phase::kAwaitingProcess;
-    commands_.emplace_back(AcquireProcess{});
+    BeginProcess();
   }
+}
+
+void Attempt::BeginProcess(const wire::Go& go) {
+  phase_ = Phase::kAwaitingProcess;
+  if (ReadsOutput(*experiment_) || experiment_->has_reading())
+    output_parser_.emplace(*experiment_);
+  commands_.emplace_back(AcquireProcess{go, BeginRun()});
 }
 
 void Attempt::OnProcessAcquired(std::string description,
                                 std::optional<ConnectionId> idle_on) {
   phase_ = Phase::kTraining;
   description_ = std::move(description);
-  run_time_.Reset(now_, start_.from().time_total_s());
+  run_time_.Reset(now_, counter_.position().time_total_s());
   counter_.StartStep(now_);
   if (idle_on) {
     ++greetings_;
@@ -138,9 +142,7 @@ void Attempt::OnProcessStarted(int pid) {
 void Attempt::OnMessage(const wire::Message& message) {
   switch (message.what_case()) {
     case wire::Message::kGo:
-      if (phase_ != Phase::kAwaitingGroup) break;
-      phase_ = Phase::kAwaitingProcess;
-      commands_.emplace_back(AcquireProcess{message.go()});
+      if (phase_ == Phase::kAwaitingGroup) BeginProcess(message.go());
       break;
     case wire::Message::kAnswer:
       if (phase_ != Phase::kAwaitingAnswer) break;
@@ -180,11 +182,27 @@ void Attempt::OnOutput(bool is_stderr, std::string_view text) {
   if (output_parser_ && !has_outcome()) output_parser_->Add(is_stderr, text);
 }
 
+void Attempt::OnFileRows(const std::vector<Json>& rows,
+                         const std::string& error) {
+  if (!has_process() || has_outcome()) return;
+  for (const Json& row : rows) output_parser_->results().Add(row);
+  if (!error.empty()) FailForUnreadableResults(error);
+}
+
+void Attempt::FailForUnreadableResults(const std::string& error) {
+  // A process that has failed explains it better.
+  if (process_exit_ && process_exit_->kind != ProcessExit::Kind::kSuccess)
+    return;
+  Fail(error);
+  Terminate();
+  Advance();
+}
+
 bool Attempt::wants_output() const {
   constexpr size_t kLongestBacklog = 1000;
   // Once there is an outcome, nothing will take the backlog.
   return has_room_ && (!output_parser_ || has_outcome() ||
-                       output_parser_->backlog() <= kLongestBacklog);
+                       output_parser_->results().backlog() <= kLongestBacklog);
 }
 
 double Attempt::timeout_deadline() const {
@@ -348,6 +366,9 @@ void Attempt::OnInputEnded() {
     Fail("its process exited with status 0 in the middle of a save");
   } else if (experiment_->kind() != wire::Experiment::COMMAND) {
     Fail("its process exited with status 0 before the trainable had ended");
+  } else if (run_ && !has_outcome()) {
+    EndRun();
+    return Advance();
   } else {
     SetOutcome(wire::Exited::COMPLETED);
   }

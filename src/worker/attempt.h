@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/kept_process.h"
 #include "worker/attempt_io.h"
@@ -85,6 +86,8 @@ class Attempt {
   // What the process does, whenever it does it.
   void OnProcessStarted(int pid);
   void OnOutput(bool is_stderr, std::string_view text);
+  // New rows of its `metrics_file`, or else why that is of no use.
+  void OnFileRows(const std::vector<Json>& rows, const std::string& error);
   void OnProcessEnded(ProcessExit exit);
   // While this is false, the owner should stop reading the process's output.
   bool wants_output() const;
@@ -92,7 +95,7 @@ class Attempt {
   // The trial's input is passed in only while this is true, one piece at a time
   // and in this order of preference.
   bool wants_input() const;
-  // Reports the next result that `stdout_metrics` has matched, if there is one.
+  // Reports the next result that was read from the program, if there is one.
   bool TakePrintedResult();
   void OnLine(ConnectionId connection, const std::string& line);
   // As OnLine, for a line that is already parsed.
@@ -142,6 +145,15 @@ class Attempt {
     std::optional<wire::Message> held_result = {};
   };
 
+  // One run of a program that takes {tune.budget}.
+  struct BudgetRun {
+    int64_t budget = 0;
+    bool is_repeat = false;        // The last result had this budget too.
+    Json values = Json::object();  // The latest of each metric.
+    int64_t reports = 0;
+    bool is_reported = false;
+  };
+
   bool is_rank() const { return start_.has_rank_info(); }
   // A rank whose reports are dropped, as only rank 0 reports.
   bool is_silent() const {
@@ -160,6 +172,7 @@ class Attempt {
   // Follows every event: ends a wait that has lost its purpose, and starts or
   // stops the stopwatches.
   void Advance();
+  void BeginProcess(const wire::Go& go = {});
   double timeout_deadline() const;
   double stall_deadline() const;
   // The first outcome stands.
@@ -170,6 +183,7 @@ class Attempt {
   void AllowTimeToSave();
   void Terminate();
   void FailForProcessExit();
+  void FailForUnreadableResults(const std::string& error);
   void BeginCleanUp(std::optional<ConnectionId> idle_on = std::nullopt);
   wire::Message NewMessage() const;
   void Send(wire::Message message, bool urgent);
@@ -211,6 +225,14 @@ class Attempt {
   // Goes on to clean up, whether or not the checkpoint was stored.
   void EndFinalSave();
 
+  // attempt_budget.cc: a program that is run again with more to train further.
+  // The budget of the next process, if it takes one.
+  std::optional<int64_t> BeginRun();
+  void AddToRun(std::optional<ConnectionId> connection, const Json& metrics);
+  // The process has ended well. Reports the run; or if the head has let the
+  // trial go on from that, starts the next.
+  void EndRun();
+
   const std::shared_ptr<const wire::Experiment> experiment_;
   const wire::AttemptKey key_;
   const wire::Start start_;
@@ -221,6 +243,7 @@ class Attempt {
   Shutdown shutdown_ = Shutdown::kNone;
   Step step_;
   std::optional<FinalSave> final_save_;
+  std::optional<BudgetRun> run_;
   bool is_patient_ = false;  // Its halt has no deadline.
   wire::Exited outcome_;
 

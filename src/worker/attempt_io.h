@@ -63,6 +63,7 @@ struct PrepareFiles {};
 // Start a process or reuse an idle one; OnProcessAcquired.
 struct AcquireProcess {
   wire::Go go = {};  // For a rank: its group's environment variables.
+  std::optional<int64_t> budget = {};  // For a program that takes one.
 };
 
 struct SignalProcess {
@@ -81,6 +82,8 @@ struct StoreCheckpoint {
   // The folder to copy, as the trial named it. Empty for the staging folder.
   std::filesystem::path handed_over = {};
   std::optional<std::string> preprocessor = {};  // To add to the checkpoint.
+  // If set, the trial has saved nothing, and the checkpoint holds only this.
+  std::optional<int64_t> spent_budget = {};
 };
 
 // Give up PrepareFiles or StoreCheckpoint. Its event or OnFailure still comes.

@@ -19,6 +19,7 @@ namespace tune::internal {
 namespace {
 
 constexpr const char* kPreprocessorFile = "tunectl_preprocessor.json";
+constexpr const char* kBudgetFile = "tunectl_budget.txt";
 
 // Whether a call of tunectl's own that fails so shows a fault of the node.
 bool IsShortage(int code) {
@@ -152,6 +153,8 @@ void AttemptRunner::SetTimer() {
 
 bool AttemptRunner::PassInput() {
   if (!Now().wants_input()) return false;
+  if (metrics_file_ && process_->process.ended() && !metrics_file_->Finish())
+    return false;
   if (attempt_.TakePrintedResult()) return true;
   if (const auto line = process_->socket.Take()) {
     attempt_.OnLine(line->connection, line->text);
@@ -265,8 +268,17 @@ void AttemptRunner::FinishPreparing(const std::exception_ptr& error) {
 
 // The pool may have to make room first, so TryToAcquireProcess does the rest.
 void AttemptRunner::CarryOut(const AcquireProcess& acquire) {
-  launch_ = PlanLaunch(context_.runtime, attempt_.experiment(), attempt_.key(),
-                       attempt_.start(), acquire.go, *workspace_);
+  launch_ =
+      PlanLaunch(context_.runtime, attempt_.experiment(), attempt_.key(),
+                 attempt_.start(), acquire.go, *workspace_, acquire.budget);
+  if (!launch_.metrics_file.empty()) {
+    metrics_file_.emplace(
+        context_.loop, launch_.metrics_file, attempt_.experiment().metric(),
+        [this](const std::vector<Json>& rows, const std::string& error) {
+          Now().OnFileRows(rows, error);
+          Advance();
+        });
+  }
   if (!attempt_.start().rank_info().serves_horovod_store()) return;
   port_->ServeHorovodStore(
       context_.loop, context_.runtime, context_.runtime.Complete(launch_.line),
@@ -290,13 +302,18 @@ void AttemptRunner::CarryOut(MakeStagingFolder /*make*/) {
 }
 
 void AttemptRunner::CarryOut(const StoreCheckpoint& store) {
-  if (!store.handed_over.empty()) RenewStaging();
+  if (!store.handed_over.empty() || store.spent_budget) RenewStaging();
   const auto sum = std::make_shared<TreeSum>();
   const auto work = [this, sum, store](const std::stop_token& stop) {
     try {
       if (!store.handed_over.empty()) {
         CopyHandedOver(workspace_->dir / store.handed_over,
                        workspace_->trial_dir, staging_, stop);
+      }
+      if (store.spent_budget) {
+        MakeDirs(staging_);
+        WriteFile(staging_ / kBudgetFile,
+                  fmt::format("{}\n", *store.spent_budget));
       }
       if (store.preprocessor)
         ReplaceFile(staging_ / kPreprocessorFile, *store.preprocessor);
@@ -321,6 +338,7 @@ void AttemptRunner::CarryOut(CancelTransfer /*cancel*/) {
 }
 
 void AttemptRunner::CarryOut(ReleaseProcess release) {
+  metrics_file_.reset();
   process_->idle_on = release.idle_on;
   process_->process.DrainOutput();
   // What an idle process prints belongs to its last trial.
@@ -350,6 +368,7 @@ std::optional<std::string> AttemptRunner::FindShortage() {
 
 void AttemptRunner::CarryOut(CleanUp clean_up) {
   port_.reset();
+  metrics_file_.reset();
   if (const auto shortage = clean_up.check_disk ? FindShortage() : std::nullopt)
     attempt_.OnFailure({CommandFailure::Kind::kShortage, *shortage});
   if (!workspace_) return attempt_.OnCleanedUp();

@@ -13,6 +13,7 @@
 #include "worker/attempt.h"
 #include "worker/disk_watch.h"
 #include "worker/file_transport.h"
+#include "worker/metrics_file.h"
 #include "worker/process_pool.h"
 #include "worker/rendezvous.h"
 
@@ -99,6 +100,7 @@ class AttemptRunner {
   Launch launch_;
   Path staging_;  // Empty unless the trial has been given a folder to save in.
   std::unique_ptr<TrialProcess> process_;
+  std::optional<MetricsFileWatch> metrics_file_;
   EventLoop::Subscription timer_;
   double timer_at_ = kNoDeadline;
   std::optional<Job> job_;

@@ -31,10 +31,19 @@ bool Attempt::wants_input() const {
 
 bool Attempt::TakePrintedResult() {
   if (!output_parser_ || !takes_reports()) return false;
-  if (process_exit_) output_parser_->Finish();
-  auto metrics = output_parser_->Take();
+  try {
+    if (process_exit_) output_parser_->Finish();
+  } catch (const Error& error) {
+    FailForUnreadableResults(error.what());
+    return true;
+  }
+  auto metrics = output_parser_->results().Take();
   if (!metrics) return false;
-  OnReport(std::nullopt, {std::move(*metrics), wire::Reported::NEVER});
+  if (run_) {
+    AddToRun(std::nullopt, *metrics);
+  } else {
+    OnReport(std::nullopt, {std::move(*metrics), wire::Reported::NEVER});
+  }
   Advance();
   return true;
 }
@@ -56,6 +65,7 @@ void Attempt::OnRequest(ConnectionId connection, Request request) try {
             if (has_outcome()) return Reply(connection, kStopLine);
             if (phase_ == Phase::kSaving)
               throw Error("it reported again in the middle of a save");
+            if (run_) return AddToRun(connection, report.metrics);
             OnReport(connection, std::move(report));
           },
           [&](const SavedRequest& saved) { OnSavedRequest(connection, saved); },
@@ -179,6 +189,7 @@ StoreCheckpoint Attempt::NextStore(const Path& handed_over) const {
   StoreCheckpoint store{next_checkpoint_,
                         std::max(1, start_.rank_info().reporters()),
                         handed_over};
+  if (run_) store.spent_budget = run_->budget;
   if (const auto found = shared_values_.find(kPreprocessorKey);
       found != shared_values_.end() && key_.rank() == 0) {
     store.preprocessor = found->second;
@@ -245,12 +256,15 @@ void Attempt::OnFinish(ConnectionId connection, const FinishRequest& finish) {
     Fail("it ended in the middle of a save");
     StartGracePeriod();
   }
+  const std::string& metric = experiment_->metric();
+  Json metrics = finish.value.is_object()
+                     ? finish.value
+                     : Json{{metric.empty() ? "value" : metric, finish.value}};
+  if (run_ && !has_outcome()) {
+    if (!finish.value.is_null()) AddToRun(std::nullopt, metrics);
+    return Reply(connection, kExitLine);
+  }
   if (!has_outcome() && !finish.value.is_null()) {
-    const std::string& metric = experiment_->metric();
-    Json metrics =
-        finish.value.is_object()
-            ? finish.value
-            : Json{{metric.empty() ? "value" : metric, finish.value}};
     metrics["done"] = true;
     wire::Message message = NewMessage();
     *message.mutable_reported() =

@@ -6,6 +6,7 @@
 
 #include "space/placeholders.h"
 #include "trial/registry.h"
+#include "worker/hydra_plugin.h"
 #include "worker/python_package.h"
 
 namespace tune::internal {
@@ -24,15 +25,14 @@ std::string VariableNamed(const char* name) {
 }
 
 // What differs from trial to trial in one process; null for unset.
-Json TrialVariables(const Substitutions& values, const wire::Start& start) {
-  return {
-      {"TUNE_CONFIG", values.trial_dir + "/params.json"},
-      {"TUNE_TRIAL_ID", std::to_string(values.trial_id)},
-      {"TUNE_TRIAL_DIR", values.trial_dir},
-      {"TUNE_SEED", std::to_string(values.seed)},
-      {VariableNamed("ITERATION"), std::to_string(start.from().iteration())},
-      {VariableNamed("CHECKPOINT"),
-       values.checkpoint ? Json(*values.checkpoint) : Json()}};
+Json TrialVariables(const Substitutions& values, int64_t iteration) {
+  return {{"TUNE_CONFIG", values.trial_dir + "/params.json"},
+          {"TUNE_TRIAL_ID", std::to_string(values.trial_id)},
+          {"TUNE_TRIAL_DIR", values.trial_dir},
+          {"TUNE_SEED", std::to_string(values.seed)},
+          {VariableNamed("ITERATION"), std::to_string(iteration)},
+          {VariableNamed("CHECKPOINT"),
+           values.checkpoint ? Json(*values.checkpoint) : Json()}};
 }
 
 Environment ResourceVariables(const TrialRuntime& runtime,
@@ -56,6 +56,7 @@ TrialRuntime::TrialRuntime(std::vector<std::string> gpus)
       environment_(CurrentEnvironment()),
       gpus_(std::move(gpus)) {
   WritePythonPackage(dir() / "python");
+  WriteHydraPlugin(dir() / "python");
   MakeDirs(dir() / "bin");
   if (const auto cli = FindTool("tunectl"))
     std::filesystem::create_symlink(*cli, dir() / "bin" / "tunectl");
@@ -91,11 +92,16 @@ ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
 Launch PlanLaunch(const TrialRuntime& runtime,
                   const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
-                  const wire::Go& go, const Workspace& workspace) {
+                  const wire::Go& go, const Workspace& workspace,
+                  std::optional<int64_t> budget) {
   Json config = Parse(start.config_json());
   Json resources = Parse(start.resources_json());
   Substitutions values{&config, key.trial(), start.seed(), workspace.trial_dir};
-  if (workspace.checkpoint) values.checkpoint = *workspace.checkpoint;
+  values.budget = budget;
+  // A program that takes a budget always starts from nothing.
+  if (workspace.checkpoint && !budget)
+    values.checkpoint = *workspace.checkpoint;
+  const int64_t iteration = budget ? 0 : start.from().iteration();
 
   Environment own = ResourceVariables(runtime, start, resources);
   for (const wire::NamedText& variable : go.variables()) {
@@ -125,6 +131,12 @@ Launch PlanLaunch(const TrialRuntime& runtime,
                               std::move(environment));
   }
   launch.line.dir = workspace.dir;
+  if (const std::string& file = experiment.reading().file(); !file.empty()) {
+    const auto path = ExpandText(file, values);
+    if (!path)
+      throw Error("its metrics_file names a key that its config lacks");
+    launch.metrics_file = workspace.dir / *path;
+  }
   launch.reuse_key = Dump(Json::array(
       {experiment.id(), key.rank(), launch.line.arguments, own, resources}));
 
@@ -134,8 +146,8 @@ Launch PlanLaunch(const TrialRuntime& runtime,
   trial["id"] = key.trial();
   trial["seed"] = start.seed();
   trial["dir"] = values.trial_dir;
-  trial["iteration"] = start.from().iteration();
-  trial["environment"] = TrialVariables(values, start);
+  trial["iteration"] = iteration;
+  trial["environment"] = TrialVariables(values, iteration);
   trial["checkpoint"] = trial["environment"][VariableNamed("CHECKPOINT")];
   trial["config"] = std::move(config);
   trial["resources"] = std::move(resources);

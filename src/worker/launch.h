@@ -2,6 +2,8 @@
 #ifndef TUNE_WORKER_LAUNCH_H_
 #define TUNE_WORKER_LAUNCH_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,12 +47,14 @@ struct Launch {
   Json description;
   // Attempts with equal keys can share a process.
   std::string reuse_key;
+  Path metrics_file = {};  // Empty if there is none.
 };
 
 Launch PlanLaunch(const TrialRuntime& runtime,
                   const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
-                  const wire::Go& go, const Workspace& workspace);
+                  const wire::Go& go, const Workspace& workspace,
+                  std::optional<int64_t> budget);
 
 // How a plugin or a linked program is started in a mode of Serve.
 ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,

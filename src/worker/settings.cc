@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "base/error.h"
+#include "files/layout.h"
 #include "model/pareto.h"
 #include "model/result.h"
 #include "os/process.h"
@@ -24,9 +28,14 @@ SettingList TrainableSettings() {
       {"command",
        takes::Custom(R"({"type": ["string", "number", "boolean"]})").List(1),
        "A program and its arguments, with placeholders. No shell sees them."},
-      {"stdout_metrics", takes::Custom(kObjectOfStrings),
+      {"stdout_metrics",
+       takes::Custom(kObjectOfStrings).Or(R"({"const": "json"})"),
        "For an unchanged program: an RE2 pattern with one group for each "
-       "metric."}};
+       "metric, or \"json\" for JSON lines."},
+      {"metrics_file", takes::Name(),
+       "For an unchanged program: the CSV or JSON-lines file that it writes."},
+      {"step_key", takes::Name(),
+       "The value of an unchanged program that counts its steps."}};
 }
 
 NamedPath ReadExistingPath(const Field& field, const Path& base_dir) {
@@ -48,7 +57,9 @@ std::string ReadPlaceholderText(const Field& field, bool may_be_list,
                          : field.Text();
   Strings paths;
   try {
-    paths = PlaceholderPaths(text, may_be_list);
+    paths = PlaceholderPaths(text, may_be_list, [&](const std::string& name) {
+      return MayHave(space, name);
+    });
   } catch (const InputError& error) {
     field.Fail(error.what());
   }
@@ -80,6 +91,51 @@ void ReadPatterns(const Field& patterns, const WorkerSpecContext& context,
   }
 }
 
+std::string ReadMetricsFile(const Field& field, const Space& space) {
+  field.Name();
+  std::string path = ReadPlaceholderText(field, false, space);
+  const auto has = [&](const char* name) { return HasPlaceholder(path, name); };
+  if (!has("tune.trial_dir") && !has("tune.trial_id") &&
+      !has("tune.trial_id_padded")) {
+    field.Expected(
+        R"(a file that no other trial writes, such as "{tune.trial_dir}/log.csv")");
+  }
+  constexpr std::string_view kInTrialDir = "{tune.trial_dir}/";
+  if (path.starts_with(kInTrialDir) &&
+      !IsTrialsOwn(path.substr(kInTrialDir.size()))) {
+    field.Fail(
+        "tunectl writes a file of that name itself; have the program write "
+        "into a folder such as {tune.trial_dir}/out");
+  }
+  return path;
+}
+
+// The keys that say where an unchanged program's results are.
+void ReadSources(const Field& trainable, const WorkerSpecContext& context,
+                 WorkerSpec& spec) {
+  TrainableSpec& read = spec.trainable;
+  if (const auto printed = trainable.Find("stdout_metrics")) {
+    read.stdout_is_json = printed->json() == "json";
+    if (!read.stdout_is_json && !printed->json().is_object())
+      printed->Expected(R"(an object of patterns, or "json")");
+    if (!read.stdout_is_json) ReadPatterns(*printed, context, spec);
+  }
+  if (const auto file = trainable.Find("metrics_file")) {
+    if (read.is_unchanged())
+      file->Fail("give `stdout_metrics` or a `metrics_file`, not both");
+    read.metrics_file = ReadMetricsFile(*file, context.space);
+  }
+  const auto step = trainable.Find("step_key");
+  if (!step) return;
+  read.step_key = step->Name();
+  if (!read.is_unchanged())
+    step->Fail("it needs `stdout_metrics` or a `metrics_file` to read");
+  if (!read.stdout_metrics.empty() &&
+      !read.stdout_metrics.contains(read.step_key)) {
+    step->Fail("`stdout_metrics` has no pattern for " + Quote(read.step_key));
+  }
+}
+
 void ReadTrialCommand(const Field& trainable, const WorkerSpecContext& context,
                       WorkerSpec& spec) {
   const Field command = trainable.Get("command");
@@ -96,8 +152,7 @@ void ReadTrialCommand(const Field& trainable, const WorkerSpecContext& context,
     program = ExpandSetting(command.Items()[0], ExpandHome);
   if (const auto name = trainable.Find("name"))
     name->Fail("a command has no trainables to pick from");
-  if (const auto patterns = trainable.Find("stdout_metrics"))
-    ReadPatterns(*patterns, context, spec);
+  ReadSources(trainable, context, spec);
 }
 
 void ReadEnv(const Field& env, const WorkerSpecContext& context,
@@ -119,8 +174,10 @@ void ReadTrainable(const Field& trainable, const WorkerSpecContext& context,
     if (plugin) plugin->Fail("give a `plugin` or a `command`, not both");
     return ReadTrialCommand(trainable, context, spec);
   }
-  if (const auto patterns = trainable.Find("stdout_metrics"))
-    patterns->Fail("it needs a `command` to read");
+  for (const char* key : {"stdout_metrics", "metrics_file", "step_key"}) {
+    if (const auto source = trainable.Find(key))
+      source->Fail("it needs a `command` to read");
+  }
   const auto name = trainable.Find("name");
   if (!plugin && !name) trainable.Expected("a `plugin` or a `command`");
   if (name) spec.trainable.name = name->Name();
@@ -131,6 +188,15 @@ void ReadTrainable(const Field& trainable, const WorkerSpecContext& context,
 }
 
 }  // namespace
+
+bool WorkerSpec::TakesBudget() const {
+  const auto names_it = [](const std::string& text) {
+    return HasPlaceholder(text, "tune.budget");
+  };
+  return std::ranges::any_of(trainable.command, names_it) ||
+         std::ranges::any_of(
+             env, [&](const auto& entry) { return names_it(entry.second); });
+}
 
 SettingList WorkerSettings() {
   return {

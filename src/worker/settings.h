@@ -26,6 +26,14 @@ struct TrainableSpec {
   std::string name;  // May be empty for a plugin.
   Strings command;
   std::map<std::string, std::string> stdout_metrics;
+  bool stdout_is_json = false;
+  std::string metrics_file;
+  std::string step_key;
+
+  // Whether its results are read from its output or a file.
+  bool is_unchanged() const {
+    return !stdout_metrics.empty() || stdout_is_json || !metrics_file.empty();
+  }
 };
 
 // The values of WorkerSettings.
@@ -34,6 +42,9 @@ struct WorkerSpec {
   std::map<std::string, std::string> env;
   std::map<std::string, NamedPath> files;
   bool reuse_processes = false;
+
+  // Whether {tune.budget} is in the command or the environment.
+  bool TakesBudget() const;
 };
 
 // What WorkerSettings are checked against.
