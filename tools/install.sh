@@ -12,6 +12,7 @@ TEST_PACKAGES=(
   libgmock-dev libgtest-dev dataset-fashion-mnist iproute2 make sqlite3 zsh
   dpkg-dev file git libxgboost-dev rsync python3-pip python3-setuptools python3-wheel
   python3-jsonschema python3-numpy python3-pytest python3-pytest-timeout python3-pytest-xdist
+  python3-cloudpickle python3-ipykernel python3-pandas python3-sklearn
 )
 
 # Programs from conda-forge live here, one environment each.
