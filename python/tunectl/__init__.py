@@ -16,9 +16,9 @@ _LAZY = {
     "._advisor": ["Advisor", "Suggestion"],
     "._analysis": ["Analysis", "Best", "Trial", "open"],
     "._space": [
-        "choice", "const", "exponential", "expr", "grid_search", "lograndint", "loguniform",
-        "ordinal", "qlograndint", "qloguniform", "qrandint", "quniform", "randint", "randn",
-        "uniform",
+        "beta", "choice", "const", "exponential", "expr", "grid_search", "lognormal", "lograndint",
+        "loguniform", "ordinal", "qlograndint", "qloguniform", "qrandint", "quniform", "randint",
+        "randn", "uniform",
     ],
     "._tune": ["tune"],
 }  # fmt: skip
@@ -31,11 +31,13 @@ if TYPE_CHECKING:
     from ._analysis import Best as Best
     from ._analysis import Trial as Trial
     from ._analysis import open as open
+    from ._space import beta as beta
     from ._space import choice as choice
     from ._space import const as const
     from ._space import exponential as exponential
     from ._space import expr as expr
     from ._space import grid_search as grid_search
+    from ._space import lognormal as lognormal
     from ._space import lograndint as lograndint
     from ._space import loguniform as loguniform
     from ._space import ordinal as ordinal

@@ -13,14 +13,27 @@ def _listed(kind: str, items: Iterable[Any]) -> dict[str, Any]:
     return {kind: list(items)}
 
 
-def uniform(low: float, high: float) -> dict[str, Any]:
-    """A number from `low` up to, but not including, `high`."""
-    return {"uniform": [low, high]}
+def _given(**options: Any) -> dict[str, Any]:
+    return {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
 
 
-def loguniform(low: float, high: float) -> dict[str, Any]:
+def uniform(
+    low: float, high: float, *, round: float | None = None, clip: bool = False
+) -> dict[str, Any]:
+    """A number from `low` up to, but not including, `high`.
+
+    With `round`, it is rounded to a multiple of that. `clip` then keeps it within the two ends.
+    """
+    return {"uniform": [low, high], **_given(round=round, clip=clip)}
+
+
+def loguniform(
+    low: float, high: float, *, round: float | None = None, clip: bool = False
+) -> dict[str, Any]:
     """As `uniform`, with each factor of ten equally likely."""
-    return {"loguniform": [low, high]}
+    return {"loguniform": [low, high], **_given(round=round, clip=clip)}
 
 
 def randint(low: int, high: int) -> dict[str, Any]:
@@ -33,9 +46,9 @@ def lograndint(low: int, high: int) -> dict[str, Any]:
     return {"lograndint": [low, high]}
 
 
-def quniform(low: float, high: float, step: float) -> dict[str, Any]:
-    """A multiple of `step`; both ends are included."""
-    return {"quniform": [low, high, step]}
+def quniform(low: float, high: float, step: float, *, from_low: bool = False) -> dict[str, Any]:
+    """A multiple of `step`, or with `from_low`, `low` plus one; both ends are included."""
+    return {"quniform": [low, high, step], **_given(from_low=from_low)}
 
 
 def qloguniform(low: float, high: float, step: float) -> dict[str, Any]:
@@ -43,9 +56,9 @@ def qloguniform(low: float, high: float, step: float) -> dict[str, Any]:
     return {"qloguniform": [low, high, step]}
 
 
-def qrandint(low: int, high: int, step: int = 1) -> dict[str, Any]:
-    """An integer that is a multiple of `step`; both ends are included."""
-    return {"qrandint": [low, high, step]}
+def qrandint(low: int, high: int, step: int = 1, *, from_low: bool = False) -> dict[str, Any]:
+    """As `quniform`, for integers."""
+    return {"qrandint": [low, high, step], **_given(from_low=from_low)}
 
 
 def qlograndint(low: int, high: int, step: int = 1) -> dict[str, Any]:
@@ -53,9 +66,23 @@ def qlograndint(low: int, high: int, step: int = 1) -> dict[str, Any]:
     return {"qlograndint": [low, high, step]}
 
 
-def randn(mean: float = 0, deviation: float = 1) -> dict[str, Any]:
-    """A number from the normal distribution."""
-    return {"randn": [mean, deviation]}
+def randn(mean: float = 0, deviation: float = 1, *, round: float | None = None) -> dict[str, Any]:
+    """A number from the normal distribution; with `round`, rounded to a multiple of that."""
+    return {"randn": [mean, deviation], **_given(round=round)}
+
+
+def lognormal(
+    mean: float = 0, deviation: float = 1, *, round: float | None = None
+) -> dict[str, Any]:
+    """A number whose natural logarithm is normal, with this mean and deviation."""
+    return {**randn(mean, deviation, round=round), "log": True}
+
+
+def beta(
+    a: float, b: float, low: float = 0, high: float = 1, *, round: float | None = None
+) -> dict[str, Any]:
+    """A number from the beta distribution, stretched from `low` to `high`."""
+    return {**uniform(low, high, round=round), "beta": [a, b]}
 
 
 def exponential(scale: float) -> dict[str, Any]:
@@ -63,19 +90,22 @@ def exponential(scale: float) -> dict[str, Any]:
     return {"exponential": scale}
 
 
-def choice(items: Iterable[Any]) -> dict[str, Any]:
-    """One of the items. An item may be a space itself, whose parameters are then conditional."""
-    return _listed("choice", items)
+def choice(items: Iterable[Any], *, weights: Iterable[float] | None = None) -> dict[str, Any]:
+    """One of the items, with even odds or by `weights`.
+
+    An item may be a space itself, whose parameters are then conditional.
+    """
+    return {**_listed("choice", items), **({} if weights is None else _listed("weights", weights))}
 
 
-def ordinal(items: Iterable[Any]) -> dict[str, Any]:
+def ordinal(items: Iterable[Any], *, weights: Iterable[float] | None = None) -> dict[str, Any]:
     """As `choice`, where neighbours are alike."""
-    return _listed("ordinal", items)
+    return {**_listed("ordinal", items), **({} if weights is None else _listed("weights", weights))}
 
 
 def grid_search(items: Iterable[Any]) -> dict[str, Any]:
-    """Each of the items, once for every sample."""
-    return _listed("grid_search", items)
+    """Each of the items, or each value of a range such as `randint`, once for every sample."""
+    return {"grid_search": items} if isinstance(items, dict) else _listed("grid_search", items)
 
 
 def expr(formula: str) -> dict[str, Any]:

@@ -119,6 +119,15 @@ int64_t Field::Bytes() const {
   Expected(R"(a number of bytes, or a size such as "4Gi" or "500MB")");
 }
 
+double Field::Seconds(double low, double high) const {
+  if (!value_->is_string() || Numeric()) return NumberIn(low, high);
+  const auto seconds = ParseDuration(value_->get<std::string>());
+  if (!seconds)
+    Expected(R"(a number of seconds, or a duration such as "90m" or "1h30m")");
+  const Json number = *seconds;
+  return Field(number, key_).NumberIn(low, high);
+}
+
 bool Field::Bool() const {
   if (!value_->is_boolean()) Expected("true or false");
   return value_->get<bool>();

@@ -41,6 +41,9 @@ class Field {
   int64_t Integer(int64_t low = std::numeric_limits<int64_t>::min()) const;
   // A number of bytes, or a size such as "4Gi" or "500MB".
   int64_t Bytes() const;
+  // A number of seconds, or a duration such as "1h30m".
+  double Seconds(double low = 0,
+                 double high = std::numeric_limits<double>::infinity()) const;
   bool Bool() const;
   // A string without NUL characters.
   std::string Text() const;

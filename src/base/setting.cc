@@ -78,6 +78,18 @@ SettingList SettingType::KeysIn(const Json& value) const {
   return all;
 }
 
+Json ReadSetting(const Field& object, const Setting& setting) {
+  const Field given = object.Get(setting.name);
+  const auto time_attr = object.Find("time_attr");
+  if (setting.type.kind != SettingType::Kind::kNumber ||
+      !given.json().is_string() ||
+      !(CountsSeconds(setting.name) ||
+        (time_attr && CountsSeconds(FormatValue(time_attr->json())))))
+    return setting.type.Read(given);
+  const Json seconds = given.Seconds(setting.type.low, setting.type.high);
+  return setting.type.Read(Field(seconds, given.key()));
+}
+
 SettingList JoinSettings(std::initializer_list<SettingList> lists) {
   SettingList all;
   for (const SettingList& list : lists)
@@ -123,9 +135,8 @@ void setting_detail::Read(const Field& object, const SettingList& settings,
       throw std::logic_error(std::string(setting.name) +
                              " is declared as a member of another struct");
     }
-    const std::optional<Field> given =
-        setting.required ? object.Get(setting.name) : object.Find(setting.name);
-    if (given) setting.target.assign(setting.type.Read(*given), owner);
+    if (setting.required || object.Find(setting.name))
+      setting.target.assign(ReadSetting(object, setting), owner);
   }
 }
 

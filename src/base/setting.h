@@ -174,6 +174,14 @@ struct Setting {
   InRecord in_record = InRecord::kKept;
 };
 
+// A key whose name ends in "_s" counts seconds, and so takes durations too.
+inline bool CountsSeconds(std::string_view key) { return key.ends_with("_s"); }
+
+// The value of a key that `object` has, as SettingType::Read gives it. A number
+// may be a duration if the key counts seconds, or the object's `time_attr`
+// does.
+Json ReadSetting(const Field& object, const Setting& setting);
+
 SettingList JoinSettings(std::initializer_list<SettingList> lists);
 // Null if none has this name.
 const Setting* FindSetting(const SettingList& settings, std::string_view name);

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 namespace tune::internal {
 namespace {
@@ -89,6 +90,43 @@ std::optional<Json> ParseNumber(std::string_view text) {
   return ParseAs<double>(text);
 }
 
+double Tidy(double value, int digits) {
+  if (value == std::floor(value) || std::isnan(value)) return value;
+  return ParseNumber(fmt::format("{:.{}g}", value, digits))
+      .value_or(value)
+      .get<double>();
+}
+
+double StepFrom(double origin, double step, int64_t count) {
+  const double sum = origin + static_cast<double>(count) * step;
+  if (std::abs(origin) <= std::abs(sum)) return Tidy(sum);
+  // The digits that cancel leave noise in their place.
+  const double digits = 15 - std::ceil(std::log10(std::abs(origin / sum)));
+  return digits < 1 ? 0 : Tidy(sum, static_cast<int>(digits));
+}
+
+std::optional<double> ParseDuration(std::string_view text) {
+  static const std::map<std::string_view, double> kUnits = {
+      {"ms", 1e-3}, {"s", 1},    {"m", 60},
+      {"min", 60},  {"h", 3600}, {"d", 86400}};
+  std::string compact = Lower(text);
+  std::erase(compact, ' ');
+  double seconds = 0;
+  text = compact;
+  do {
+    constexpr const char* kDigits = "0123456789.";
+    const size_t start = std::min(text.find_first_not_of(kDigits), text.size());
+    const size_t end =
+        std::min(text.find_first_of(kDigits, start), text.size());
+    const auto amount = ParseNumber(text.substr(0, start));
+    const auto unit = kUnits.find(text.substr(start, end - start));
+    if (!amount || unit == kUnits.end()) return std::nullopt;
+    seconds += amount->get<double>() * unit->second;
+    text.remove_prefix(end);
+  } while (!text.empty());
+  return Tidy(seconds);
+}
+
 std::string FormatNumber(double number) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
@@ -97,7 +135,12 @@ std::string FormatNumber(double number) {
 
 std::string FormatValue(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
-  if (value.is_number_float()) return FormatNumber(value.get<double>());
+  if (value.is_number_float()) {
+    const std::string text = FormatNumber(value.get<double>());
+    const bool looks_whole =
+        text.find_first_not_of("-0123456789") == std::string::npos;
+    return looks_whole ? text + ".0" : text;
+  }
   if (!value.is_array()) return Dump(value);
   Strings items;
   for (const Json& item : value) {

@@ -27,10 +27,21 @@ std::string DidYouMean(std::string_view word, const Strings& candidates);
 // All of `text` as an integer or a real, "nan" and "inf" included.
 std::optional<Json> ParseNumber(std::string_view text);
 
+// Drops the noise of binary fractions: 3 * 0.05 is 0.15, and 0.3 / 0.1 is 3.
+// It keeps so many significant digits, and all of a whole number.
+double Tidy(double value, int digits = 15);
+
+// origin + count * step, as tidy as on paper.
+double StepFrom(double origin, double step, int64_t count);
+
+// The seconds of a duration such as "45s", "1.5h" or "2d 12h".
+std::optional<double> ParseDuration(std::string_view text);
+
 // The shortest text that reads back as `number`; whole numbers have no ".0".
 std::string FormatNumber(double number);
 
-// A value as an argument or a cell: strings bare, the rest as compact JSON.
+// A value as an argument or a cell: strings bare, the rest as compact JSON. A
+// real keeps its point, as in 1.0.
 std::string FormatValue(const Json& value);
 
 // A value for a message: as JSON, cut short if long.

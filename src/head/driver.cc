@@ -10,6 +10,7 @@
 #include "os/machine.h"
 #include "record/format.h"
 #include "rpc/cluster.h"
+#include "space/spelling.h"
 #include "spec/rerun.h"
 #include "spec/watched_keys.h"
 
@@ -20,6 +21,16 @@ Strings SecretsOf(const Spec& spec) {
   Strings secrets;
   for (const auto& [name, value] : spec.env) secrets.push_back(value);
   return secrets;
+}
+
+// Version 1 of the record may have 16.0 for what a program must get as 16.
+void RespellConfigs(const Space& space, Entry& entry) {
+  if (auto* created = std::get_if<TrialCreated>(&entry)) {
+    created->config =
+        std::make_shared<const Config>(Respell(space, *created->config));
+  } else if (auto* decided = std::get_if<Decided>(&entry)) {
+    decided->action.config = Respell(space, decided->action.config);
+  }
 }
 
 }  // namespace
@@ -89,10 +100,13 @@ void Driver::Resume(const Json& fingerprints) {
   RefuseChanges(reader.Note("settings"), experiment_.spec);
   std::vector<Fact>& facts = run_.outbox().searcher_facts;
   std::vector<ConfigPtr> first_configs;
+  const Json note = reader.Note("last_fact_of_version_1");
+  const int64_t last_old = note.is_null() ? -1 : note.get<int64_t>();
   reader.ReadEntries(
       0, reader.LastId(), RecordReader::Entries::kAll,
-      [&](int64_t /*id*/, Entry&& entry) {
+      [&](int64_t id, Entry&& entry) {
         constexpr size_t kBatch = 1024;
+        if (id <= last_old) RespellConfigs(*experiment_.spec.space, entry);
         run_.Replay(entry);
         if (const auto* created = std::get_if<TrialCreated>(&entry))
           first_configs.push_back(created->config);

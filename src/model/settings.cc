@@ -58,7 +58,7 @@ SettingList FailureSettings() {
 constexpr const char* kStopSchema = R"({
   "type": "object",
   "additionalProperties": {"anyOf": [
-    {"type": ["number", "boolean"]},
+    {"type": ["number", "boolean", "string"]},
     {"type": "object", "additionalProperties": false, "required": ["below"],
      "properties": {"below": {"description": "At or below this, instead.", "type": "number"}}}
   ]}
@@ -70,6 +70,8 @@ std::vector<Bound> ReadStop(const Field& stop) {
     if (bound.json().is_object()) {
       bound.AllowKeys({"below"});
       bounds.push_back({key, bound.Get("below").Number(), true});
+    } else if (CountsSeconds(key) && bound.json().is_string()) {
+      bounds.push_back({key, bound.Seconds()});
     } else {
       bounds.push_back({key, bound.json() == true ? 1 : bound.Number()});
     }

@@ -46,6 +46,9 @@ ALTER TABLE trials ADD COLUMN seed INTEGER NOT NULL DEFAULT 0;
 UPDATE trials SET seed = json_extract(body, '$.seed') FROM facts
   WHERE kind = 'trial_created' AND trials.id = json_extract(body, '$.trial');
 
+-- Up to here, a whole number that a program got as "16" may be stored as 16.0.
+INSERT INTO notes SELECT 'last_fact_of_version_1', coalesce(max(id), 0) FROM facts;
+
 -- The nodes were part of the live status.
 CREATE TABLE nodes(id INTEGER PRIMARY KEY, status TEXT NOT NULL);
 INSERT INTO nodes SELECT node.key, node.value FROM notes, json_each(notes.value, '$.nodes') AS node

@@ -120,7 +120,7 @@ Cluster Cluster::Read(const Path& file) {
     Cluster cluster{.address = root.Get("address").Name()};
     CheckAddress(cluster);
     if (const auto timeout = root.Find("timeout_s"))
-      cluster.timeout_s = timeout->NumberIn(1, 86400);
+      cluster.timeout_s = timeout->Seconds(1, 86400);
     cluster.certificate = FormatValue(json.value("certificate", Json()));
     cluster.private_key = FormatValue(json.value("private_key", Json()));
     if (!KeyFitsCertificate(cluster))

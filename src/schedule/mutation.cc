@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "space/spelling.h"
+
 namespace tune::internal {
 namespace {
 
@@ -22,24 +24,14 @@ Json Scale(const Json& value, double factor,
   return nearest(old + ((factor > 1) == (old >= 0) ? step : -step));
 }
 
-// Whether an object stands for one parameter and not for a nest of them.
-bool NamesARange(const Json& form) {
-  if (!form.is_object() || form.size() != 1) return false;
-  static const Strings kOthers = {"choice", "ordinal", "grid_search",
-                                  "const",  "expr",    "$function"};
-  const std::string key = Lower(form.begin().key());
-  return std::ranges::count(Distribution::Names(), key) +
-             std::ranges::count(kOthers, key) >
-         0;
-}
-
-bool IsNest(const Json& form) { return form.is_object() && !NamesARange(form); }
+bool IsNest(const Json& form) { return form.is_object() && !KeyOfForm(form); }
 
 // Whether some value of this part of a search space is an object or a list.
 bool HasParts(const Json& form) {
-  if (!NamesARange(form)) return form.is_structured();
-  const Json& argument = form.front();
-  if (Lower(form.begin().key()) == "const") return argument.is_structured();
+  const auto key = KeyOfForm(form);
+  if (!key) return form.is_structured();
+  const Json& argument = form[*key];
+  if (Lower(*key) == "const") return argument.is_structured();
   return argument.is_array() && std::ranges::any_of(argument, HasParts);
 }
 
@@ -114,7 +106,7 @@ Json Mutations::Read(const Field& field, const std::string& path,
     }
     return space;
   }
-  if (!NamesARange(form)) {
+  if (!KeyOfForm(form)) {
     for (const auto& [key, member] : field.Members())
       space[key] = Read(member, ChildPath(path, key), functions);
     return space;
@@ -123,8 +115,10 @@ Json Mutations::Read(const Field& field, const std::string& path,
   const Space range = Space::Read(field, functions);
   if (range.kind == Space::Kind::kConstant || range.kind == Space::Kind::kGrid)
     field.Expected(kForms);
-  Parameter parameter{
-      .path = path, .number = range.number, .function = range.function};
+  Parameter parameter{.path = path,
+                      .weights = range.weights,
+                      .number = range.number,
+                      .function = range.function};
   for (const Space& option : range.children) {
     if (HasRandomPart(option)) field.Expected("a choice among plain values");
     parameter.options.push_back(Sample(option, 0));
@@ -146,9 +140,15 @@ Json Mutations::Mutate(const Parameter& parameter, const Config& config,
   const Json& value = *FindPath(config, parameter.path);
   const bool redraws = random.Unit() < options_.resample_probability;
   if (const std::vector<Json>& options = parameter.options; !options.empty()) {
-    const auto found = std::ranges::find(options, value);
-    if (redraws || found == options.end())
-      return options[random.Below(options.size())];
+    auto found = std::ranges::find_if(options, [&](const Json& option) {
+      return option == value && IsSpelledAlike(option, value);
+    });
+    if (found == options.end()) found = std::ranges::find(options, value);
+    if (redraws || found == options.end()) {
+      return options[parameter.weights
+                         ? parameter.weights->OptionAt(random.Unit())
+                         : random.Below(options.size())];
+    }
     const ptrdiff_t index =
         found - options.begin() + (random.Below(2) == 0 ? -1 : 1);
     return options[std::clamp<ptrdiff_t>(index, 0, std::ssize(options) - 1)];

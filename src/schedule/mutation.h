@@ -48,6 +48,7 @@ class Mutations {
   struct Parameter {
     std::string path;
     std::vector<Json> options = {};
+    std::optional<Weights> weights = std::nullopt;  // Of `options`.
     std::optional<Distribution> number = std::nullopt;
     SampleFunctions::mapped_type function = nullptr;
   };

@@ -14,8 +14,8 @@ std::string ReadTimeAttr(const Field& options) {
 
 std::optional<double> ReadMaxT(const Field& options,
                                const SchedulerContext& context) {
-  if (const auto given = options.Find(kMaxT.name))
-    return kMaxT.type.Read(*given).get<double>();
+  if (options.Find(kMaxT.name))
+    return ReadSetting(options, kMaxT).get<double>();
   for (const Bound& bound : context.stop) {
     if (bound.key == ReadTimeAttr(options) && !bound.below) return bound.value;
   }

@@ -49,19 +49,17 @@ Json ReadBounds(const Field& field, const std::string& path,
     parameters.push_back({path, Distribution("uniform", field)});
     return {{"uniform", form}};
   }
-  const auto members = field.Members();
-  const std::string name = Lower(members[0].first);
-  if (members.size() == 1 && !path.empty()) {
-    if (name == "choice" || name == "ordinal" || name == "grid_search")
-      field.Expected(kForms);
-    if (std::ranges::count(Distribution::Names(), name) > 0) {
-      parameters.push_back({path, Distribution(name, members[0].second)});
-      if (std::isinf(parameters.back().range.high())) field.Expected(kForms);
-      return form;
-    }
+  const std::string written = path.empty() ? "" : KeyOfForm(form).value_or("");
+  const std::string name = Lower(written);
+  if (name == "choice" || name == "ordinal" || name == "grid_search")
+    field.Expected(kForms);
+  if (std::ranges::count(Distribution::Names(), name) > 0) {
+    parameters.push_back({path, Distribution(name, field.Get(written), field)});
+    if (std::isinf(parameters.back().range.high())) field.Expected(kForms);
+    return form;
   }
   Json space = Json::object();
-  for (const auto& [key, member] : members)
+  for (const auto& [key, member] : field.Members())
     space[key] = ReadBounds(member, ChildPath(path, key), parameters);
   return space;
 }

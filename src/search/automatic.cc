@@ -46,7 +46,8 @@ class Automatic : public SearchStrategy {
 
  private:
   const SearchStrategy& Current(const SearchState& state) const {
-    if (state.history.settled_count() < handover_) {
+    if (state.history.settled_count() <
+        std::max(handover_, state.startup_trials)) {
       if (state.domain.axes().size() > kMostAxesForGp) return tpe_;
       return gp_;
     }

@@ -65,6 +65,18 @@ std::unique_ptr<SearchStrategy> MakeCmaes(const StrategyInput& input) {
   return MakeStrategy<Cmaes>(input);
 }
 
+// The options of the searchers that begin with Sobol' points.
+struct StartupOptions {
+  int64_t trials = 0;
+};
+
+SettingList StartupSettings() {
+  return {{"startup_trials", takes::Integer(1),
+           "How many results to collect from evenly spread configs before "
+           "learning from them. Default: 8 for gp, 10 for tpe, 16 for nsga2.",
+           Into<&StartupOptions::trials>()}};
+}
+
 // A built-in searcher.
 struct SearcherType {
   const char* name;
@@ -75,13 +87,13 @@ struct SearcherType {
 };
 
 constexpr std::array kSearchers = {
-    SearcherType{"auto", MakeAuto, false},
+    SearcherType{"auto", MakeAuto, false, StartupSettings},
     SearcherType{"random", MakeRandom, false},
     SearcherType{"sobol", MakeStrategy<Sobol>, false},
-    SearcherType{"tpe", MakeStrategy<Tpe>, true},
-    SearcherType{"gp", MakeStrategy<Gp>, true},
+    SearcherType{"tpe", MakeStrategy<Tpe>, true, StartupSettings},
+    SearcherType{"gp", MakeStrategy<Gp>, true, StartupSettings},
     SearcherType{"cmaes", MakeCmaes, true},
-    SearcherType{"nsga2", MakeStrategy<Nsga2>, true},
+    SearcherType{"nsga2", MakeStrategy<Nsga2>, true, StartupSettings},
 };
 
 Variants SearcherVariants() { return VariantsOf(kSearchers); }
@@ -118,10 +130,12 @@ std::unique_ptr<Searcher> ReadSearcher(const Field& options,
                  " learns from results, so the experiment needs a `metric` and "
                  "a `mode`");
   }
+  StartupOptions startup;
+  ReadSettings(options, StartupSettings(), startup);
   const auto encoding = std::make_shared<const Encoding>(context.space);
   auto strategy = type.make({options, *encoding, context});
   if (strategy == nullptr) return nullptr;
-  return SearchBy(std::move(strategy), encoding, context.study);
+  return SearchBy(std::move(strategy), encoding, context.study, startup.trials);
 }
 
 }  // namespace internal

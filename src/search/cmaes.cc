@@ -54,8 +54,9 @@ void Cmaes::Restart(const Vector& mean, double step_size) {
   step_path_ = covariance_path_ = Vector::Zero(mean_.size());
   probabilities_.clear();
   for (const Axis& axis : axes_) {
-    probabilities_.emplace_back(axis.categorical ? axis.size : 0,
-                                axis.spacing());
+    auto& shares =
+        probabilities_.emplace_back(axis.categorical ? axis.size : 0);
+    for (size_t i = 0; i < shares.size(); ++i) shares[i] = 1 / axis.RarityOf(i);
   }
 }
 

@@ -9,17 +9,16 @@ namespace tune::internal {
 
 double Axis::At(uint64_t index) const {
   if (categorical) return static_cast<double>(index);
+  if (node->weights) return node->weights->MiddleOf(index);
   if (!node->number) return (index + 0.5) / size;
-  return node->number->ToUnit(node->number->low() +
-                              index * node->number->step());
+  return node->number->ToUnit(node->number->ValueAt(index));
 }
 
 uint64_t Axis::IndexOf(double coordinate) const {
-  double index = categorical ? coordinate : coordinate * size;
-  if (const auto& number = node->number) {
-    index =
-        (number->FromUnit(coordinate) - number->low()) / number->step() + 0.5;
-  }
+  if (const auto& number = node->number)
+    return number->IndexOf(number->FromUnit(coordinate));
+  if (node->weights && !categorical) return node->weights->OptionAt(coordinate);
+  const double index = categorical ? coordinate : coordinate * size;
   return static_cast<uint64_t>(std::clamp(index, 0.0, size - 1.0));
 }
 
@@ -29,6 +28,7 @@ double Axis::Snap(double coordinate) const {
 }
 
 double Axis::FromDraw(double unit) const {
+  if (node->weights) return At(node->weights->OptionAt(unit));
   return Snap(categorical ? unit * size : unit);
 }
 

@@ -35,6 +35,12 @@ struct Axis {
   double At(uint64_t index) const;
   uint64_t IndexOf(double coordinate) const;
 
+  // For a categorical axis: one draw in so many gives this category.
+  double RarityOf(uint64_t index) const {
+    return node->weights ? 1 / node->weights->ShareOf(index)
+                         : static_cast<double>(size);
+  }
+
   // The legal coordinate that is nearest.
   double Snap(double coordinate) const;
   // Turns an even draw from [0, 1) into a draw from the space.

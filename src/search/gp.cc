@@ -43,7 +43,7 @@ std::vector<size_t> OtherLocalOptima(const Matrix& points,
   return optima;
 }
 
-// `values` are those of `trials`, of which there are at least kLeaders.
+// `values` are those of `trials`, of which there are two or more.
 std::optional<Point> MostPromising(const ExpectedImprovement& improvement,
                                    const std::vector<const Point*>& trials,
                                    const Vector& values, const Domain& domain,
@@ -53,7 +53,7 @@ std::optional<Point> MostPromising(const ExpectedImprovement& improvement,
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) { return values[i]; });
   StartingPoints starts;
-  for (size_t i = 0; i < kIncumbents; ++i)
+  for (size_t i = 0; i < std::min(kIncumbents, order.size()); ++i)
     starts.incumbents.push_back(trials[order[i]]);
   const Acquisition overall = improvement.Over(values[order[0]]);
   std::optional<Point> choice =
@@ -90,7 +90,7 @@ std::optional<Point> Gp::Suggest(const SearchState& state,
                                  Random& random) const {
   const std::vector<Axis>& axes = state.domain.axes();
   Observations observations = state.history.GetObservations();
-  if (observations.size() < kGpInitialTrials)
+  if (state.IsStarting(observations, kGpInitialTrials))
     return initial_design_.Suggest(state, random);
 
   // A penalty, or a failure's made-up loss, is a cliff, which spoils the model

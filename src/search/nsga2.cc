@@ -50,9 +50,9 @@ std::optional<Point> Nsga2::Suggest(const SearchState& state,
   const Observations observations = state.history.GetObservations();
   // It grows with the observations, so that a short search selects too.
   const size_t population = std::min<size_t>(
-      {kLargestPopulation, observations.size() / 4,
+      {kLargestPopulation, std::max<size_t>(observations.size() / 4, 1),
        static_cast<size_t>(std::ranges::count(observations.failed, false))});
-  if (observations.size() < kInitialTrials || population == 0) {
+  if (state.IsStarting(observations, kInitialTrials) || population == 0) {
     return initial_design_.Suggest(state, random);
   }
   const std::vector<size_t> order = BestFirst(observations.losses);

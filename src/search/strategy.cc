@@ -14,11 +14,13 @@ namespace {
 class StrategySearcher : public Searcher {
  public:
   StrategySearcher(std::unique_ptr<SearchStrategy> strategy,
-                   std::shared_ptr<const Encoding> encoding, const Study& study)
+                   std::shared_ptr<const Encoding> encoding, const Study& study,
+                   int64_t startup_trials)
       : encoding_(std::move(encoding)),
         strategy_(std::move(strategy)),
         history_(*encoding_, study),
-        cells_(GridSize(encoding_->space())) {}
+        cells_(GridSize(encoding_->space())),
+        startup_trials_(startup_trials) {}
 
   void Observe(const Fact& fact) override {
     if (history_.Observe(fact)) strategy_->OnSettled(history_, fact.trial);
@@ -28,8 +30,8 @@ class StrategySearcher : public Searcher {
     Random random(DeriveSeed(query.seed, "proposal"));
     const Domain domain(*encoding_, history_, query.seed,
                         query.cell.value_or(query.trial) % cells_);
-    auto point =
-        strategy_->Suggest({history_, domain, query.trial / cells_}, random);
+    auto point = strategy_->Suggest(
+        {history_, domain, query.trial / cells_, startup_trials_}, random);
     if (!point)
       point = domain.FindAny(random, [&] { return IsNarrow(domain.cell()); });
     if (!point && MustRepeat(query, random)) point = domain.Draw(random);
@@ -58,6 +60,7 @@ class StrategySearcher : public Searcher {
   std::unique_ptr<SearchStrategy> strategy_;
   History history_;
   int64_t cells_;
+  int64_t startup_trials_;
   mutable std::map<int64_t, bool> narrow_cells_;  // A cache.
 };
 
@@ -75,9 +78,9 @@ std::optional<Point> BestAccepted(
 
 std::unique_ptr<Searcher> SearchBy(std::unique_ptr<SearchStrategy> strategy,
                                    std::shared_ptr<const Encoding> encoding,
-                                   const Study& study) {
-  return std::make_unique<StrategySearcher>(std::move(strategy),
-                                            std::move(encoding), study);
+                                   const Study& study, int64_t startup_trials) {
+  return std::make_unique<StrategySearcher>(
+      std::move(strategy), std::move(encoding), study, startup_trials);
 }
 
 }  // namespace tune::internal

@@ -19,6 +19,13 @@ struct SearchState {
   const Domain& domain;
   // How often the grid has been walked; without a grid, the trial's id.
   int64_t round = 0;
+  int64_t startup_trials = 0;  // 0 leaves the number to the strategy.
+
+  // Whether it is too early for a model that usually needs so many trials.
+  bool IsStarting(const Observations& observations, size_t usual) const {
+    if (startup_trials == 0) return observations.size() < usual;
+    return history.settled_count() < startup_trials || observations.size() == 0;
+  }
 };
 
 // The algorithm of a built-in searcher, which works on encoded points. SearchBy
@@ -38,7 +45,8 @@ class SearchStrategy {
 // Keeps the history, and deals with grids and with a space that runs out.
 std::unique_ptr<Searcher> SearchBy(std::unique_ptr<SearchStrategy> strategy,
                                    std::shared_ptr<const Encoding> encoding,
-                                   const Study& study);
+                                   const Study& study,
+                                   int64_t startup_trials = 0);
 
 // Of points with their scores, the highest that the domain accepts.
 std::optional<Point> BestAccepted(const Domain& domain,

@@ -81,7 +81,9 @@ class ParzenEstimator {
   void AddLogKernels(size_t axis, double x, std::vector<double>& logs) const {
     const double width = widths_[axis];
     const bool categorical = axes_[axis].categorical;
-    const double same = std::log((1 - width) * axes_[axis].size + width);
+    const double rarity =
+        categorical ? axes_[axis].RarityOf(static_cast<uint64_t>(x)) : 1;
+    const double same = std::log((1 - width) * rarity + width);
     const double other = std::log(width);
     const double steepness = 1 / (2 * width * width);
     for (size_t k = 0; k < logs.size(); ++k) {
@@ -143,7 +145,7 @@ std::optional<Point> Tpe::Suggest(const SearchState& state,
   constexpr double kFailureWeight = 10;
   const Observations observations = state.history.GetObservations();
   const size_t succeeded = std::ranges::count(observations.failed, false);
-  if (observations.size() < kInitialTrials || succeeded == 0) {
+  if (state.IsStarting(observations, kInitialTrials) || succeeded == 0) {
     return initial_design_.Suggest(state, random);
   }
   // A front needs more trials to mark it out than a single best does.

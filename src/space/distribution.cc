@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
+#include <vector>
 
 namespace tune::internal {
 namespace {
@@ -13,6 +15,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Whole numbers up to this are exact as doubles.
 constexpr double kLargestExact = 0x1p53;
+
+bool IsWhole(double value) { return value == std::floor(value); }
 
 // Does not overflow, even across all doubles.
 double Between(double low, double high, double fraction) {
@@ -37,13 +41,6 @@ double NormalQuantile(double share) {
 
 }  // namespace
 
-double Tidy(double value, int digits) {
-  if (value == std::floor(value) || std::isnan(value)) return value;
-  return ParseNumber(fmt::format("{:.{}g}", value, digits))
-      .value_or(value)
-      .get<double>();
-}
-
 const Strings& Distribution::Names() {
   static const Strings kNames = {
       "uniform",     "loguniform", "randint",     "lograndint", "quniform",
@@ -51,16 +48,26 @@ const Strings& Distribution::Names() {
   return kNames;
 }
 
-Distribution::Distribution(const std::string& name, const Field& arguments) {
+Strings Distribution::OptionsOf(const std::string& name) {
+  if (name == "uniform") return {"round", "clip", "beta"};
+  if (name == "loguniform") return {"round", "clip"};
+  if (name == "randn") return {"round", "log"};
+  if (name == "quniform" || name == "qrandint") return {"from_low"};
+  return {};
+}
+
+Distribution::Distribution(const std::string& name, const Field& arguments,
+                           const std::optional<Field>& form) {
+  const auto option = [&](const char* key) {
+    return form ? form->Find(key) : std::nullopt;
+  };
+  const auto is_on = [&](const char* key) {
+    const auto flag = option(key);
+    return flag && flag->Bool();
+  };
   if (name == "randn") {
-    const std::vector<Field> items = arguments.Items();
-    if (items.size() != 2 && !items.empty()) arguments.Expected("[mean, sd]");
-    shape_ = Shape::kNormal;
-    low_ = -kInfinity;
-    high_ = kInfinity;
-    if (items.empty()) return;
-    mean_ = items[0].Number();
-    scale_ = items[1].NumberAbove(0);
+    log_ = is_on("log");
+    ReadNormal(arguments);
   } else if (name == "exponential") {
     const bool listed =
         arguments.json().is_array() && arguments.json().size() == 1;
@@ -71,11 +78,61 @@ Distribution::Distribution(const std::string& name, const Field& arguments) {
     log_ = name.find("log") != std::string::npos;
     integer_ = name.ends_with("int");
     quantised_ = name.starts_with('q');
-    ReadRange(arguments);
+    ReadRange(arguments, is_on("from_low"));
+  }
+  if (const auto shapes = option("beta")) ReadBeta(*shapes);
+  if (const auto step = option("round")) {
+    ReadRounding(*step, is_on("clip"));
+  } else if (const auto clip = option("clip")) {
+    clip->Fail("it needs `round`, as nothing else leaves the range");
   }
 }
 
-void Distribution::ReadRange(const Field& arguments) {
+void Distribution::ReadNormal(const Field& arguments) {
+  const std::vector<Field> items = arguments.Items();
+  if (items.size() != 2 && !items.empty()) arguments.Expected("[mean, sd]");
+  shape_ = Shape::kNormal;
+  low_ = log_ ? std::numeric_limits<double>::min() : -kInfinity;
+  high_ = kInfinity;
+  if (items.empty()) return;
+  mean_ = items[0].Number();
+  scale_ = items[1].NumberAbove(0);
+  // No draw lies further out than 9 deviations.
+  if (log_ && std::isinf(std::exp(std::abs(mean_) + 9 * scale_)))
+    arguments.Expected("the mean and the sd of the value's natural logarithm");
+}
+
+void Distribution::ReadBeta(const Field& shapes) {
+  const std::vector<Field> items = shapes.Items();
+  if (items.size() != 2) shapes.Expected("[a, b]");
+  const double a = items[0].NumberIn(1e-6, 1e6);
+  beta_.emplace(a, items[1].NumberIn(1e-6, 1e6));
+}
+
+void Distribution::ReadRounding(const Field& step, bool clips) {
+  unrounded_ = std::make_shared<const Distribution>(*this);
+  clips_ = clips;
+  step_ = step.NumberAbove(0);
+  const double from = unrounded_->FromUnit(0);
+  const double to = unrounded_->FromUnit(1);
+  const double reach = std::max({std::abs(from), std::abs(to), step_});
+  if (!(reach / step_ < kLargestExact))
+    step.Expected("a step that keeps the values within 2^53 steps of 0");
+  whole_ = step.json().is_number_integer() && reach < kLargestExact &&
+           (!clips || (IsWhole(low_) && IsWhole(written_high_)));
+  // An end that lies halfway between two multiples gives only the inner one.
+  first_ = static_cast<int64_t>(std::floor(Tidy(from / step_) + 0.5));
+  last_ =
+      std::max(first_, static_cast<int64_t>(std::ceil(Tidy(to / step_) - 0.5)));
+  if (shape_ == Shape::kRange) {
+    low_ = Multiple(first_).get<double>();
+    high_ = Multiple(last_).get<double>();
+  } else if (log_) {
+    low_ = 0;
+  }
+}
+
+void Distribution::ReadRange(const Field& arguments, bool from_low) {
   if (!arguments.json().is_array() ||
       arguments.json().size() != (quantised_ ? 3 : 2)) {
     arguments.Expected(quantised_ ? "[low, high, step]" : "[low, high]");
@@ -99,8 +156,15 @@ void Distribution::ReadRange(const Field& arguments) {
     step_ = read(items[2]);
     if (integer_ && step_ >= kLargestExact)
       items[2].Expected("a step below 2^53");
+    if (from_low) origin_ = low_;
+    const bool is_written_whole = items[0].json().is_number_integer() &&
+                                  items[2].json().is_number_integer();
+    whole_ =
+        integer_ || ((from_low ? is_written_whole : IsWhole(step_)) &&
+                     std::max({-low_, written_high_, step_}) < kLargestExact);
     ReadLattice(arguments, written_high_);
   } else if (integer_) {
+    whole_ = true;
     step_ = 1;
     ReadLattice(arguments, written_high_ - 1);
   } else {
@@ -113,8 +177,13 @@ void Distribution::ReadLattice(const Field& arguments, double high) {
   if (reach / (integer_ ? 1 : step_) >= kLargestExact) {
     arguments.Expected("ends within 2^53 steps of 0");
   }
-  first_ = static_cast<int64_t>(std::ceil(Tidy(low_ / step_)));
-  last_ = static_cast<int64_t>(std::floor(Tidy(high / step_)));
+  if (origin_ == 0) {
+    first_ = static_cast<int64_t>(std::ceil(Tidy(low_ / step_)));
+    last_ = static_cast<int64_t>(std::floor(Tidy(high / step_)));
+  } else {
+    last_ = std::llround(high / step_ - origin_ / step_);
+    if (last_ > 0 && StepFrom(origin_, step_, last_) > high) --last_;
+  }
   if (first_ > last_)
     arguments.Expected("a range that holds a multiple of the step");
   low_ = Multiple(first_).get<double>();
@@ -122,12 +191,32 @@ void Distribution::ReadLattice(const Field& arguments, double high) {
 }
 
 Json Distribution::Multiple(int64_t factor) const {
-  if (integer_) return factor * static_cast<int64_t>(step_);
-  return Tidy(static_cast<double>(factor) * step_);
+  double value = StepFrom(origin_, step_, factor);
+  if (clips_) value = std::clamp(value, unrounded_->low_, written_high_);
+  return whole_ ? Json(static_cast<int64_t>(value)) : Json(value);
+}
+
+int64_t Distribution::FactorOf(double value) const {
+  return std::llround(
+      std::clamp<double>(value / step_ - origin_ / step_, first_, last_));
+}
+
+double Distribution::ValueAt(uint64_t index) const {
+  return origin_ +
+         static_cast<double>(first_ + static_cast<int64_t>(index)) * step_;
+}
+
+uint64_t Distribution::IndexOf(double value) const {
+  return FactorOf(value) - first_;
 }
 
 Json Distribution::Sample(Random& random) const {
-  if (shape_ == Shape::kNormal) return mean_ + scale_ * random.Normal();
+  if (unrounded_) return Nearest(unrounded_->Sample(random).get<double>());
+  if (beta_) return Nearest(FromUnit(random.Unit()));
+  if (shape_ == Shape::kNormal) {
+    const double normal = mean_ + scale_ * random.Normal();
+    return log_ ? std::exp(normal) : normal;
+  }
   if (shape_ == Shape::kExponential)
     return -scale_ * std::log1p(-random.Unit());
   if (step_ == 0) {
@@ -147,8 +236,9 @@ Json Distribution::Sample(Random& random) const {
 Json Distribution::Nearest(double value) const {
   value = std::clamp(value, low_, high_);
   if (step_ == 0) return value;
-  return Multiple(
-      std::clamp<int64_t>(std::llround(value / step_), first_, last_));
+  if (shape_ == Shape::kRange) return Multiple(FactorOf(value));
+  const double most = kLargestExact / (whole_ ? step_ : 1);
+  return Multiple(std::llround(std::clamp(value / step_, -most, most)));
 }
 
 bool Distribution::Holds(double value) const {
@@ -162,34 +252,42 @@ double Distribution::BinOffset() const {
 
 double Distribution::ToUnit(double value) const {
   value = std::clamp(value, low_, high_);
-  if (shape_ == Shape::kNormal) return NormalBelow((value - mean_) / scale_);
-  if (shape_ == Shape::kExponential) return -std::expm1(-value / scale_);
-  if (step_ > 0 && !log_) {
-    return (std::round(value / step_) - first_ + 0.5) / size();
+  if (unrounded_) {
+    const double middle = ValueAt(IndexOf(value));
+    return std::midpoint(unrounded_->ToUnit(middle - step_ / 2),
+                         unrounded_->ToUnit(middle + step_ / 2));
   }
+  if (shape_ == Shape::kNormal)
+    return NormalBelow(((log_ ? std::log(value) : value) - mean_) / scale_);
+  if (shape_ == Shape::kExponential) return -std::expm1(-value / scale_);
+  if (step_ > 0 && !log_) return (IndexOf(value) + 0.5) / size();
   if (step_ > 0)
     value = (std::round(value / step_) + 0.5) * step_ - BinOffset();
   // Halved, so that the difference of any two doubles is finite.
   const auto scaled = [&](double x) { return log_ ? std::log(x) : x / 2; };
   const double from = scaled(low_ - BinOffset());
   const double span = scaled(high_ + step_ - BinOffset()) - from;
-  return span > 0 ? (scaled(value) - from) / span : 0.5;
+  const double share = span > 0 ? (scaled(value) - from) / span : 0.5;
+  return beta_ ? beta_->Cdf(share) : share;
 }
 
 double Distribution::FromUnit(double unit) const {
+  if (unrounded_) return ValueAt(IndexOf(unrounded_->FromUnit(unit)));
   if (shape_ != Shape::kRange) {
     constexpr double kTail = 1e-4;
     if (shape_ == Shape::kExponential) {
       return -scale_ * std::log1p(-std::min(unit, 1 - kTail));
     }
-    return mean_ + scale_ * NormalQuantile(std::clamp(unit, kTail, 1 - kTail));
+    const double normal =
+        mean_ + scale_ * NormalQuantile(std::clamp(unit, kTail, 1 - kTail));
+    return log_ ? std::exp(normal) : normal;
   }
+  if (beta_ && unit < 1) unit = beta_->Quantile(unit);
   const double value = (log_ ? LogBetween : Between)(
       low_ - BinOffset(), high_ + step_ - BinOffset(), unit);
   if (step_ == 0) return unit <= 0 ? low_ : value;
-  return std::clamp<double>(std::floor((value + BinOffset()) / step_), first_,
-                            last_) *
-         step_;
+  const double factor = std::floor((value - origin_ + BinOffset()) / step_);
+  return origin_ + std::clamp<double>(factor, first_, last_) * step_;
 }
 
 uint64_t Distribution::size() const {
@@ -197,8 +295,20 @@ uint64_t Distribution::size() const {
 }
 
 std::string Distribution::Describe() const {
-  if (shape_ == Shape::kNormal)
-    return fmt::format("normal, mean {}, sd {}", mean_, scale_);
+  if (unrounded_) {
+    return fmt::format(
+        "{}, rounded to a multiple of {}{}{}", unrounded_->Describe(), step_,
+        clips_ ? " and clipped" : "",
+        shape_ == Shape::kRange ? fmt::format(" ({} to {})", low_, high_) : "");
+  }
+  if (shape_ == Shape::kNormal) {
+    return fmt::format("{}normal, mean {}, sd {}",
+                       log_ ? "its logarithm is " : "", mean_, scale_);
+  }
+  if (beta_) {
+    return fmt::format("{} <= x < {}, beta({}, {})", low_, written_high_,
+                       beta_->a(), beta_->b());
+  }
   if (shape_ == Shape::kExponential)
     return fmt::format("exponential, scale {}", scale_);
   const char* scale = log_ ? ", log scale" : "";

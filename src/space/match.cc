@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "space/spelling.h"
+
 namespace tune::internal {
 namespace {
 
@@ -13,6 +15,7 @@ enum class Fit {
   kNone,
   kLoose,     // Keys are left out, or a number is out of range.
   kPossible,  // It is computed, so it might be anything.
+  kEqual,     // It has 1.0 for the space's 1, or 1 for its 1.0.
   kExact,
 };
 
@@ -41,11 +44,14 @@ Fit FitOf(const Space& space, const Json& given, const Json* config) {
   if (space.kind == Kind::kConstant) {
     const bool same =
         space.constant == given || (IsNan(space.constant) && IsNan(given));
-    return same ? Fit::kExact : Fit::kNone;
+    if (!same) return Fit::kNone;
+    return IsSpelledAlike(space.constant, given) ? Fit::kExact : Fit::kEqual;
   }
   if (space.number) {
     if (!given.is_number()) return Fit::kNone;
-    return space.number->Holds(given.get<double>()) ? Fit::kExact : Fit::kLoose;
+    if (!space.number->Holds(given.get<double>())) return Fit::kLoose;
+    return space.number->is_whole() == given.is_number_integer() ? Fit::kExact
+                                                                 : Fit::kEqual;
   }
   if (space.kind == Kind::kFunction) return Fit::kPossible;
   if (space.formula) {
@@ -122,9 +128,10 @@ const Space* BranchFor(const Space& space, const Json& given,
 std::vector<const Space*> BranchesFor(const Space& space, const Json& given) {
   std::vector<const Space*> possible;
   std::vector<const Space*> loose;
+  const bool has_exact = FitOf(space, given, nullptr) == Fit::kExact;
   for (const Space& option : space.children) {
     const Fit fit = FitOf(option, given, nullptr);
-    if (fit != Fit::kNone)
+    if (fit != Fit::kNone && !(fit == Fit::kEqual && has_exact))
       (fit == Fit::kLoose ? loose : possible).push_back(&option);
   }
   return possible.empty() ? loose : possible;
@@ -132,8 +139,10 @@ std::vector<const Space*> BranchesFor(const Space& space, const Json& given) {
 
 bool HasValuesOf(const Space& space, const Json& config, const Json& point) {
   if (space.picks_one()) {
-    if (const Space* option = BranchFor(space, point))
-      return HasValuesOf(*option, config, point);
+    const Space* option = BranchFor(space, point);
+    // The options may be 1 and 1.0.
+    if (config == point) return option == BranchFor(space, config);
+    if (option != nullptr) return HasValuesOf(*option, config, point);
   }
   if (space.formula) return true;
   if (!space.has_shape_of(point)) {

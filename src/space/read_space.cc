@@ -1,84 +1,19 @@
-// Reads `config`, and recognises the mistakes that would pass for constants.
+// Reads `config`.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "space/lookalikes.h"
 #include "space/match.h"
 #include "space/space.h"
 
 namespace tune::internal {
 namespace {
 
-const Strings& AllNames() {
-  static const Strings kNames = [] {
-    Strings names = Distribution::Names();
-    names.insert(names.end(),
-                 {"choice", "ordinal", "grid_search", "const", "expr"});
-    return names;
-  }();
-  return kNames;
-}
-
 bool IsName(const std::string& key) {
-  return std::ranges::find(AllNames(), Lower(key)) != AllNames().end();
-}
-
-[[noreturn]] void RefuseAsConstant(const Field& field,
-                                   const std::string& problem,
-                                   const Json& ours) {
-  field.Fail(
-      fmt::format(R"({} {}; write {}, or {{"const": ...}} to keep it as it is)",
-                  Quote(field.json()), problem, Quote(ours)));
-}
-
-// The forms of W&B sweeps, NNI and Optuna.
-void RefuseForeignForm(const Field& field) {
-  const Json& form = field.json();
-  const std::string problem = "is another tool's way to write a range";
-  if (form.contains("_type")) {
-    RefuseAsConstant(field, problem,
-                     {{Lower(FormatValue(form["_type"])),
-                       form.value("_value", Json::array())}});
-  }
-  for (const auto& [low, high] :
-       {std::pair("min", "max"), std::pair("low", "high")}) {
-    if (!form.contains(low) || !form.contains(high) || form[low].is_object() ||
-        form[high].is_object()) {
-      continue;
-    }
-    const bool log =
-        form.value("log", Json()) == true ||
-        FormatValue(form.value("distribution", Json())).find("log") !=
-            std::string::npos;
-    const bool whole =
-        form[low].is_number_integer() && form[high].is_number_integer();
-    RefuseAsConstant(
-        field, problem + (whole ? " (qrandint gives whole numbers)" : ""),
-        {{log ? "loguniform" : "uniform", {form[low], form[high]}}});
-  }
-  if (form.contains("values") && form["values"].is_array()) {
-    RefuseAsConstant(field, problem, {{"choice", form["values"]}});
-  }
-}
-
-void RefuseNearMiss(const Field& field) {
-  const Json& form = field.json();
-  for (const auto& [key, value] : field.Members()) {
-    if (!value.json().is_array()) continue;
-    if (form.size() > 1 && IsName(key) && Lower(key) != "const") {
-      RefuseAsConstant(field, "has other keys beside a distribution",
-                       {{key, value.json()}});
-    }
-    if (form.size() > 1) continue;
-    const auto meant =
-        Lower(key) == "grid" ? "grid_search" : Nearest(key, AllNames());
-    // Short names are near to too many ordinary words.
-    if (meant && *meant != "const" && *meant != "expr") {
-      RefuseAsConstant(field, "nearly names a distribution",
-                       {{*meant, value.json()}});
-    }
-  }
+  return std::ranges::count(FormNames(), Lower(key)) > 0;
 }
 
 Space Constant(const Json& value) {
@@ -102,8 +37,28 @@ Space ReadFunction(const Field& name, const SampleFunctions& functions) {
 
 Space ReadNode(const Field& field, const SampleFunctions& functions);
 
+// {"grid_search": {"qrandint": [2, 10, 2]}}
+Space ReadGridOverRange(const Field& range, const SampleFunctions& functions) {
+  constexpr uint64_t kMostValues = 10'000;
+  const std::optional<Distribution> number =
+      KeyOfForm(range.json()) ? ReadNode(range, functions).number
+                              : std::nullopt;
+  if (!number || number->size() == 0 || std::isinf(number->high()))
+    range.Expected(R"(a list, or a stepped range such as {"randint": [0, 5]})");
+  if (number->size() > kMostValues)
+    range.Expected(fmt::format("a range of at most {} values", kMostValues));
+  Space grid = Constant(number->Describe());
+  grid.kind = Space::Kind::kGrid;
+  for (uint64_t i = 0; i < number->size(); ++i)
+    grid.children.push_back(Constant(number->Nearest(number->ValueAt(i))));
+  return grid;
+}
+
+// `arguments` are those of `name`, a key of `form`.
 Space ReadNamed(const std::string& name, const Field& arguments,
-                const SampleFunctions& functions) {
+                const Field& form, const SampleFunctions& functions) {
+  if (name == "grid_search" && arguments.json().is_object())
+    return ReadGridOverRange(arguments, functions);
   if (name == "const") return Constant(arguments.json());
   Space space;
   if (name == "expr") {
@@ -113,7 +68,7 @@ Space ReadNamed(const std::string& name, const Field& arguments,
   }
   if (name != "choice" && name != "ordinal" && name != "grid_search") {
     space.kind = Space::Kind::kNumber;
-    space.number.emplace(name, arguments);
+    space.number.emplace(name, arguments, form);
     return space;
   }
   for (const Field& option : arguments.Items()) {
@@ -126,6 +81,10 @@ Space ReadNamed(const std::string& name, const Field& arguments,
       space.children, [](const Space& option) { return GridSize(option) > 1; });
   space.kind = name == "ordinal" ? Space::Kind::kOrdinal : Space::Kind::kChoice;
   if (name == "grid_search" || holds_grid) space.kind = Space::Kind::kGrid;
+  if (const auto weights = form.Find("weights")) {
+    if (holds_grid) weights->Fail("a choice that holds a grid is not drawn");
+    space.weights.emplace(*weights, space.children.size());
+  }
   return space;
 }
 
@@ -144,16 +103,15 @@ Space ReadNode(const Field& field, const SampleFunctions& functions) {
     return constant ? Constant(Sample(space, 0)) : space;
   }
   const auto members = field.Members();
-  if (members.size() == 1) {
-    const auto& [key, value] = members[0];
-    if (key == "$function") return ReadFunction(value, functions);
-    if (IsName(key)) return ReadNamed(Lower(key), value, functions);
-  }
   // The top of `config` holds parameters, which may have any name.
-  if (field.key().find('/') != std::string::npos) {
-    RefuseForeignForm(field);
-    RefuseNearMiss(field);
+  const bool is_top = field.key().find('/') == std::string::npos;
+  const auto named = is_top && form.size() > 1 ? std::nullopt : KeyOfForm(form);
+  for (const auto& [key, value] : members) {
+    if (key != named) continue;
+    if (key == "$function") return ReadFunction(value, functions);
+    return ReadNamed(Lower(key), value, field, functions);
   }
+  if (!is_top) RefuseLookalike(field);
   space.kind = Kind::kObject;
   for (const auto& [key, value] : members) {
     if (key.starts_with('$')) {
@@ -221,6 +179,34 @@ void RefuseCycle(const Formula& formula, const NodesByPath& nodes,
 }
 
 }  // namespace
+
+const Strings& FormNames() {
+  static const Strings kNames = [] {
+    Strings names = Distribution::Names();
+    names.insert(names.end(),
+                 {"choice", "ordinal", "grid_search", "const", "expr"});
+    return names;
+  }();
+  return kNames;
+}
+
+Strings OptionsOfForm(const std::string& name) {
+  if (name == "choice" || name == "ordinal") return {"weights"};
+  return Distribution::OptionsOf(name);
+}
+
+std::optional<std::string> KeyOfForm(const Json& form) {
+  if (!form.is_object()) return std::nullopt;
+  for (const auto& [key, arguments] : form.items()) {
+    if (form.size() == 1 && (IsName(key) || key == "$function")) return key;
+    if (!IsName(key) || !arguments.is_array()) continue;
+    size_t known = 1;
+    for (const std::string& option : OptionsOfForm(Lower(key)))
+      known += form.count(option);
+    if (known == form.size()) return key;
+  }
+  return std::nullopt;
+}
 
 Space Space::Read(const Field& field, const SampleFunctions& functions) {
   Space space = ReadNode(field, functions);

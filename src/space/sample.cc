@@ -6,6 +6,7 @@
 
 #include "space/match.h"
 #include "space/space.h"
+#include "space/spelling.h"
 
 namespace tune::internal {
 namespace {
@@ -84,7 +85,7 @@ class Sampler {
     if (Determines(space, preset.point)) {
       value = *preset.point;
     } else if (Determines(space, preset.proposal) && GridSize(space) == 1) {
-      value = *preset.proposal;
+      value = Respell(space, *preset.proposal);
     } else if (space.picks_one()) {
       FillOne(slot, space, seed, cell, preset);
     } else if (space.kind == Kind::kObject || space.kind == Kind::kList) {
@@ -116,6 +117,8 @@ class Sampler {
       }
     } else if (preset.proposal != nullptr) {
       branch = BranchFor(space, *preset.proposal, whole_.proposal);
+    } else if (space.weights) {
+      branch += space.weights->OptionAt(Random(seed).Unit());
     } else {
       branch += Random(seed).Below(space.children.size());
     }

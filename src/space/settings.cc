@@ -36,9 +36,15 @@ constexpr const char* kConfigSchema = R"({
       "ordinal": {"description": "One of these, where neighbours are alike.",
         "type": "array", "minItems": 1,
         "items": {"$ref": "#/properties/config/additionalProperties"}},
-      "grid_search": {"description": "Each of these.",
-        "type": "array", "minItems": 1,
+      "grid_search": {"description": "Each of these, or each value of a stepped range.",
+        "type": ["array", "object"], "minItems": 1,
         "items": {"$ref": "#/properties/config/additionalProperties"}},
+      "weights": {"description": "Beside choice or ordinal: the odds of each item."},
+      "round": {"description": "Beside uniform, loguniform or randn: round each draw to a multiple of this."},
+      "clip": {"description": "Beside round: true moves a rounded value back into [low, high]."},
+      "beta": {"description": "Beside uniform: [a, b] of a beta distribution over the range."},
+      "log": {"description": "Beside randn: true makes the value's natural logarithm normal."},
+      "from_low": {"description": "Beside quniform or qrandint: true counts the steps from low, not from 0."},
       "expr": {"description": "A formula over other parameters.", "type": "string"},
       "const": {"description": "Any value, taken literally."}
     }

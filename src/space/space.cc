@@ -49,9 +49,13 @@ void Describe(const Space& space, const std::string& path,
   } else if (space.picks_one()) {
     Strings labels;
     for (const Space& option : space.children) labels.push_back(Label(option));
+    Strings shown = labels;
+    for (size_t i = 0; space.weights && i < shown.size(); ++i)
+      shown[i] += fmt::format(" ({:.3g}%)", 100 * space.weights->ShareOf(i));
+    if (space.constant.is_string()) shown = {space.constant.get<std::string>()};
     out.push_back({path,
                    (space.kind == Kind::kGrid ? "each of " : "one of ") +
-                       Join(labels) + condition,
+                       Join(shown) + condition,
                    labels.size() > 1});
     for (size_t i = 0; i < labels.size(); ++i) {
       if (space.children[i].number || space.children[i].formula) continue;

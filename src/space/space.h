@@ -11,6 +11,7 @@
 #include "base/field.h"
 #include "space/distribution.h"
 #include "space/formula.h"
+#include "space/weights.h"
 
 namespace tune::internal {
 
@@ -38,8 +39,10 @@ struct Space {
   void ReadConstraints(const Field& list);
 
   Kind kind = Kind::kConstant;
-  Json constant;  // For kFunction, its name.
+  // For kFunction, its name. For a grid over a range, that range in words.
+  Json constant;
   std::optional<Distribution> number;
+  std::optional<Weights> weights;  // Of a choice whose odds are not even.
   SampleFunctions::mapped_type function;
   std::optional<Formula> formula;
   Strings keys;
@@ -58,6 +61,14 @@ struct Space {
            value.size() == children.size();
   }
 };
+
+// The keys that say how a parameter varies, such as "uniform" and "choice".
+const Strings& FormNames();
+// The keys that may stand beside one of those.
+Strings OptionsOfForm(const std::string& name);
+// If `form` stands for one parameter, and not for an object of them: its key
+// among FormNames() as it is written, or "$function".
+std::optional<std::string> KeyOfForm(const Json& form);
 
 // Values that are given in place of being drawn. Either may be null, or leave
 // keys out.

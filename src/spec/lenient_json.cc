@@ -1,6 +1,8 @@
 #include "spec/lenient_json.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 
 namespace tune::internal {
 namespace {
@@ -47,6 +49,40 @@ std::string ToStrictJson(std::string text) {
     at = letter == '"' ? EndOfString(text, at) : at + 1;
   }
   return text;
+}
+
+std::optional<Json> ParseWrittenNumber(std::string_view text) {
+  std::optional<Json> number = ParseNumber(text);
+  if (!number || text.find_first_of("eE") == std::string_view::npos)
+    return number;
+  const auto value = number->get<double>();
+  // From here on, a real too is printed with an exponent and no point.
+  constexpr double kLongest = 1e16;
+  if (value == std::floor(value) && std::abs(value) < kLongest)
+    number = static_cast<int64_t>(value);
+  return number;
+}
+
+std::string WriteOutExponents(const std::string& text) {
+  std::string written;
+  for (size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = text[at] == '"'
+              ? EndOfString(text, at)
+              : std::max(at + 1, text.find_first_not_of("-+.0123456789eE", at));
+    const std::string_view token = std::string_view(text).substr(at, end - at);
+    const auto number = ParseWrittenNumber(token);
+    written += number && number->is_number_integer() ? Dump(*number) : token;
+  }
+  return written;
+}
+
+bool IsWorthLocating(size_t located, const Strings& path) {
+  constexpr size_t kMostKeys = 100000;
+  constexpr size_t kLongestName = 256;
+  return located < kMostKeys &&
+         std::ranges::all_of(path, [](const std::string& name) {
+           return name.size() <= kLongestName;
+         });
 }
 
 }  // namespace tune::internal

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -43,8 +44,13 @@ Json MemberOrNull(const Json& object, const std::string& name) {
 }
 
 bool HasRisen(const Json& before, const Json& now) {
-  const auto old_number = ParseNumber(FormatValue(before));
-  const auto new_number = ParseNumber(FormatValue(now));
+  const auto read = [](const Json& value) -> std::optional<double> {
+    const std::string text = FormatValue(value);
+    const auto number = ParseNumber(text);
+    return number ? number->get<double>() : ParseDuration(text);
+  };
+  const auto old_number = read(before);
+  const auto new_number = read(now);
   return old_number && new_number && *new_number >= *old_number;
 }
 

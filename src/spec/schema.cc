@@ -46,6 +46,8 @@ class SchemaWriter {
       Json& property = schema["properties"][setting.name];
       property = OfType(setting.type,
                         fmt::format("{}/properties/{}", at, setting.name));
+      if (CountsSeconds(setting.name))  // Or a duration, such as "90m".
+        property["type"] = Json::array({"number", "string"});
       property["description"] = setting.help;
       if (const Json value = DefaultOf(setting); !value.is_null())
         property["default"] = value;

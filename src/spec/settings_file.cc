@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "import/import.h"
 #include "spec/lenient_json.h"
 
 namespace tune::internal {
@@ -48,7 +49,7 @@ class KeyLocator : public Json::json_sax_t {
   bool end_array() override { return Close(); }
 
   bool key(string_t& name) override {
-    levels_.back().name = name;
+    path_.back() = name;
     if (!levels_.back().seen.insert(name).second) {
       throw InputError(
           fmt::format("{}: the key is repeated; it is also on line {}", Key(),
@@ -76,32 +77,18 @@ class KeyLocator : public Json::json_sax_t {
   struct Level {
     bool is_list = false;
     int64_t count = 0;
-    std::string name = {};
     std::set<std::string> seen = {};
   };
 
-  std::string Key() const {
-    Strings parts;
-    for (const Level& level : levels_)
-      parts.push_back(level.is_list ? std::to_string(level.count - 1)
-                                    : level.name);
-    return Join(parts, "/");
-  }
+  std::string Key() const { return Join(path_, "/"); }
 
   void Note() {
-    // Past these bounds, messages give the line of a key further out.
-    constexpr size_t kMostKeys = 100000;
-    constexpr size_t kLongestName = 256;
-    const auto is_long = [](const Level& level) {
-      return level.name.size() > kLongestName;
-    };
-    if (lines_.size() < kMostKeys && std::ranges::none_of(levels_, is_long))
-      lines_.emplace(Key(), line());
+    if (IsWorthLocating(lines_.size(), path_)) lines_.emplace(Key(), line());
   }
 
   bool Value() {
     if (levels_.empty() || !levels_.back().is_list) return true;
-    ++levels_.back().count;
+    path_.back() = std::to_string(levels_.back().count++);
     Note();
     return true;
   }
@@ -112,11 +99,13 @@ class KeyLocator : public Json::json_sax_t {
       throw InputError(
           fmt::format("it nests deeper than {} levels", kMaxNesting));
     levels_.push_back({is_list});
+    path_.emplace_back();
     return true;
   }
 
   bool Close() {
     levels_.pop_back();
+    path_.pop_back();
     return true;
   }
 
@@ -124,6 +113,7 @@ class KeyLocator : public Json::json_sax_t {
   std::istringstream stream_;
   std::map<std::string, int>& lines_;
   std::vector<Level> levels_;
+  Strings path_;  // The key or the position at each level.
   size_t counted_ = 0;
   int line_ = 1;
 };
@@ -132,8 +122,7 @@ Json ValueOfText(const std::string& text) {
   if (NestsTooDeep(text))
     throw InputError(
         fmt::format("it nests deeper than {} levels", kMaxNesting));
-  Json value = Json::parse(text, nullptr, false);
-  if (!value.is_discarded()) return value;
+  if (Json::accept(text)) return Parse(WriteOutExponents(text));
   if (text.starts_with('{') || text.starts_with('[')) {
     throw InputError(
         "the value starts like JSON but is none; put a string in double "
@@ -162,46 +151,85 @@ Json& ChildToSet(Json& parent, const std::string& name) {
 
 }  // namespace
 
-SettingsFile SettingsFile::Read(const Path& path) {
+SettingsFile SettingsFile::Read(const Path& path, Dialect dialect) {
   try {
-    return {path, ReadFile(path, kLargestFile)};
+    return {path, ReadFile(path, kLargestFile), dialect};
   } catch (const SystemError& error) {
     throw InputError(error.what());
   }
 }
 
-SettingsFile::SettingsFile(Path path, const std::string& bytes)
+SettingsFile::SettingsFile(Path path, const std::string& bytes, Dialect dialect)
     : path_(std::move(path)) {
-  if (bytes.size() > kLargestFile)
-    throw InputError(path_.string() + ": the file is larger than 16 MiB");
+  if (bytes.size() > kLargestFile) Fail(0, "the file is larger than 16 MiB");
   std::string text;
   try {
-    text = ToStrictJson(DecodeText(bytes));
+    text = DecodeText(bytes);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path_.string(), error.what()));
+    Fail(0, error.what());
   }
+  const std::string extension = Lower(path_.extension().string());
+  if (extension == ".yaml" || extension == ".yml" ||
+      (dialect == Dialect::kPython && extension != ".json")) {
+    ReadYaml(text, dialect);
+  } else {
+    ReadJson(ToStrictJson(std::move(text)), dialect);
+  }
+  if (!json_.is_object())
+    Fail(1, fmt::format("got {}, expected an object", Quote(json_)));
+  if (dialect != Dialect::kOurs) return;
+  if (const auto format = ForeignFormatOf(json_)) {
+    Fail(0, fmt::format("this is {}, so import it first: tunectl import {} > "
+                        "imported.yaml",
+                        *format, path_.string()));
+  }
+  if (json_["name"].is_null()) json_["name"] = path_.stem().string();
+}
+
+void SettingsFile::Fail(int line, const std::string& problem) const {
+  throw InputError(fmt::format("{}{}: {}", path_.string(),
+                               line > 0 ? fmt::format(":{}", line) : "",
+                               problem));
+}
+
+void SettingsFile::RefuseNul(const std::string& text) const {
+  if (text.find('\0') == std::string::npos) return;
+  Fail(1,
+       "it holds NUL bytes; expected UTF-8, or UTF-16 with a byte-order mark");
+}
+
+void SettingsFile::ReadJson(const std::string& text, Dialect dialect) {
+  RefuseNul(text);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
-    throw InputError(
-        path_.string() +
-        R"(: the file is empty; expected an object such as {"trainable": ...})");
+    Fail(0,
+         R"(the file is empty; expected an object such as {"trainable": ...})");
   }
   KeyLocator locator(text, lines_);
   try {
-    if (text.find('\0') != std::string::npos)
-      throw InputError(
-          "it holds NUL bytes; expected UTF-8, or UTF-16 with a byte-order "
-          "mark");
     locator.Run();
   } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("{}:{}: {}", path_.string(), locator.line(), error.what()));
+    Fail(locator.line(), error.what());
   }
-  json_ = Parse(text);
-  if (!json_.is_object()) {
-    throw InputError(fmt::format("{}:1: got {}, expected an object",
-                                 path_.string(), Quote(json_)));
+  json_ = Parse(dialect == Dialect::kOurs ? WriteOutExponents(text) : text);
+}
+
+void SettingsFile::ReadYaml(const std::string& text, Dialect dialect) {
+  RefuseNul(text);
+  std::vector<YamlDocument> documents;
+  try {
+    documents = ParseYaml(text, dialect, kLargestFile);
+  } catch (const YamlError& error) {
+    Fail(error.line(), error.what());
   }
-  if (json_["name"].is_null()) json_["name"] = path_.stem().string();
+  if (documents.empty())
+    Fail(0, "the file is empty; expected keys such as `trainable:`");
+  // A Katib Experiment may come with other manifests.
+  auto chosen = std::ranges::find_if(documents, [](const YamlDocument& one) {
+    return ForeignFormatOf(one.json).has_value();
+  });
+  if (chosen == documents.end()) chosen = documents.begin();
+  json_ = std::move(chosen->json);
+  lines_ = std::move(chosen->lines);
 }
 
 void SettingsFile::Set(const std::string& assignment) try {

@@ -7,16 +7,19 @@
 #include "base/error.h"
 #include "json/json.h"
 #include "os/file.h"
+#include "spec/yaml.h"
 
 namespace tune::internal {
 
-// An experiment file as people type it: with comments, trailing commas, a
-// byte-order mark or UTF-16. All failures are InputErrors that name the place.
+// An experiment file as people type it: YAML, or JSON with comments and
+// trailing commas; with a byte-order mark or in UTF-16. With Dialect::kPython,
+// another tuner's file. All failures are InputErrors that name the place.
 class SettingsFile {
  public:
-  static SettingsFile Read(const Path& path);
-  // `path` is only for messages and for the default name.
-  SettingsFile(Path path, const std::string& bytes);
+  static SettingsFile Read(const Path& path, Dialect dialect = Dialect::kOurs);
+  // `path` tells YAML from JSON, and serves messages and the default name.
+  SettingsFile(Path path, const std::string& bytes,
+               Dialect dialect = Dialect::kOurs);
 
   const Json& json() const { return json_; }
 
@@ -28,6 +31,12 @@ class SettingsFile {
   InputError Locate(const InputError& error) const;
 
  private:
+  // `line` is 0 for the file as a whole.
+  [[noreturn]] void Fail(int line, const std::string& problem) const;
+  void RefuseNul(const std::string& text) const;
+  void ReadJson(const std::string& text, Dialect dialect);
+  void ReadYaml(const std::string& text, Dialect dialect);
+
   Path path_;
   Json json_;
   std::map<std::string, int> lines_;  // By key; 0 for one from Set.

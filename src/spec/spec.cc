@@ -19,6 +19,7 @@
 #include "schedule/mutation.h"
 #include "search/catalog.h"
 #include "space/conform.h"
+#include "space/lookalikes.h"
 #include "space/settings.h"
 #include "spec/rerun.h"
 #include "spec/secrets.h"
@@ -338,6 +339,9 @@ Spec ReadSpec(const Experiment& experiment,
   *space = ReadSpace(root, experiment, choice);
   spec.space = space;
   WarnAboutAbsentMutations(choice, experiment, spec);
+  for (std::string& warning :
+       WarnAboutLookalikes(Field(spec.stored["config"], "config")))
+    spec.warnings.push_back(std::move(warning));
   ReadPlan(root, choice, spec);
   spec.searcher = ChooseSearcher(experiment, choice, spec);
   for (const auto& [name, factory] : experiment.stoppers) {

@@ -24,10 +24,11 @@ TEST(Text, ParsesOnlyWholeTextsAsNumbers) {
 }
 
 TEST(Text, FormatsValuesAsPeopleTypeThem) {
-  EXPECT_EQ(FormatValue(3.0), "3");
+  EXPECT_EQ(FormatValue(3.0), "3.0");
   EXPECT_EQ(FormatValue(0.1), "0.1");
   EXPECT_EQ(FormatValue("adam"), "adam");
-  EXPECT_EQ(FormatValue(Json::parse(R"([1.0, "a", true])")), R"([1,"a",true])");
+  EXPECT_EQ(FormatValue(Json::parse(R"([1.0, "a", true])")),
+            R"([1.0,"a",true])");
   EXPECT_EQ(FormatNumber(-INFINITY), "-Infinity");
   EXPECT_EQ(FormatDuration(4.2), "4.2s");
   EXPECT_EQ(FormatDuration(187), "3m07s");

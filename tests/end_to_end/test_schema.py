@@ -48,7 +48,7 @@ def cases(schema, place, path):
         numbers = {
             key: 1
             for key in schema.get("required", [])
-            if properties[key].get("type") in ("number", "integer")
+            if properties[key].get("type") in ("number", "integer", ["number", "string"])
         }
         for key, part in properties.items():
             companions = {k: v for k, v in COMPANIONS.get(key, {}).items() if k in properties}
@@ -120,7 +120,7 @@ PLACES = {
     "scheduler": ("schedulers.md", "Schedulers"),
     "loggers": ("results.md", "Services that are slow or down"),
 }
-HEADINGS = {"wandb": "Weights & Biases"}
+HEADINGS = {**dict.fromkeys(["gp", "tpe", "nsga2"], "Searchers"), "wandb": "Weights & Biases"}
 
 
 def objects_with_keys():

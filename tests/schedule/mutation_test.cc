@@ -41,6 +41,17 @@ TEST(Mutations, StayInRangeAndKeepTheirType) {
                                 "32", "4", "48", "64"));
 }
 
+TEST(Mutations, FollowTheOptionsOfADistribution) {
+  EXPECT_THAT(
+      Outcomes(Parse(R"({"qrandint": [1, 20, 3], "from_low": true})"), 4),
+      ElementsAre(1, 7));
+  EXPECT_THAT(Outcomes(Parse(R"({"randn": [0, 1], "round": 5})"), 50),
+              ElementsAre(40, 60));
+  EXPECT_THAT(
+      Outcomes(Parse(R"({"choice": [1, 2], "weights": [1, 1e9]})"), 1, 1),
+      ElementsAre(2));
+}
+
 TEST(Mutations, MoveListsToANeighbour) {
   EXPECT_THAT(Outcomes({1, 2, 4, 8, 16}, 4), ElementsAre(2, 8));
   EXPECT_THAT(Outcomes({{"choice", {1, 2, 4}}}, 1), ElementsAre(1, 2));

@@ -28,7 +28,8 @@ class Campaign {
       : space_(std::make_shared<const Space>(
             SpaceOf(setup.config, setup.constraints, setup.functions))),
         plan_(space_, Parse(setup.points), setup.study.seed) {
-    const Json options = WithType(searcher);
+    const Json options =
+        searcher.starts_with('{') ? Parse(searcher) : WithType(searcher);
     searcher_ = ReadSearcher(Field(options, "searcher"), {setup.study, space_});
   }
 

@@ -120,6 +120,58 @@ TEST_P(EverySearcher, ProposesLegalConfigsWhateverBecomesOfTrials) {
   EXPECT_EQ(DistinctCount(campaign.configs()), 36);
 }
 
+TEST_P(EverySearcher, TakesEveryOptionOfADistribution) {
+  Campaign campaign(GetParam(), {R"({
+      "a": {"randn": [-5, 2], "log": true}, "b": {"randn": [0, 3], "round": 2},
+      "c": {"uniform": [0, 1], "beta": [2, 5]},
+      "d": {"loguniform": [1, 99], "round": 10.0, "clip": true},
+      "e": {"quniform": [0.1, 1, 0.4], "from_low": true},
+      "f": {"choice": ["x", "y", "z"], "weights": [1, 2, 3]},
+      "g": {"ordinal": [1, 2, 4], "weights": [8, 1, 1]}})"});
+  RunRoughly(campaign, 20);
+  for (const Config& config : campaign.configs())
+    EXPECT_TRUE(IsLegal(campaign.space(), config)) << config;
+  EXPECT_EQ(DistinctCount(campaign.configs()), 20);
+}
+
+TEST_P(CarefulSearcher, TriesEachRoundedOrWeightedValueOnce) {
+  Campaign campaign(GetParam(), {R"({"a": {"randn": [0, 0.3], "round": 1},
+      "b": {"ordinal": [1, 1.0, 2], "weights": [98, 1, 1]}})"});
+  campaign.Run(20, Scrambled);
+  EXPECT_EQ(campaign.configs().size(), 9);
+  EXPECT_EQ(DistinctCount(campaign.configs()), 9);
+}
+
+TEST(Searchers, SpreadTheirFirstTrialsByTheWeights) {
+  Campaign campaign("sobol", {R"({"x": {"uniform": [0, 1]},
+      "a": {"choice": [0, 1], "weights": [3, 1]},
+      "b": {"ordinal": [0, 1], "weights": [1, 7]}})"});
+  campaign.Run(32, Scrambled);
+  int a = 0;
+  int b = 0;
+  for (const Config& config : campaign.configs()) {
+    a += config["a"].get<int>();
+    b += config["b"].get<int>();
+  }
+  EXPECT_EQ(a, 8);
+  EXPECT_EQ(b, 28);
+}
+
+TEST(Searchers, LearnOnlyAfterTheirStartupTrials) {
+  Campaign even("sobol", {kSquare});
+  even.Run(21, Bowl);
+  for (const char* type : {"auto", "gp", "tpe", "nsga2"}) {
+    for (const int startup : {2, 20}) {
+      Campaign campaign(Dump({{"type", type}, {"startup_trials", startup}}),
+                        {kSquare});
+      campaign.Run(startup + 1, Bowl);
+      const auto first_own =
+          std::ranges::mismatch(campaign.configs(), even.configs()).in1;
+      EXPECT_EQ(first_own - campaign.configs().begin(), startup) << type;
+    }
+  }
+}
+
 TEST_P(EverySearcher, GoesOnAfterAResumeAsIfUnbroken) {
   const Campaign::Setup setup = {R"({"x": {"uniform": [0, 1]},
       "n": {"randint": [0, 5]}, "c": {"choice": [0, {"y": {"randn": []}}]}})"};

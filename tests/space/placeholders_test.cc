@@ -19,10 +19,11 @@ Strings Expanded(const Strings& command, const char* config) {
 }
 
 TEST(PlaceholderTest, ValuesPrintAsPeopleWriteThem) {
-  EXPECT_THAT(Expanded({"{a}", "--b={o/b.c}", "{list}", "{on}", "{text}"},
-                       R"j({"a": 2.0, "o": {"b.c": 1e-5}, "list": [1.0, "x"],
+  EXPECT_THAT(
+      Expanded({"{a}", "--b={o/b.c}", "{list}", "{on}", "{text}"},
+               R"j({"a": 2.0, "o": {"b.c": 1e-5}, "list": [1.0, "x"],
                            "on": true, "text": "$(x) {a}"})j"),
-              ElementsAre("2", "--b=1e-05", R"([1,"x"])", "true", "$(x) {a}"));
+      ElementsAre("2.0", "--b=1e-05", R"([1.0,"x"])", "true", "$(x) {a}"));
 }
 
 TEST(PlaceholderTest, TheTrialsOwnValuesAreGiven) {

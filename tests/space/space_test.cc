@@ -98,7 +98,7 @@ TEST(SpaceTest, NearMissesAndOtherToolsFormsAreRefusedWithOurs) {
            {R"({"unifrom": [1, 2]})", R"({"uniform":[1,2]})"},
            {R"({"choices": [1, 2]})", R"({"choice":[1,2]})"},
            {R"({"grid": [1, 2]})", R"({"grid_search":[1,2]})"},
-           {R"({"uniform": [1, 2], "log": true})", R"({"uniform":[1,2]})"},
+           {R"({"uniform": [1, 2], "log": true})", R"({"loguniform":[1,2]})"},
            {R"({"min": 0.1, "max": 2})", R"({"uniform":[0.1,2]})"},
            {R"({"min": 1, "max": 8})", "qrandint gives whole numbers"},
            {R"({"low": 0.1, "high": 2, "log": true})",

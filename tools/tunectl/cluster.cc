@@ -12,7 +12,7 @@ int ClusterInitCommand(const Arguments& arguments) {
   Cluster cluster = Cluster::Create(arguments.address);
   if (arguments.timeout)
     cluster.timeout_s =
-        Field(Json(*arguments.timeout), "--timeout").NumberIn(1, 86400);
+        Field(Json(*arguments.timeout), "--timeout").Seconds(1, 86400);
   cluster.Write(arguments.out);
   Note(
       fmt::format("Wrote {0}. It holds the cluster's key: copy it privately to "

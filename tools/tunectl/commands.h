@@ -23,6 +23,7 @@ struct Arguments {
   std::optional<std::string> gpus;
   std::vector<std::string> resources;
   std::string cluster;
+  std::string program;
   bool retry_failed = false;
   bool quiet = false;
   int verbosity = 0;
@@ -54,6 +55,7 @@ struct Arguments {
 
 int RunCommand(const Arguments& arguments);
 int CheckCommand(const Arguments& arguments);
+int ImportCommand(const Arguments& arguments);
 int StatusCommand(const Arguments& arguments);
 int TrialsCommand(const Arguments& arguments);
 int BestCommand(const Arguments& arguments);

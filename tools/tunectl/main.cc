@@ -127,6 +127,22 @@ class CommandLine {
         ->type_name("");
     AddOverrides(check);
 
+    CLI::App& importing =
+        Add(app_, "import", ImportCommand,
+            "Print the experiment for a W&B, NNI, Katib or Hydra sweep",
+            "Comments say what is still needed, what changed and what was "
+            "dropped.\nStarts and contacts nothing.");
+    importing.add_option("FILE", arguments_.files, "The other tool's file")
+        ->required()
+        ->expected(1)
+        ->type_name("");
+    importing
+        .add_option("--program", arguments_.program,
+                    "The Python script to run, if the file names none")
+        ->type_name("FILE");
+    AddWord(importing, "--format", arguments_.format, {"yaml", "json"},
+            "With json, the comments go to standard error");
+
     CLI::App& stop =
         Add(app_, "stop", StopCommand,
             "Stop one trial for good, or the run as Ctrl-C would",
