@@ -106,6 +106,13 @@ struct Fact {
   std::shared_ptr<const Config> config = nullptr;  // The trial's, as of now.
   Result result = {};  // For kResult, and what a kCheckpoint was saved with.
   Action action = {};  // For kDecision.
+  // Beside a `result`, one for each of `outcome_constraints`: above 0 by how
+  // far the trial breaks it, and otherwise 0 or less. NaN while it lacks a
+  // value. While one is broken, schedulers get an objective of 1e100 or worse.
+  std::vector<double> margins = {};
+  // With `repeats`, searchers are told of each config as of one trial, whose
+  // result is the mean. This is its standard error, given two repeats.
+  std::optional<double> standard_error = std::nullopt;
 };
 
 }  // namespace tune

@@ -87,6 +87,11 @@ TimelineItem Timeline::Describe(const Entry& entry) {
             return Item{DescribeLeave(left), std::nullopt, LogLevel::kWarning};
           },
           [](const TrialCreated& created) {
+            if (created.repeat > 0) {
+              return Detail(fmt::format(
+                  "trial {} was created as repeat {} of trial {}",
+                  created.trial, created.repeat, created.repeat_of));
+            }
             return Detail(fmt::format("trial {} was created with {}",
                                       created.trial, Dump(*created.config)));
           },

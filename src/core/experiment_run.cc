@@ -90,6 +90,8 @@ void ExperimentRun::WindDownIfPluginFailed() {
 
 void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
   proposal_asked_at_.reset();
+  // Plans number configs, and know nothing of repeats.
+  if (created) created->trial = trials().size();
   if (ending_ || ended_) return;
   requests_.set_exhausted(!created);
   if (!created) return;
@@ -236,6 +238,7 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
               .ask_at = AskAtFor(trial),
               .group = reservation};
   if (trial.task) start.task = *trial.task;
+  if (trial.repeat) start.repeat = trial.repeat->index;
   if (trial.scored) start.best = trial.scored->best;
   if (point.checkpoint)
     start.restore = *trials().checkpoints().Find(*point.checkpoint);
@@ -274,6 +277,11 @@ bool ExperimentRun::OfferSlot() {
     return false;
   }
   if (tally() != before) return true;
+  if (auto repeat = trials().NextRepeat(MoreTrials());
+      repeat && std::ssize(trials().queue()) < rules_.max_pending_trials) {
+    journal_.Record(std::move(*repeat));
+    return true;
+  }
   if (MoreTrials() && failed_start_.holds_back()) {
     if (open_.empty() && trials().queue().empty())
       Finish({Outcome::kFailed, failed_start_.Explain()});
@@ -281,7 +289,7 @@ bool ExperimentRun::OfferSlot() {
              std::ssize(trials().queue()) < rules_.max_pending_trials) {
     journal_.outbox().probe = failed_start_.NextProbe();
     proposal_asked_at_ = now_;
-    journal_.outbox().proposal_wanted = trials().size();
+    journal_.outbox().proposal_wanted = trials().configs();
   } else if (open_.empty() && trials().queue().empty()) {
     Finish({Outcome::kFinished, WhyNoMoreTrials(), EndCause::kLeftPaused});
   }
@@ -341,14 +349,15 @@ AskAt ExperimentRun::AskAtFor(const TrialState& trial, bool saves_now) {
 
 bool ExperimentRun::MoreTrials() const {
   return !requests_.exhausted() && !trials().OutOfPatience() &&
-         trials().size() < rules_.trial_count.value_or(trials().size() + 1);
+         trials().configs() < rules_.trial_count.value_or(INT64_MAX);
 }
 
 std::string ExperimentRun::WhyNoMoreTrials() const {
   if (requests_.exhausted()) return "space exhausted";
   if (!trials().OutOfPatience()) return "";
-  return fmt::format("{} has not improved in {}", rules_.study.metric,
-                     Count(*rules_.patience.trials, "trial"));
+  return fmt::format(
+      "{} has not improved in {}", rules_.study.metric,
+      Count(*rules_.patience.trials, rules_.repeats ? "config" : "trial"));
 }
 
 Occasion ExperimentRun::OccasionFor(const Result* result) const {
@@ -376,8 +385,8 @@ Progress ExperimentRun::progress() const {
   Progress progress;
   progress.elapsed_s = Elapsed();
   if (rules_.trial_count)
-    progress.planned = std::max(*rules_.trial_count, trials().size());
-  if (!MoreTrials()) progress.planned = trials().size();
+    progress.planned = trials().PlannedFor(*rules_.trial_count);
+  if (!MoreTrials()) progress.planned = trials().PlannedFor(0);
   progress.pending = trials().Count(TrialStatus::kPending);
   for (const auto& [id, attempt] : open_) {
     if (!trials()[id].end) progress.running.push_back(id);

@@ -106,7 +106,7 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
 
 void ExperimentRun::AskPlugins(const TrialState& trial,
                                std::optional<Waiting> waiting) {
-  const Result result = trials().LastForPlugins(trial.id);
+  Result result = trials().LastForPlugins(trial.id);
   const Stopper::Verdict verdict = journal_.AskStoppers(result);
   const bool stalled = StepsOfPatienceLeft(rules_.patience, trial.scored) == 0;
   if (verdict == Stopper::Verdict::kStopExperiment)
@@ -115,6 +115,7 @@ void ExperimentRun::AskPlugins(const TrialState& trial,
   if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
     WindDown(*ending);
   if (verdict != Stopper::Verdict::kStopTrial && !stalled) {
+    RankBreachLast(rules_.study, trials().MarginsOf(trial), result);
     const auto actions = journal_.AskScheduler(OccasionFor(&result));
     if (waiting && waiting->offer == SaveOffer::kNever &&
         std::ranges::count(actions, Action::Kind::kCheckpoint, &Action::kind) >

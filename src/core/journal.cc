@@ -20,26 +20,43 @@ void Journal::FailPlugins(const std::string& error) {
   if (plugin_error_.empty()) plugin_error_ = error;
 }
 
+void Journal::TellScheduler(Fact& fact) {
+  if (!trials_.IsScheduled(fact.trial)) return;
+  const std::optional<double> objective = fact.result.objective;
+  RankBreachLast(study_, fact.margins, fact.result);
+  CallPlugin("the scheduler", [&] { plugins_.scheduler->Observe(fact); });
+  fact.result.objective = objective;
+}
+
 void Journal::Replay(const Entry& entry) {
   facts_.clear();
   trials_.Apply(entry, facts_);
   for (Fact& fact : facts_) {
-    CallPlugin("the scheduler", [&] { plugins_.scheduler->Observe(fact); });
+    TellScheduler(fact);
     for (const auto& stopper : plugins_.stoppers) {
       CallPlugin("a stopper", [&] { stopper->Observe(fact); });
     }
     if (plugins_.searcher_observes)
-      outbox_.searcher_facts.push_back(std::move(fact));
+      trials_.TellSearcher(std::move(fact), outbox_.searcher_facts);
   }
 }
 
 void Journal::Record(Entry entry) {
   Replay(entry);
   if (const auto trial = TrialOf(entry)) outbox_.changed_trials.insert(*trial);
+  if (std::holds_alternative<TrialEnded>(entry) ||
+      std::holds_alternative<TrialReopened>(entry)) {
+    // The summary of each repeat holds the mean of all.
+    for (const TrialId id : trials_.RepeatsOf(*TrialOf(entry)))
+      outbox_.changed_trials.insert(id);
+  }
   outbox_.entries.push_back(std::move(entry));
 }
 
 std::vector<Action> Journal::AskScheduler(const Occasion& occasion) {
+  if (occasion.result != nullptr &&
+      !trials_.IsScheduled(occasion.result->trial))
+    return {};
   std::vector<Action> actions;
   CallPlugin("the scheduler",
              [&] { actions = plugins_.scheduler->Decide(occasion); });
@@ -57,9 +74,10 @@ Stopper::Verdict Journal::AskStoppers(const Result& result) {
 
 std::optional<Horizon> Journal::HorizonOf(TrialId trial) {
   std::optional<Horizon> horizon;
-  if (plugins_.stoppers.empty())
-    CallPlugin("the scheduler",
-               [&] { horizon = plugins_.scheduler->HorizonOf(trial); });
+  if (!plugins_.stoppers.empty()) return horizon;
+  if (!trials_.IsScheduled(trial)) return Horizon();
+  CallPlugin("the scheduler",
+             [&] { horizon = plugins_.scheduler->HorizonOf(trial); });
   return horizon;
 }
 

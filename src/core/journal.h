@@ -23,7 +23,7 @@ class Journal {
  public:
   // `rules` must outlive the journal.
   Journal(const Rules& rules, Plugins plugins)
-      : trials_(rules), plugins_(std::move(plugins)) {}
+      : study_(rules.study), trials_(rules), plugins_(std::move(plugins)) {}
 
   void Record(Entry entry);
   // For an entry that is in the record already.
@@ -48,9 +48,11 @@ class Journal {
  private:
   template <typename F>
   void CallPlugin(const char* name, F call);
+  void TellScheduler(Fact& fact);
 
   std::string plugin_error_;
   bool warned_of_budget_ = false;
+  const Study& study_;
   TrialTable trials_;
   Plugins plugins_;
   Outbox outbox_;

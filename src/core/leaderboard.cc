@@ -7,7 +7,9 @@ namespace tune::internal {
 void Leaderboard::Add(const RankKey& key, const Losses& losses) {
   if (!key.unscored) ranking_.insert(key);
   if (losses.empty()) return;
-  candidates_[key.trial] = {key.fallback, losses};
+  candidates_[key.trial] = {key.Tier(), losses};
+  // An earlier result may have had every objective.
+  candidates_[key.trial].tier.unscored = false;
   if (front_) OfferToFront(key.trial);
 }
 
@@ -21,8 +23,7 @@ void Leaderboard::OfferToFront(TrialId trial) const {
   const auto beats = [&](TrialId one, TrialId other) {
     const Candidate& a = candidates_.at(one);
     const Candidate& b = candidates_.at(other);
-    return a.fallback == b.fallback ? Dominates(a.losses, b.losses)
-                                    : b.fallback;
+    return a.tier == b.tier ? Dominates(a.losses, b.losses) : a.tier < b.tier;
   };
   if (std::ranges::any_of(*front_,
                           [&](TrialId member) { return beats(member, trial); }))
@@ -34,6 +35,11 @@ void Leaderboard::OfferToFront(TrialId trial) const {
 std::optional<TrialId> Leaderboard::Best() const {
   if (ranking_.empty()) return std::nullopt;
   return ranking_.begin()->trial;
+}
+
+std::optional<RankKey> Leaderboard::BestKey() const {
+  if (ranking_.empty()) return std::nullopt;
+  return *ranking_.begin();
 }
 
 std::set<TrialId> Leaderboard::Winners() const {

@@ -22,12 +22,13 @@ class Leaderboard {
 
   // By the first objective.
   std::optional<TrialId> Best() const;
+  std::optional<RankKey> BestKey() const;
   // Best, and the Pareto front.
   std::set<TrialId> Winners() const;
 
  private:
   struct Candidate {
-    bool fallback = false;
+    RankKey tier;
     Losses losses;
   };
 

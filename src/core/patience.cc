@@ -23,4 +23,9 @@ void GainCounter::OnEnded(const RankKey& key) {
   }
 }
 
+void GainCounter::Revise(const RankKey& best) {
+  best_ = best;
+  best_.trial = 0;
+}
+
 }  // namespace tune::internal

@@ -21,6 +21,8 @@ std::optional<int64_t> StepsOfPatienceLeft(const PatienceRules& rules,
 class GainCounter {
  public:
   void OnEnded(const RankKey& key);
+  // Further repeats have changed a mean, and this is now the one to beat.
+  void Revise(const RankKey& best);
 
   int64_t trials_without_gain() const { return trials_without_gain_; }
 

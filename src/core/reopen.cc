@@ -75,14 +75,17 @@ void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
   if (EndingByRules(rules, trials, elapsed_s)) return;
 
   const bool more_trials =
-      trials.size() < rules.trial_count.value_or(trials.size() + 1);
+      trials.configs() < rules.trial_count.value_or(INT64_MAX);
   std::vector<TrialId> continued;
   std::vector<TrialId> unsaved;
   for (TrialId id = 0; id < trials.size(); ++id) {
     const TrialState& trial = trials[id];
     if (trial.end == EndCause::kCutShort ||
         (trial.end == EndCause::kBound && !trial.still_at_bound)) {
-      (SavedAtItsEnd(trials, trial) ? continued : unsaved).push_back(id);
+      // Its config cannot do without a repeat, so that starts over if it must.
+      const bool is_needed = trial.repeat && trial.end == EndCause::kCutShort;
+      (is_needed || SavedAtItsEnd(trials, trial) ? continued : unsaved)
+          .push_back(id);
     } else if (trial.end == EndCause::kAborted ||
                (trial.end == EndCause::kLeftPaused && more_trials)) {
       journal.Record(TrialReopened{id});

@@ -23,6 +23,10 @@ ReportChecks::ReportChecks(const Rules& rules,
   for (const WatchedKey& key : watched) watch(key);
   for (const Objective& objective : rules.study.further_objectives)
     watch({objective.metric, "metric"});
+  for (const Formula& constraint : rules.scoring.constraints) {
+    for (const std::string& key : constraint.paths())
+      watch({key, "outcome_constraints", false});
+  }
   for (const Bound& bound : rules.stop) {
     watch({bound.key, "stop"});
     // A target for an objective may well be met at once.

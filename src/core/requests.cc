@@ -34,7 +34,7 @@ int64_t Requests::UncreatedTrials() const {
   const int64_t under_way =
       trials.Count(TrialStatus::kPending) + trials.Count(TrialStatus::kRunning);
   return std::max<int64_t>(
-      0, std::min(rules_.trial_count.value_or(kNoLimit) - trials.size(),
+      0, std::min(rules_.trial_count.value_or(kNoLimit) - trials.configs(),
                   rules_.max_concurrent_trials.value_or(kNoLimit) - under_way));
 }
 

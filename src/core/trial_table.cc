@@ -68,7 +68,9 @@ TrialSummary TrialState::Summary() const {
           .objective_sequence = scored ? scored->sequence : 0,
           .error = error,
           .end = end,
-          .seed = seed};
+          .seed = seed,
+          .violation = violation,
+          .repeat = repeat};
 }
 
 void TrialTable::Apply(const Entry& entry, std::vector<Fact>& facts) {
@@ -114,6 +116,11 @@ void TrialTable::Create(const TrialCreated& created) {
   trial.ticket = next_ticket_++;
   trial.restore_points.emplace_back().config = created.config;
   Index(trial, true);
+  UpdateViolation(trial);
+  if (!rules_.repeats) return;
+  trial.repeat =
+      Repeat{created.repeat > 0 ? created.repeat_of : trial.id, created.repeat};
+  Repool(trial);
 }
 
 void TrialTable::Update(TrialState& trial, const Entry& entry,
@@ -174,6 +181,8 @@ void TrialTable::OnAttemptStarted(TrialState& trial,
   trial.sequence = point.position.sequence;
   trial.iteration = point.position.iteration;
   trial.scored = point.scored;
+  trial.outcomes = point.outcomes;
+  UpdateViolation(trial);
 }
 
 void TrialTable::OnResult(TrialState& trial, const Result& result,
@@ -184,21 +193,39 @@ void TrialTable::OnResult(TrialState& trial, const Result& result,
   if (trial.last == nullptr) trial.last = std::make_unique<Result>();
   *trial.last = result;
   trial.last->config = trial.config;
-  if (result.objective) {
-    rules_.scoring.Add(rules_.study, result, trial.scored);
-    if (rules_.checkpoint.disk_budget &&
-        !rules_.study.further_objectives.empty()) {
-      if (auto on_all = ScoreOnAll(result, rules_.study))
-        trial.scored->on_all = std::move(on_all);
-    }
-    const double score = rules_.study.Score(*result.objective);
+  rules_.scoring.Add(rules_.study, result, trial.scored, trial.outcomes);
+  UpdateViolation(trial);
+  if (result.objective && rules_.checkpoint.disk_budget &&
+      !rules_.study.further_objectives.empty()) {
+    if (auto on_all = ScoreOnAll(result, rules_.study))
+      trial.scored->on_all = std::move(on_all);
+  }
+  if (trial.scored && !trial.repeat && trial.violation.value_or(0) == 0) {
+    const double score = rules_.study.Score(trial.scored->objective);
     if (!std::isnan(score))
       top_score_ = std::max(score, top_score_.value_or(score));
   }
   if (result.sequence <= trial.observed_sequence) return;
   trial.observed_sequence = result.sequence;
   trial.failures_in_a_row = 0;
-  Tell(facts, Kind::kResult, trial).result = LastForPlugins(trial.id);
+  TellOfLast(Kind::kResult, trial, facts);
+}
+
+void TrialTable::TellOfLast(Kind kind, const TrialState& trial,
+                            std::vector<Fact>& facts) const {
+  Fact& fact = Tell(facts, kind, trial);
+  fact.result = LastForPlugins(trial.id);
+  fact.margins = MarginsOf(trial);
+}
+
+Margins TrialTable::MarginsOf(const TrialState& trial) const {
+  return rules_.scoring.MarginsOf(
+      trial.scored ? trial.scored->outcomes : nullptr, trial.outcomes);
+}
+
+void TrialTable::UpdateViolation(TrialState& trial) const {
+  if (!rules_.scoring.constraints.empty())
+    trial.violation = ViolationOf(MarginsOf(trial));
 }
 
 Result TrialTable::LastForPlugins(TrialId id) const {
@@ -265,11 +292,11 @@ void TrialTable::OnCheckpoint(TrialState& trial, const CheckpointSaved& saved,
   const Checkpoint& checkpoint = saved.checkpoint;
   checkpoints_.Add(saved);
   trial.next_checkpoint = checkpoint.id.index + 1;
-  trial.restore_points.push_back(
-      {checkpoint.id, trial.config, checkpoint.position, trial.scored});
+  trial.restore_points.push_back({checkpoint.id, trial.config,
+                                  checkpoint.position, trial.scored,
+                                  trial.outcomes});
   if (saved.automatic) return;
-  if (trial.last)
-    Tell(facts, Kind::kCheckpoint, trial).result = LastForPlugins(trial.id);
+  if (trial.last) TellOfLast(Kind::kCheckpoint, trial, facts);
   if (!trial.deferred ||
       checkpoint.position.sequence < trial.deferred->sequence)
     return;
@@ -296,6 +323,7 @@ void TrialTable::Reconfigure(TrialState& trial, ConfigPtr config,
   // The trial keeps its history, and all that follows is new to plug-ins.
   point.position.sequence = trial.observed_sequence;
   point.scored = trial.scored;
+  point.outcomes = trial.outcomes;
   point.config = config;
   trial.restore_points.push_back(point);
   trial.config = std::move(config);
@@ -371,7 +399,8 @@ void TrialTable::Index(const TrialState& trial, bool present) {
 }
 
 void TrialTable::IndexRank(const TrialState& trial, bool present) {
-  if (!trial.end) return;
+  if (trial.repeat && present) Repool(trial);
+  if (trial.repeat || !trial.end) return;
   const RankKey key = RankKey::Of(rules_.study, trial.Summary());
   if (!present) return leaderboard_.Remove(key);
   // One that the experiment's end stopped has not had its chance.
@@ -406,16 +435,22 @@ std::vector<CheckpointId> TrialTable::TakeOverBudget() {
   if (!rules.disk_budget || checkpoints_.bytes() <= *rules.disk_budget ||
       std::exchange(budget_checked_, true))
     return {};
-  const std::set<TrialId> winners = leaderboard_.Winners();
+  std::set<TrialId> winners;
+  for (const TrialId winner : leaderboard_.Winners()) {
+    for (const TrialId id : RepeatsOf(winner)) winners.insert(id);
+  }
   std::set<CheckpointId> of_winners;
   for (const TrialId winner : winners)
     checkpoints_.AddNewestAndBest(winner, rules, of_winners);
   const auto spared = [&](const Checkpoint& checkpoint) {
     const TrialState& trial = trials_[checkpoint.id.trial];
-    // An unfinished trial may yet win by the result that it is ranked by now.
+    const bool contends =
+        !trial.end ||
+        (trial.repeat && repeats_.Contends(repeats_[trial.repeat->first]));
+    // An unfinished trial or config may yet win by the result that it is ranked
+    // by now.
     return of_winners.contains(checkpoint.id) ||
-           ((!trial.end || winners.contains(trial.id)) &&
-            HoldsBest(checkpoint));
+           ((contends || winners.contains(trial.id)) && HoldsBest(checkpoint));
   };
   return checkpoints_.PickVictims(*rules.disk_budget, spared);
 }

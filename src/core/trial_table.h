@@ -15,6 +15,7 @@
 #include "core/checkpoint_table.h"
 #include "core/leaderboard.h"
 #include "core/patience.h"
+#include "core/repeat_table.h"
 #include "model/entry.h"
 
 namespace tune::internal {
@@ -25,6 +26,7 @@ struct RestorePoint {
   ConfigPtr config;
   Position position;
   std::optional<Scored> scored;
+  Outcomes outcomes = nullptr;
 };
 
 // Decisions that wait for a checkpoint. They outlive a crash, and are carried
@@ -80,6 +82,9 @@ struct TrialState {
           // The open attempt's last result, or one that awaits a decision.
   std::unique_ptr<Result> last;
   std::optional<Scored> scored;
+  Outcomes outcomes;                // The last value of each.
+  std::optional<double> violation;  // As in TrialSummary, as is `repeat`.
+  std::optional<Repeat> repeat;
 
   bool is_training() const { return attempt_open && !released; }
   TrialStatus status() const;
@@ -91,7 +96,7 @@ struct TrialState {
 class TrialTable {
  public:
   // `rules` must outlive the table.
-  explicit TrialTable(const Rules& rules) : rules_(rules) {}
+  explicit TrialTable(const Rules& rules) : rules_(rules), repeats_(rules) {}
 
   // Appends to `told` what plug-ins must learn from the entry. Throws Error if
   // the entry cannot follow the earlier ones.
@@ -107,7 +112,8 @@ class TrialTable {
   int64_t results() const { return results_; }
   bool stopped() const { return stopped_; }
   bool any_resized() const { return any_resized_; }
-  // The highest score of any result.
+  // The highest score of any result that meets the outcome constraints; with
+  // repeats, of any config that has had them all.
   std::optional<double> top_score() const { return top_score_; }
   std::optional<TrialId> BestEnded() const { return leaderboard_.Best(); }
   // Whether `patience` allows no more new trials.
@@ -123,6 +129,25 @@ class TrialTable {
   // The checkpoints that must go to meet `disk_budget`. It spares the winners',
   // and looks only if a checkpoint or a trial's state has changed since.
   std::vector<CheckpointId> TakeOverBudget();
+
+  Margins MarginsOf(const TrialState& trial) const;
+
+  // How many trials there are, without further repeats. Plans and searchers
+  // count and number by this.
+  int64_t configs() const { return rules_.repeats ? repeats_.size() : size(); }
+  // How many trials so many configs come to, as far as that is known.
+  int64_t PlannedFor(int64_t config_count) const;
+  // The trial to create before another config, as in RepeatTable::Next.
+  std::optional<TrialCreated> NextRepeat(bool more_configs) const;
+  // All trials of this one's config, itself included.
+  std::vector<TrialId> RepeatsOf(TrialId id) const;
+  // A scheduler hears only of each config's first repeat.
+  bool IsScheduled(TrialId id) const {
+    return !trials_[id].repeat || trials_[id].repeat->index == 0;
+  }
+  // Appends what the searcher is to learn from the fact that Apply has just
+  // given.
+  void TellSearcher(Fact fact, std::vector<Fact>& facts);
 
   // Where the trial's next attempt starts.
   const RestorePoint& NewestRestorePoint(TrialId id) const;
@@ -146,6 +171,11 @@ class TrialTable {
   void Reconfigure(TrialState& trial, ConfigPtr config,
                    std::optional<CheckpointId> source);
   bool Usable(const RestorePoint& point) const;
+  void TellOfLast(Fact::Kind kind, const TrialState& trial,
+                  std::vector<Fact>& facts) const;
+  void UpdateViolation(TrialState& trial) const;
+  // After one of a config's trials was created, ended or reopened.
+  void Repool(const TrialState& changed);
   bool HoldsBest(const Checkpoint& checkpoint) const;
   void KeepLastStep(const TrialState& trial);
   void Repin(TrialState& trial);
@@ -159,6 +189,7 @@ class TrialTable {
   std::map<int64_t, TrialId> queue_;
   Leaderboard leaderboard_;
   GainCounter gains_;
+  RepeatTable repeats_;
   bool budget_checked_ = false;
   int64_t next_ticket_ = 0;
   int64_t results_ = 0;

@@ -56,6 +56,8 @@ struct TrialCreated {
   // Computed by the trainable; overrides the experiment's `resources`.
   std::optional<PlacementGroup> request = std::nullopt;
   std::optional<TrainerTask> task = std::nullopt;
+  int repeat = 0;
+  TrialId repeat_of = 0;  // The config's first trial, if `repeat` is above 0.
 };
 
 // The core has placed a trial on a node. Its results after `from.sequence`

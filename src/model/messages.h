@@ -36,6 +36,7 @@ struct Start {
       {};  // In a group, each rank's grant. The process awaits Go.
   std::optional<TrainerTask> task = std::nullopt;
   std::optional<Merit> best = std::nullopt;  // Of its results up to `from`.
+  int repeat = 0;
 };
 
 // For the result that the trial waits at.

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "model/result.h"
+#include "model/scoring.h"
 
 namespace tune::internal {
 namespace {
@@ -102,6 +103,9 @@ Losses LossesOrWorst(const Result& result, const Study& study) {
     const std::optional<double> loss = LossOf(result, study, i);
     if (loss && !std::isnan(*loss)) losses[i] = *loss;
   }
+  if (const double first = losses[0];
+      first >= kLossOfBreach && std::isfinite(first))
+    std::ranges::fill(losses, first);
   return losses;
 }
 

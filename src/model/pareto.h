@@ -26,6 +26,7 @@ std::optional<double> LossOf(const Result& result, const Study& study,
                              size_t objective);
 
 // A loss for each objective: infinity where the result has NaN or nothing.
+// A result that RankBreachLast has changed is that bad in all of them.
 Losses LossesOrWorst(const Result& result, const Study& study);
 
 // No worse in any objective, and better in one.

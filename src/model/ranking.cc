@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace tune::internal {
 
@@ -41,6 +42,37 @@ RankKey RankKey::Of(const Study& study, TrialId trial,
   if (!value || std::isnan(*value)) return {.unscored = true, .trial = trial};
   return {
       .fallback = !MayWin(end), .loss = -study.Score(*value), .trial = trial};
+}
+
+std::optional<double> ValueOf(const TrialSummary& trial) {
+  if (trial.repeat && trial.repeat->pooled.count > 0)
+    return trial.repeat->pooled.mean;
+  return trial.objective;
+}
+
+RankKey RankKey::Of(const Study& study, const TrialSummary& trial,
+                    bool any_trial) {
+  RankKey key = Of(study, trial.id, trial.objective, trial.end);
+  if (trial.repeat && trial.repeat->pooled.count > 0) {
+    key = Of(study, trial.repeat->pooled);
+    key.is_further_repeat = std::exchange(key.trial, trial.id) != trial.id;
+  } else if (!key.unscored) {
+    key.violation = trial.violation.value_or(0);
+    key.breaks = key.violation > 0;
+    key.fallback |= trial.repeat.has_value();
+  }
+  key.fallback &= !any_trial;
+  return key;
+}
+
+RankKey RankKey::Of(const Study& study, const Pooled& pooled) {
+  if (pooled.count == 0 || std::isnan(pooled.mean))
+    return {.unscored = true, .trial = pooled.shown};
+  return {.breaks = pooled.violation > 0,
+          .fallback = !pooled.may_win,
+          .violation = pooled.violation,
+          .loss = -study.Score(pooled.mean),
+          .trial = pooled.shown};
 }
 
 }  // namespace tune::internal

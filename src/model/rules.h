@@ -44,6 +44,15 @@ struct PatienceRules {
   std::optional<int64_t> trials;
 };
 
+// The setting `repeats`.
+struct RepeatRules {
+  int min = 1;
+  int max = 1;
+  // A scheduler judges each config's first repeat, and the others follow only
+  // if that one finishes.
+  bool after_first = false;
+};
+
 // A process runs in every bundle that is not empty.
 struct GroupRules {
   bool all_report = true;  // Otherwise only rank 0 reports and saves.
@@ -57,7 +66,8 @@ struct Rules {
   Study study;
   Scoring scoring;
   PatienceRules patience;
-  std::optional<int64_t> trial_count;  // Nothing for no limit.
+  std::optional<RepeatRules> repeats;
+  std::optional<int64_t> trial_count;  // Without repeats. Nothing for no limit.
   std::optional<int64_t> max_concurrent_trials;
   int64_t max_pending_trials = 16;
   std::optional<double> time_budget_s;

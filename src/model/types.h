@@ -98,6 +98,27 @@ enum class EndCause {
 
 enum class Outcome { kFinished, kInterrupted, kFailed };
 
+// What the finished repeats of one config add up to.
+struct Pooled {
+  int count = 0;
+  int failed = 0;  // These are not in `count`.
+  double mean = 0;
+  double squares = 0;    // Of the values' distances from the mean.
+  double violation = 0;  // The largest.
+  // The trial that stands for the config: the first, of those with that
+  // violation.
+  TrialId shown = 0;
+  // Over half of `repeats.min` have finished, and no more have failed.
+  bool may_win = false;
+};
+
+// A trial's place among the repeats of its config.
+struct Repeat {
+  TrialId first = 0;
+  int index = 0;
+  Pooled pooled = {};
+};
+
 // A trial's row in the record's summary table.
 struct TrialSummary {
   TrialId id = 0;
@@ -110,6 +131,9 @@ struct TrialSummary {
   std::string error;
   std::optional<EndCause> end = std::nullopt;
   uint32_t seed = 0;
+  // Each is set only in an experiment with outcome constraints, or repeats.
+  std::optional<double> violation = std::nullopt;  // See ViolationOf.
+  std::optional<Repeat> repeat = std::nullopt;
 };
 
 // "PENDING", "RUNNING", "PAUSED", "TERMINATED" or "ERROR".

@@ -67,6 +67,7 @@ void Keys(auto& key, NodeLeft& e) { key("node", e.node)("reason", e.reason); }
 void Keys(auto& key, TrialCreated& e) {
   key("trial", e.trial)("seed", e.seed)("config", e.config);
   key("request", e.request)("task", e.task);
+  key.IfSet("repeat", e.repeat).IfSet("repeat_of", e.repeat_of);
 }
 void Keys(auto& key, AttemptStarted& e) {
   key("trial", e.trial)("attempt", e.attempt)("node", e.node)(

@@ -57,8 +57,11 @@ Evaluation Power(const Evaluation& a, const Evaluation& b) {
                       std::abs(std::pow(a.value, b.value + b.error) - value));
 }
 
-Evaluation Verdict(bool holds, double shortfall) {
-  return {.value = holds ? 1.0 : 0.0, .shortfall = holds ? 0 : shortfall};
+// `margin` is the shortfall, or if it holds, the slack negated.
+Evaluation Verdict(bool holds, double margin) {
+  return {.value = holds ? 1.0 : 0.0,
+          .shortfall = holds ? 0 : margin,
+          .slack = holds ? -margin : 0};
 }
 
 Evaluation Operate(mu::ECmdCode operation, const Evaluation& a,
@@ -67,6 +70,9 @@ Evaluation Operate(mu::ECmdCode operation, const Evaluation& a,
   const double excess = a.value == b.value ? 0 : Sum(a, -1, b).value;
   const auto unmet = [](const Evaluation& x) {
     return x.value == 0 ? x.shortfall : 0;
+  };
+  const auto slack = [](const Evaluation& x) {
+    return x.value == 0 ? 0 : x.slack;
   };
   switch (operation) {
     case mu::cmLE:
@@ -82,10 +88,12 @@ Evaluation Operate(mu::ECmdCode operation, const Evaluation& a,
     case mu::cmNEQ:
       return Verdict(excess != 0, 0);
     case mu::cmLAND:
-      return Verdict(a.value != 0 && b.value != 0, unmet(a) + unmet(b));
+      return Verdict(a.value != 0 && b.value != 0,
+                     unmet(a) + unmet(b) - std::min(slack(a), slack(b)));
     case mu::cmLOR:
-      return Verdict(a.value != 0 || b.value != 0,
-                     std::min(unmet(a), unmet(b)));
+      return Verdict(
+          a.value != 0 || b.value != 0,
+          std::min(unmet(a), unmet(b)) - std::max(slack(a), slack(b)));
     case mu::cmADD:
       return Sum(a, 1, b);
     case mu::cmSUB:

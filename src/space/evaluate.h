@@ -16,6 +16,7 @@ struct Evaluation {
   double error = 0;  // Rounding has moved `value` by no more than this.
   // For a condition that is false: how far its operands are from meeting it.
   double shortfall = 1;
+  double slack = 1;  // For one that is true: how far they are from breaking it.
 };
 
 // `code` is unoptimised. Its variables are an array that starts at `variables`,

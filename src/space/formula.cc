@@ -186,6 +186,13 @@ double Formula::Violation(const Json& config) const {
   return std::clamp(result->shortfall, Limits::min(), Limits::max());
 }
 
+double Formula::Margin(const Json& values) const {
+  if (const double violation = Violation(values); violation > 0)
+    return violation;
+  const std::optional<Evaluation> result = Run(values);
+  return result && result->slack > 0 ? -result->slack : 0;
+}
+
 Json Formula::Value(const Json& config) const {
   const std::optional<Evaluation> result = Run(config);
   if (!result) return nullptr;

@@ -30,6 +30,10 @@ class Formula {
   // finite and above 0, and falls as the config comes nearer to meeting it.
   double Violation(const Json& config) const;
 
+  // The violation, if there is one. Otherwise 0 or less, and the less the
+  // further the values are from breaking it.
+  double Margin(const Json& values) const;
+
   const std::string& text() const { return text_; }
   const Strings& paths() const { return paths_; }
 

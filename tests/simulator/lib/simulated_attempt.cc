@@ -171,8 +171,8 @@ void SimulatedAttempt::OnReply(const std::string& line) {
 }
 
 void SimulatedAttempt::Train() {
-  Step step{*start_.config, id_.trial,    id_.number,     id_.rank,
-            ++iteration_,   start_.group, weights_.values};
+  Step step{*start_.config, id_.trial,    id_.number,      id_.rank,
+            ++iteration_,   start_.group, weights_.values, start_.repeat};
   trainable_(step);
   weights_.digest = DigestAfter(weights_.digest, step.iteration, step.config);
   step.metrics["digest"] = weights_.digest;

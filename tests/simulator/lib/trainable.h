@@ -18,6 +18,7 @@ struct Step {
   int64_t iteration;  // The one being made, from 1.
   const Reservation& group;
   std::vector<double>& weights;  // Empty at first.
+  int repeat = 0;
 
   // For the trainable to set.
   Metrics metrics = Metrics::object();
