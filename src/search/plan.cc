@@ -13,6 +13,7 @@
 #include "search/feasible.h"
 #include "space/foreign.h"
 #include "space/match.h"
+#include "space/spelling.h"
 
 namespace tune::internal {
 namespace {
@@ -98,24 +99,25 @@ void Plan::TakeCellsOfPoints() {
   if (grid_size == 1) return;
   const bool draws = HasRandomPart(space);
   points_leave_cells_ = true;
-  std::set<Config> of_earlier_points;
+  std::set<std::string> of_earlier_points;  // As text, in which 1.0 is not 1.
   for (size_t i = 0; i < points_.size(); ++i) {
     const Pass& pass = passes_[i];
     const bool fixes_grid = GridSize(space, &points_[i]) < grid_size;
     points_leave_cells_ &= fixes_grid;
     if (pass.size > kMostCellsOfAPoint || (draws && !fixes_grid)) continue;
-    std::set<Config> configs;
+    std::set<std::string> configs;
     for (int64_t position = 0; position < pass.size; ++position) {
-      Config config =
-          Sample(space, 0, pass.CellAt(position), {.point = &points_[i]});
-      if (of_earlier_points.contains(config)) {
+      const Config config = Respell(
+          space,
+          Sample(space, 0, pass.CellAt(position), {.point = &points_[i]}));
+      if (of_earlier_points.contains(Dump(config))) {
         repeated_slots_.insert(pass.first_slot + position);
         continue;
       }
       // One that changes a constant, or has an unlisted value, is no cell.
       if (fixes_grid && Matches(space, config))
         TallyCell(config, cells_of_points_);
-      if (!draws) configs.insert(std::move(config));
+      if (!draws) configs.insert(Dump(config));
     }
     of_earlier_points.merge(configs);
   }

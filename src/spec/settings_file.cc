@@ -227,7 +227,11 @@ void SettingsFile::ReadYaml(const std::string& text, Dialect dialect) {
   auto chosen = std::ranges::find_if(documents, [](const YamlDocument& one) {
     return ForeignFormatOf(one.json).has_value();
   });
-  if (chosen == documents.end()) chosen = documents.begin();
+  if (chosen == documents.end()) {
+    if (documents.size() > 1)
+      Fail(documents[1].first_line, "a second document begins; expected one");
+    chosen = documents.begin();
+  }
   json_ = std::move(chosen->json);
   lines_ = std::move(chosen->lines);
 }

@@ -166,7 +166,7 @@ class YamlConverter {
 
   YamlDocument Run(size_t root) && {
     Json json = Convert(nodes_[root]);
-    return {std::move(json), std::move(lines_)};
+    return {std::move(json), nodes_[root].line, std::move(lines_)};
   }
 
  private:
@@ -310,8 +310,6 @@ std::vector<YamlDocument> ParseYaml(const std::string& text, Dialect dialect,
   for (const size_t root : written.roots()) {
     const YamlNode& node = written.nodes()[root];
     if (node.kind == YamlNode::Kind::kNull) continue;
-    if (dialect == Dialect::kOurs && !documents.empty())
-      throw YamlError(node.line, "a second document begins; expected one");
     documents.push_back(YamlConverter(written.nodes(), dialect).Run(root));
   }
   return documents;

@@ -25,6 +25,7 @@ enum class Dialect {
 // One document of a YAML text.
 struct YamlDocument {
   Json json;
+  int first_line = 1;
   std::map<std::string, int> lines;  // By key, such as "config/lr".
 };
 

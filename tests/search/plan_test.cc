@@ -130,6 +130,12 @@ TEST(PlanTest, APointInAGridRunsFirstAndEachCellOnce) {
             "5,0 0,0 1,0 0,1 1,1");
 }
 
+TEST(PlanTest, PointsTellOneFromOnePointZero) {
+  const Plan plan = PlanOf(R"({"a": {"grid_search": [1, 1.0, 2]}, "b": 0})",
+                           R"([{"a": 1.0}, {"a": 1}])");
+  EXPECT_EQ(CellsOf(plan, 2), "1.0,0 1,0 2,0");
+}
+
 TEST(PlanTest, APointThatFixesNoGridKeyIsASampleOfItsOwn) {
   const Plan plan = PlanOf(kTwoByThree, R"([{"x": 0.5}])");
   EXPECT_EQ(plan.TrialCount(1), 6);
