@@ -51,6 +51,11 @@ Imported Import(const Json& file, const ImportInput& input) {
   }
   Imported imported{.source = format->name};
   format->read(Field(file), input, imported);
+  if (!imported.settings.contains("resources")) {
+    imported.changed.emplace_back(
+        "Trials run side by side, each with one CPU and no GPU. For a GPU, add "
+        "`resources: {cpu: 1, gpu: 1}`.");
+  }
   return imported;
 }
 

@@ -78,15 +78,15 @@ void ImportNniTuner(const Field& tuner, std::optional<int64_t> most_trials,
   const Field arguments = ObjectOr(tuner, "classArgs");
   if (const auto mode = arguments.Find("optimize_mode"))
     out.settings["mode"] = mode->OneOf({"minimize", "maximize"}).substr(0, 3);
+  // Each tuner has a default of its own.
   if (name == "tpe") out.settings.emplace("mode", "min");
+  if (name.starts_with("gp")) out.settings.emplace("mode", "max");
   if (const auto seed = arguments.Find("seed"))
     out.settings["seed"] = seed->Integer(0);
   DropOthers(arguments, {"optimize_mode", "seed", "tpe_args"}, out);
   if (name == "gridsearch") return WalkAsGrid(most_trials, out);
   const auto ours = kTuners.find(name);
-  const bool is_usable = ours != kTuners.end() &&
-                         (name == "random" || out.settings.contains("mode"));
-  SetSearcher(is_usable ? ours->second : "", named, out);
+  SetSearcher(ours == kTuners.end() ? "" : ours->second, named, out);
   out.settings["num_samples"] = most_trials.value_or(-1);
   const Field tpe = ObjectOr(arguments, "tpe_args");
   if (const auto startup = tpe.Find("n_startup_jobs"))

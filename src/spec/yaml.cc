@@ -300,11 +300,17 @@ std::vector<YamlDocument> ParseYaml(const std::string& text, Dialect dialect,
     for (YAML::Parser parser(stream); parser.HandleNextDocument(written);) {
     }
   } catch (const YAML::Exception& error) {
+    const size_t odd_space = whole.find("\u00A0");
+    const std::string hint =
+        odd_space == std::string::npos
+            ? "Indent with spaces, close each quote and bracket, and put text "
+              "that holds {, [, * or : in quotes"
+            : fmt::format(
+                  "Line {} has a no-break space, which YAML takes for a letter",
+                  std::ranges::count(whole.substr(0, odd_space), '\n') + 1);
     throw YamlError(
         std::min<int>(error.mark.line + 1, std::ranges::count(whole, '\n')),
-        "not valid YAML: " + error.msg +
-            ". Indent with spaces, close each quote and bracket, and put text "
-            "that holds {, [, * or : in quotes");
+        fmt::format("not valid YAML: {}. {}", error.msg, hint));
   }
   std::vector<YamlDocument> documents;
   for (const size_t root : written.roots()) {

@@ -71,6 +71,7 @@ TEST(Yaml, FaultsAreRefusedAtTheirLine) {
            {"a: 1\n---\nb: 2", "e.yaml:3: a second document"},
            {"a: 'open\nb: 2\n", "not valid YAML"},
            {",", "not valid YAML"},
+           {"a: 1\nb:\u00A02\nc: 3", "Line 2 has a no-break space"},
            {"a: !!python/tuple [1]", R"(a: the tag "!!python/tuple" is not)"},
            {"a: !!int x", R"(a: "x" is no int)"},
            {"a: 1e999", "beyond the range of numbers"},
