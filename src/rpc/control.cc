@@ -16,6 +16,12 @@ void AskHead(const Path& dir, std::optional<TrialId> trial,
   request.set_how(how);
   const auto owner = Owner::Of(dir);
   if (!owner) throw Error(dir.string() + " is not running");
+  if (owner->socket.empty()) {
+    throw Error(fmt::format(
+        "{} is held by {}, which takes no requests: it is an Advisor, or a run "
+        "that is only starting",
+        dir.string(), owner->Describe()));
+  }
   if (!owner->is_on_this_host()) {
     throw Error(fmt::format("{} is run by {}: give this command on that host",
                             dir.string(), owner->Describe()));

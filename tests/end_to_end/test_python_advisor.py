@@ -47,6 +47,7 @@ def test_a_stored_advisor_is_an_experiment_that_every_command_reads(lab, tunectl
     advisor.tell(0, {"loss": 0.5, "note": "text"})
     advisor.tell_failure(1)
     assert lab.statuses() == ["TERMINATED", "ERROR", "RUNNING", "RUNNING"]
+    assert "Advisor" in lab.tunectl("stop", lab.dir, expect=1).stderr
     with pytest.raises(ValueError, match="already being run"):
         tunectl.Advisor(name="exp", **SEARCH)
     del advisor
