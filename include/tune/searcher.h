@@ -22,6 +22,9 @@ struct Query {
   // For the built-in searchers: the trial's cell of the grid, by default
   // `trial` modulo the grid's size. One that wraps another passes it on.
   std::optional<int64_t> cell = std::nullopt;
+  // For a trial that the user adds: the part of its config that is fixed, and
+  // overrides the proposal. Such a trial follows no grid. Otherwise null.
+  Config given = nullptr;
 };
 
 // Called on one thread, which is not the head's, so it may be slow. An

@@ -86,7 +86,29 @@ TimelineItem Timeline::Describe(const Entry& entry) {
           [](const NodeLeft& left) {
             return Item{DescribeLeave(left), std::nullopt, LogLevel::kWarning};
           },
+          [](const SettingsChanged& changed) {
+            return Item{"the user set " + DescribeAssignments(changed.values)};
+          },
+          [](const PausedByUser& paused) {
+            return Item{fmt::format("the user paused trial {}", paused.trial)};
+          },
+          [&](const ResumedByUser& resumed) {
+            if (resumed.cannot_save) {
+              return Item{
+                  fmt::format(
+                      "trial {} cannot save, so it is not paused after all",
+                      resumed.trial),
+                  std::nullopt, LogLevel::kWarning};
+            }
+            trials_[resumed.trial].why_next = "the user resumed it";
+            return Item{
+                fmt::format("the user resumed trial {}", resumed.trial)};
+          },
           [](const TrialCreated& created) {
+            if (created.added) {
+              return Item{fmt::format("the user added trial {}, with {}",
+                                      created.trial, Dump(*created.config))};
+            }
             if (created.repeat > 0) {
               return Detail(fmt::format(
                   "trial {} was created as repeat {} of trial {}",
@@ -245,6 +267,13 @@ TimelineItem Timeline::OnTrialEnd(const TrialEnded& ended) {
           .level = ended.cause == EndCause::kFailed ? LogLevel::kError
                                                     : LogLevel::kInfo,
           .error = ended.error};
+}
+
+std::string DescribeAssignments(const Json& values) {
+  Strings assignments;
+  for (const auto& [key, value] : Flatten(values))
+    assignments.push_back(key + "=" + Dump(*value));
+  return Join(assignments);
 }
 
 std::string DescribeJoin(const NodeJoined& joined) {

@@ -45,6 +45,8 @@ class Timeline {
   std::map<TrialId, Context> trials_;
 };
 
+// Such as "goal=0.1, num_samples=20".
+std::string DescribeAssignments(const nlohmann::json& values);
 std::string DescribeJoin(const NodeJoined& joined);
 std::string DescribeLeave(const NodeLeft& left);
 std::string DescribeLoss(const StepsLost& lost);

@@ -113,7 +113,7 @@ void Core::Advance() {
 }
 
 bool Core::TakeTurn(ExperimentRun& run) {
-  if (!run.MayStart()) return false;
+  if (!run.MayStart() || run.is_adding()) return false;
   // Where all trials ask for the same, none could overtake another.
   const bool differ =
       run.requests().BasesDiffer() || run.trials().any_resized();
@@ -245,6 +245,11 @@ std::vector<WaitingTrial> Core::ExplainWaits(const ExperimentRun& run) const {
       if (!supply_reason_.empty()) reason += "; " + supply_reason_;
     }
     waits.push_back({trial, reason});
+  }
+  for (const TrialId trial : run.trials().held()) {
+    if (std::ssize(waits) < run.rules().max_pending_trials &&
+        !run.trials()[trial].attempt_open)
+      waits.push_back({trial, "it is paused until `tunectl resume` or `stop`"});
   }
   return waits;
 }

@@ -93,8 +93,10 @@ void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
   // Plans number configs, and know nothing of repeats.
   if (created) created->trial = trials().size();
   if (ending_ || ended_) return;
+  if (created && created->added) return OnTrialAdded(std::move(*created));
   requests_.set_exhausted(!created);
-  if (!created) return;
+  // The user may have lowered `num_samples` since it was asked for.
+  if (!created || !MoreTrials()) return;
   failed_start_.OnCreated(created->trial);
   journal_.Record(std::move(*created));
 }
@@ -290,7 +292,8 @@ bool ExperimentRun::OfferSlot() {
     journal_.outbox().probe = failed_start_.NextProbe();
     proposal_asked_at_ = now_;
     journal_.outbox().proposal_wanted = trials().configs();
-  } else if (open_.empty() && trials().queue().empty()) {
+  } else if (open_.empty() && trials().queue().empty() &&
+             trials().held().empty()) {
     Finish({Outcome::kFinished, WhyNoMoreTrials(), EndCause::kLeftPaused});
   }
   return false;
@@ -308,6 +311,7 @@ void ExperimentRun::ApplyRules() {
   if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
     WindDown(*ending);
   journal_.ApplyRetention(rules_.checkpoint);
+  AskForAddedTrial();
   if (ending_ && open_.empty()) Finish(*ending_);
 }
 
@@ -316,6 +320,7 @@ void ExperimentRun::Finish(const Ending& ending) {
     if (!trials()[id].end) End({id, *ending.cause});
   }
   journal_.ApplyRetention(rules_.checkpoint);
+  TellOfUnusedAdditions();
   ended_ = RunEnded{ending.outcome, ending.reason};
   journal_.Record(*ended_);
 }
@@ -340,6 +345,7 @@ AskAt ExperimentRun::AskAtFor(const TrialState& trial, bool saves_now) {
   } else {
     ask_at.sequence = 0;
   }
+  if (trial.held) ask_at.sequence = 0;
   if (rules_.goal) {
     ask_at.bounds.push_back(
         {rules_.study.metric, *rules_.goal, rules_.study.mode == Mode::kMin});

@@ -1,6 +1,7 @@
 #ifndef TUNE_CORE_EXPERIMENT_RUN_H_
 #define TUNE_CORE_EXPERIMENT_RUN_H_
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -69,6 +70,15 @@ class ExperimentRun {
   // The head ends now, and its trials with it. Pass in nothing afterwards.
   void GiveUp(const std::string& reason);
 
+  // The user's steering. An addition gets its trial before any other starts.
+  void Add(Addition addition);
+  bool is_adding() const { return !additions_.empty(); }
+  // Takes the trial count, the concurrency, the time budget and the goal.
+  void ChangeLimits(const Rules& changed, SettingsChanged entry);
+  // These two return what to tell the user, or throw InputError.
+  std::string Pause(TrialId id, bool known_to_save);
+  std::string Resume(TrialId id);
+
   // These two serve a Trainer, whose trials are made by hand. The first pauses
   // the trials that an earlier program left pending. The second resumes the
   // paused trial with this config and task, or else creates one.
@@ -117,6 +127,9 @@ class ExperimentRun {
     bool started = false;
     bool undecided = false;  // As in AttemptEnded.
     bool dismissed = false;  // Its worker knows that it must leave.
+    std::optional<SaveOffer> last_offer = std::nullopt;
+    bool leaves_for_user = false;
+    bool told_of_late_pause = false;
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
   };
@@ -138,6 +151,12 @@ class ExperimentRun {
   void End(TrialEnded ended, const std::string& failure_kind = "");
   void DismissIfReleased(const TrialState& trial);
   void Finish(const Ending& ending);
+  void AskForAddedTrial();
+  void OnTrialAdded(TrialCreated created);
+  void TellOfUnusedAdditions();
+  void RenewAskAt(const TrialState& trial);
+  // Whether the user's pause takes effect at this report.
+  bool LeavesForUser(const TrialState& trial, Waiting waiting);
   void Send(const TrialState& trial, Command::What what);
   // `saves_now`: the save that decisions wait for is about to be made.
   AskAt AskAtFor(const TrialState& trial, bool saves_now = false);
@@ -157,6 +176,7 @@ class ExperimentRun {
   // Attempts in a row that lost their node with nothing saved.
   std::map<TrialId, int> node_losses_;
   FailedStart failed_start_;
+  std::deque<Addition> additions_;  // That have no trial yet.
   // Trials whose last result no scheduler has decided on, as it had failed.
   std::set<TrialId> undecided_;
   int refusals_in_a_row_ = 0;

@@ -79,6 +79,7 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
   any_offered_save_ |= Waiting{trial.id, report.offer}.can_save();
   failed_start_.TurnOff();
   OpenAttempt& attempt = open_.at(trial.id);
+  attempt.last_offer = report.offer;
   if (!trial.scored && !rules_.study.metric.empty()) {
     constexpr size_t kMostNames = 50;
     const Metrics metrics = report.result.metrics();
@@ -153,6 +154,7 @@ void ExperimentRun::AnswerTrial(const TrialState& trial, Waiting waiting) {
       WarnOfLateSave(trial.id);
     }
   }
+  if (LeavesForUser(trial, waiting)) answer.save = answer.leave = true;
   answer.leave |= trial.released;
   open_.at(trial.id).dismissed |= answer.leave;
   if (!answer.leave) answer.ask_at = AskAtFor(trial, answer.save);
@@ -246,6 +248,8 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
 std::string ExperimentRun::ExplainExit(const TrialState& trial,
                                        Exit exit) const {
   if (trial.released || (exit != Exit::kLost && exit != Exit::kLeft)) return "";
+  if (exit == Exit::kLeft && open_.at(trial.id).leaves_for_user)
+    return "the user paused it";
   if (ending_) return "the run was ending";
   return exit == Exit::kLost ? "its node went away" : "its node was draining";
 }

@@ -33,6 +33,8 @@ struct Outbox {
   std::optional<TrialId> proposal_wanted;
   // If set, that trial is to be far from the earlier ones: see FailedStart.
   std::optional<int> probe;
+  // If set, that trial is the one that this asks for.
+  std::optional<Addition> addition;
 };
 
 }  // namespace tune::internal

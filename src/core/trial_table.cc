@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "base/error.h"
@@ -55,7 +56,7 @@ TrialStatus TrialState::status() const {
     return end == EndCause::kFailed ? TrialStatus::kError
                                     : TrialStatus::kTerminated;
   if (attempt_open) return TrialStatus::kRunning;
-  return paused ? TrialStatus::kPaused : TrialStatus::kPending;
+  return paused || held ? TrialStatus::kPaused : TrialStatus::kPending;
 }
 
 TrialSummary TrialState::Summary() const {
@@ -113,7 +114,9 @@ void TrialTable::Create(const TrialCreated& created) {
   trial.request = created.request;
   if (created.task)
     trial.task = std::make_shared<const TrainerTask>(*created.task);
-  trial.ticket = next_ticket_++;
+  // Added trials go before all others, in their own order.
+  trial.ticket = created.added ? std::numeric_limits<int64_t>::min() + added_++
+                               : next_ticket_++;
   trial.restore_points.emplace_back().config = created.config;
   Index(trial, true);
   UpdateViolation(trial);
@@ -157,6 +160,13 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                         ended.cause == EndCause::kFailed ? Kind::kTrialFailed
                                                          : Kind::kTrialFinished,
                         trial);
+                 },
+                 [&](const PausedByUser& /*paused*/) { trial.held = true; },
+                 [&](const ResumedByUser& /*resumed*/) {
+                   if (std::exchange(trial.held, false)) return;
+                   trial.paused = false;
+                   Tell(facts, Kind::kDecision, trial).action = {
+                       Action::Kind::kResume, trial.id};
                  },
                  [&](const TrialReopened& /*reopened*/) {
                    trial.end.reset();
@@ -249,6 +259,7 @@ bool TrialTable::IsAtBest(TrialId id) const {
 
 void TrialTable::OnEnded(TrialState& trial, const TrialEnded& ended) const {
   trial.end = ended.cause;
+  trial.held = false;
   trial.error = ended.error;
   trial.metric_missing = ended.metric_missing;
   trial.released = true;
@@ -389,6 +400,8 @@ void TrialTable::Repin(TrialState& trial) {
 void TrialTable::Index(const TrialState& trial, bool present) {
   const TrialStatus status = trial.status();
   counts_[static_cast<size_t>(status)] += present ? 1 : -1;
+  if (trial.held && present) held_.insert(trial.id);
+  if (trial.held && !present) held_.erase(trial.id);
   if (status == TrialStatus::kPending) {
     if (present) {
       queue_[trial.ticket] = trial.id;

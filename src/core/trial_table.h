@@ -69,6 +69,7 @@ struct TrialState {
   bool attempt_open = false;  // Its processes may exist.
   bool released = false;      // Nothing more is wanted of the open attempt.
   bool paused = false;        // By the scheduler.
+  bool held = false;          // Paused by the user.
   std::optional<DeferredActions> deferred;
   std::optional<EndCause> end;
   bool metric_missing = false;  // As in TrialEnded.
@@ -109,6 +110,10 @@ class TrialTable {
   }
   // The pending trials, by ticket.
   const std::map<int64_t, TrialId>& queue() const { return queue_; }
+  // The unended trials that the user has paused.
+  const std::set<TrialId>& held() const { return held_; }
+  // How many trials the user has added.
+  int64_t added() const { return added_; }
   int64_t results() const { return results_; }
   bool stopped() const { return stopped_; }
   bool any_resized() const { return any_resized_; }
@@ -187,6 +192,8 @@ class TrialTable {
   CheckpointTable checkpoints_;
   std::array<int64_t, 5> counts_{};
   std::map<int64_t, TrialId> queue_;
+  std::set<TrialId> held_;
+  int64_t added_ = 0;
   Leaderboard leaderboard_;
   GainCounter gains_;
   RepeatTable repeats_;

@@ -54,6 +54,7 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
           experiment_.spec.rules,
           {std::move(experiment_.spec.scheduler),
            std::move(experiment_.spec.stoppers), search_.observes()})),
+      steering_(experiment_, run_, search_),
       report_checks_(experiment_.spec.rules, WatchedKeysOf(experiment_.spec)) {
   if (exists(RecordPath(dir_))) {
     Resume(fingerprints);
@@ -61,6 +62,9 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
     Create(fingerprints);
   }
   writer_ = std::make_unique<RecordWriter>(dir_);
+  // For `tunectl add`, which checks values without a head.
+  experiment_.origin["config"] = experiment_.spec.whole_config;
+  experiment_.origin["trainer"] = experiment_.trial_source != nullptr;
   writer_->Commit({.notes = {{"origin", experiment_.origin}}});
   if (writer_->has_migrated()) {
     run_.Announce(
@@ -108,14 +112,16 @@ void Driver::Resume(const Json& fingerprints) {
         constexpr size_t kBatch = 1024;
         if (id <= last_old) RespellConfigs(*experiment_.spec.space, entry);
         run_.Replay(entry);
-        if (const auto* created = std::get_if<TrialCreated>(&entry))
+        steering_.OnRecorded(entry);
+        if (const auto* created = std::get_if<TrialCreated>(&entry);
+            created && !created->added && created->repeat == 0)
           first_configs.push_back(created->config);
         if (facts.size() < kBatch) return;
         search_.Observe(std::exchange(facts, {}));
         search_.AwaitRoom([&] { return setting_.signals.count() == 0; });
       });
-  run_.set_trial_count(
-      search_.ResumeAfter(first_configs, run_.rules().trial_count));
+  run_.set_trial_count(search_.ResumeAfter(first_configs, run_.trials().added(),
+                                           run_.rules().trial_count));
   uuid_ = reader.Note("uuid");
   if (Json live = reader.Note("live"); live.is_object())
     elapsed_before_s_ = live["elapsed_s"];
@@ -123,6 +129,7 @@ void Driver::Resume(const Json& fingerprints) {
   SweepTrialFolders(reader);
   run_.Announce(RunStarted{experiment_.spec.stored, fingerprints});
   AnnounceChanges(reader, fingerprints);
+  steering_.TellOfLapsedSettings();
 }
 
 void Driver::SweepTrialFolders(RecordReader& reader) {
@@ -188,6 +195,7 @@ void Driver::FailSoon(const std::string& error) {
 
 void Driver::Begin(double now) {
   run_.Begin(now, elapsed_before_s_, setting_.retry_failed);
+  steering_.TakeAdditions();
   StartFollowers();
   snapshotter_.emplace(dir_);
   if (!experiment_.deployment.upload().empty()) StartUploader();
@@ -234,13 +242,17 @@ bool Driver::Propose() {
   search_.Observe(std::exchange(outbox.searcher_facts, {}));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
   auto answer = wanted && experiment_.trial_source == nullptr
-                    ? search_.Ask(*wanted, outbox.probe)
+                    ? search_.Ask({*wanted, outbox.probe,
+                                   std::exchange(outbox.addition, std::nullopt),
+                                   run_.rules().trial_count})
                     : std::nullopt;
   if (answer) OnAnswer(std::move(*answer));
   return answer.has_value();
 }
 
 void Driver::OnAnswer(SearchRunner::Answer answer) {
+  if (answer.created && answer.created->added)
+    return steering_.OnAddedTrial(*answer.created, answer.error);
   if (!answer.error.empty()) run_.WindDown({Outcome::kFailed, answer.error});
   run_.OnProposal(std::move(answer.created));
 }
@@ -264,6 +276,7 @@ std::vector<Command> Driver::Commit(std::optional<LiveStatus> live) {
     batch.nodes = std::move(live->changed_nodes);
   }
   writer_->Commit(batch);
+  for (const Entry& entry : batch.entries) steering_.OnRecorded(entry);
   if (uploader_) uploader_->Notify(writer_->last_id());
   for (const CheckpointId id : std::exchange(outbox.deletions, {})) {
     // One that the core refused is in no record, and its number comes again.

@@ -11,6 +11,7 @@
 #include "core/report_checks.h"
 #include "head/followers.h"
 #include "head/search_runner.h"
+#include "head/steering.h"
 #include "log/log.h"
 #include "log/screen.h"
 #include "os/job_thread.h"
@@ -52,6 +53,7 @@ class Driver {
   ~Driver();
 
   ExperimentRun& run() { return run_; }
+  Steering& steering() { return steering_; }
   const GroupLayout& layout() const { return experiment_.layout; }
   const wire::Experiment& deployment() const { return experiment_.deployment; }
   const std::string& uuid() const { return uuid_; }
@@ -98,6 +100,7 @@ class Driver {
   Log log_;
   SearchRunner search_;
   ExperimentRun& run_;
+  Steering steering_;
   ReportChecks report_checks_;
   std::string uuid_;
   double elapsed_before_s_ = 0;

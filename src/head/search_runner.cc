@@ -2,18 +2,41 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
+#include <limits>
 
 namespace tune::internal {
+namespace {
+
+int64_t WithAdded(int64_t count, int64_t added) {
+  return std::min(count, std::numeric_limits<int64_t>::max() - added) + added;
+}
+
+}  // namespace
 
 SearchRunner::SearchRunner(CheckedExperiment& checked,
                            std::function<void(Answer)> deliver)
     : plan_(*checked.spec.plan),
-      trial_count_(checked.spec.rules.trial_count),
+      plan_at_start_(plan_),
       searcher_(std::move(checked.spec.searcher)),
       probe_line_(checked.request_probe),
       may_be_slow_(searcher_ || probe_line_ || plan_.has_narrow_cells()),
       deliver_(std::move(deliver)) {}
+
+std::optional<int64_t> SearchRunner::ResumeAfter(
+    const std::vector<ConfigPtr>& trials, int64_t added,
+    std::optional<int64_t> trial_count) {
+  trial_count = plan_.ResumeAfter(trials, trial_count);
+  plan_at_start_ = plan_;
+  plan_.SkipTrials(added);
+  if (!trial_count) return std::nullopt;
+  return WithAdded(*trial_count, added);
+}
+
+int64_t SearchRunner::TrialCount(int64_t samples, int64_t added) const {
+  return WithAdded(plan_at_start_.TrialCount(samples), added);
+}
 
 void SearchRunner::Observe(std::vector<Fact> facts) {
   if (facts.empty()) return;
@@ -45,26 +68,36 @@ void SearchRunner::AwaitRoom(const std::function<bool()>& patient) {
     observed_.wait_for(lock, std::chrono::milliseconds(50));
 }
 
-std::optional<SearchRunner::Answer> SearchRunner::Ask(
-    TrialId trial, std::optional<int> probe) {
-  if (!may_be_slow_) return Propose(trial, probe);
-  thread_.Post([this, trial, probe] {
-    if (!abandoned_ && error_.empty()) deliver_(Propose(trial, probe));
+std::optional<SearchRunner::Answer> SearchRunner::Ask(Question question) {
+  if (!may_be_slow_) return Propose(question);
+  thread_.Post([this, question = std::move(question)] {
+    if (!abandoned_ && error_.empty()) deliver_(Propose(question));
   });
   return std::nullopt;
 }
 
-SearchRunner::Answer SearchRunner::Propose(TrialId trial,
-                                           std::optional<int> probe) try {
-  if (probe) plan_.BringForward(trial, *probe, trial_count_);
-  auto created =
-      CallUserCode(searcher_ ? "the searcher" : "drawing a config",
-                   [&] { return plan_.Create(trial, searcher_.get()); });
+SearchRunner::Answer SearchRunner::Propose(const Question& question) try {
+  const TrialId trial = question.trial;
+  if (question.probe && !question.addition)
+    plan_.BringForward(trial, *question.probe, question.trial_count);
+  auto created = CallUserCode(
+      searcher_ ? "the searcher" : "drawing a config",
+      [&]() -> std::optional<TrialCreated> {
+        if (question.addition)
+          return plan_.CreateAdded(trial, *question.addition, searcher_.get());
+        return plan_.Create(trial, searcher_.get());
+      });
   if (created) {
     // As a resumed run will read it back.
     created->config =
         std::make_shared<const Config>(Parse(Dump(*created->config)));
-    if (probe_line_) created->request = ComputeRequest(*created);
+    try {
+      if (probe_line_) created->request = ComputeRequest(*created);
+    } catch (const Error& error) {
+      // Otherwise the addition would end every later run too.
+      if (created->added) return {std::move(created), error.what()};
+      throw;
+    }
   }
   return {std::move(created)};
 } catch (const Error& error) {

@@ -22,18 +22,29 @@ class SearchRunner {
  public:
   struct Answer {
     std::optional<TrialCreated> created;  // Nothing if the space is exhausted.
+    // Ends the run; or with an added trial, fails only that.
     std::string error;
+  };
+
+  // As in the Outbox, with the present number of trials in all.
+  struct Question {
+    TrialId trial = 0;
+    std::optional<int> probe;
+    std::optional<Addition> addition;
+    std::optional<int64_t> trial_count;
   };
 
   // Takes the experiment's searcher. `deliver` is called on that thread.
   SearchRunner(CheckedExperiment& checked, std::function<void(Answer)> deliver);
   ~SearchRunner() { abandoned_ = true; }
 
-  // Before the first Ask; see Plan::ResumeAfter.
+  // Before the first Ask; see Plan::ResumeAfter. So many `added` trials are not
+  // among `trials`, and come on top.
   std::optional<int64_t> ResumeAfter(const std::vector<ConfigPtr>& trials,
-                                     std::optional<int64_t> trial_count) {
-    return trial_count_ = plan_.ResumeAfter(trials, trial_count);
-  }
+                                     int64_t added,
+                                     std::optional<int64_t> trial_count);
+  // The trials in all, were `num_samples` so many.
+  int64_t TrialCount(int64_t samples, int64_t added) const;
 
   bool observes() const { return searcher_ != nullptr; }
   void Observe(std::vector<Fact> facts);
@@ -43,18 +54,17 @@ class SearchRunner {
   // Waits while it is behind and `patient` holds.
   void AwaitRoom(const std::function<bool()>& patient);
   // The answer if it is there at once; otherwise it is delivered.
-  // `probe` is as in the Outbox.
-  std::optional<Answer> Ask(TrialId trial, std::optional<int> probe);
+  std::optional<Answer> Ask(Question question);
 
  private:
   static constexpr size_t kMostBacklogBytes = 4 << 20;
 
   void TellSearcher(const std::vector<Fact>& facts);
-  Answer Propose(TrialId trial, std::optional<int> probe);
+  Answer Propose(const Question& question);
   PlacementGroup ComputeRequest(const TrialCreated& trial);
 
   Plan plan_;
-  std::optional<int64_t> trial_count_;
+  Plan plan_at_start_;  // Only for counting, as `plan_` is the thread's.
   std::unique_ptr<Searcher> searcher_;
   std::optional<ProgramLine> probe_line_;
   const bool may_be_slow_;

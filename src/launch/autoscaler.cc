@@ -40,10 +40,14 @@ void AddDemand(const ExperimentRun& run, std::vector<PlacementGroup>& groups) {
   const int64_t uncreated =
       run.progress().planned.value_or(trials.size() + kMostDemand) -
       trials.size();
+  // No node is kept for those that wait for the user.
+  const int64_t paused = trials.Count(TrialStatus::kPaused) -
+                         std::ranges::count_if(trials.held(), [&](TrialId id) {
+                           return !trials[id].attempt_open;
+                         });
   groups.insert(
       groups.end(),
-      std::clamp<int64_t>(uncreated + trials.Count(TrialStatus::kPaused), 0,
-                          std::max<int64_t>(room, 0)),
+      std::clamp<int64_t>(uncreated + paused, 0, std::max<int64_t>(room, 0)),
       typical);
 }
 

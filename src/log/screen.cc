@@ -1,6 +1,5 @@
 #include "log/screen.h"
 
-#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -50,20 +49,24 @@ void Screen::Show(int panel, Strings lines) {
 }
 
 void Screen::Draw(const std::string& above) {
-  std::string out = drawn_ > 0 ? fmt::format("\r\x1b[{}A\x1b[J", drawn_) : "";
+  if (!is_terminal_) return WriteToStderr(above);
+  std::string out;
+  // Line by line: tmux takes an erase from the top corner to the end for
+  // `clear`, and keeps what the screen held in its scrollback.
+  for (; drawn_ > 0; --drawn_) out += "\r\x1b[A\x1b[K";
   out += above;
-  drawn_ = 0;
-  if (is_terminal_) {
-    // A line that wrapped or scrolled away could not be drawn over.
-    const winsize size = WindowSize();
-    for (const auto& [panel, lines] : panels_) {
-      for (size_t i = 0; i < lines.size() && drawn_ + 1 < size.ws_row;
-           ++i, ++drawn_) {
-        out +=
-            Truncate(Printable(lines[i]), std::max(2, size.ws_col - 1)) + '\n';
-      }
+  // A line that wrapped or scrolled away could not be drawn over.
+  const winsize size = WindowSize();
+  std::string shown;
+  for (const auto& [panel, lines] : panels_) {
+    for (size_t i = 0; i < lines.size() && drawn_ + 1 < size.ws_row;
+         ++i, ++drawn_) {
+      shown +=
+          Truncate(Printable(lines[i]), std::max(2, size.ws_col - 1)) + '\n';
     }
   }
+  // Wrapping is off meanwhile, as some characters take two columns.
+  if (!shown.empty()) out += "\x1b[?7l" + shown + "\x1b[?7h";
   WriteToStderr(out);
 }
 

@@ -48,6 +48,12 @@ struct NodeLeft {
   std::string reason;
 };
 
+// The user's request for one more trial, on top of `num_samples`.
+struct Addition {
+  std::string id;
+  nlohmann::json values;  // A part of its config.
+};
+
 // A new trial, with the config that was drawn or suggested for it.
 struct TrialCreated {
   TrialId trial = 0;
@@ -56,6 +62,7 @@ struct TrialCreated {
   // Computed by the trainable; overrides the experiment's `resources`.
   std::optional<PlacementGroup> request = std::nullopt;
   std::optional<TrainerTask> task = std::nullopt;
+  std::optional<Addition> added = std::nullopt;
   int repeat = 0;
   TrialId repeat_of = 0;  // The config's first trial, if `repeat` is above 0.
 };
@@ -142,11 +149,28 @@ struct StepsLost {
   int64_t iteration = 0;  // Of the restore point.
 };
 
+// `tunectl set` has changed these settings, until the run ends.
+struct SettingsChanged {
+  nlohmann::json values;
+};
+
+// The trial is to save and leave, and no attempt starts until it is resumed.
+struct PausedByUser {
+  TrialId trial = 0;
+};
+
+// Lifts the user's pause; or if there is none, the scheduler's.
+struct ResumedByUser {
+  TrialId trial = 0;
+  bool cannot_save = false;  // Which is why the core has lifted it.
+};
+
 using Entry =
     std::variant<Result, RunStarted, RunEnded, ExperimentStopped, Notice,
                  TrialCreated, AttemptStarted, ProcessStarted, Decided,
                  CheckpointSaved, CheckpointDropped, AttemptEnded, TrialEnded,
-                 TrialReopened, NodeJoined, NodeLeft, StepsLost>;
+                 TrialReopened, NodeJoined, NodeLeft, StepsLost,
+                 SettingsChanged, PausedByUser, ResumedByUser>;
 
 // The entries that change no trial, which the head may record by itself.
 using Announcement = std::variant<RunStarted, Notice, NodeJoined, NodeLeft>;

@@ -26,7 +26,10 @@ constexpr std::array kKinds = {"result",
                                "trial_reopened",
                                "node_joined",
                                "node_left",
-                               "steps_lost"};
+                               "steps_lost",
+                               "settings_changed",
+                               "trial_paused",
+                               "trial_resumed"};
 static_assert(kKinds.size() == std::variant_size_v<Entry>);
 
 // In the order of each enumeration.
@@ -66,7 +69,7 @@ void Keys(auto& key, NodeJoined& e) {
 void Keys(auto& key, NodeLeft& e) { key("node", e.node)("reason", e.reason); }
 void Keys(auto& key, TrialCreated& e) {
   key("trial", e.trial)("seed", e.seed)("config", e.config);
-  key("request", e.request)("task", e.task);
+  key("request", e.request)("task", e.task)("added", e.added);
   key.IfSet("repeat", e.repeat).IfSet("repeat_of", e.repeat_of);
 }
 void Keys(auto& key, AttemptStarted& e) {
@@ -103,6 +106,12 @@ void Keys(auto& key, TrialReopened& e) {
 void Keys(auto& key, StepsLost& e) {
   key("trial", e.trial)("steps", e.steps)("iteration", e.iteration);
 }
+void Keys(auto& key, SettingsChanged& e) { key("values", e.values); }
+void Keys(auto& key, PausedByUser& e) { key("trial", e.trial); }
+void Keys(auto& key, ResumedByUser& e) {
+  key("trial", e.trial).IfSet("cannot_save", e.cannot_save);
+}
+void Keys(auto& key, Addition& a) { key("id", a.id)("values", a.values); }
 void Keys(auto& key, CheckpointId& id) {
   key("trial", id.trial)("index", id.index);
 }

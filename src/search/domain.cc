@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "search/feasible.h"
+#include "space/partial.h"
 
 namespace tune::internal {
 
@@ -20,6 +21,18 @@ Domain::Domain(const Encoding& encoding, const History& history, uint64_t seed,
       if (axes()[i].node == &node) fixed_[i] = axes()[i].At(option);
     }
   });
+}
+
+void Domain::Fix(const Json& given, Random& random) {
+  const Pins pins = PinsOf(encoding_->space(), given);
+  for (size_t i = 0; i < axes().size(); ++i) {
+    const Axis& axis = axes()[i];
+    const auto pin = pins.find(axis.node);
+    if (pin == pins.end() || pin->second.size() == axis.size) continue;
+    const double value = pin->second[random.Below(pin->second.size())];
+    fixed_[i] = axis.node->number ? axis.Snap(axis.node->number->ToUnit(value))
+                                  : axis.At(static_cast<uint64_t>(value));
+  }
 }
 
 Point Domain::Repair(Point point, Random& random) const {

@@ -20,6 +20,9 @@ class Domain {
   Domain(const Encoding& encoding, const History& history, uint64_t seed,
          std::optional<int64_t> cell);
 
+  // Also fixes the axes that this part of a config settles.
+  void Fix(const Json& given, Random& random);
+
   const std::vector<Axis>& axes() const { return encoding_->axes(); }
   int64_t cell() const { return cell_; }
 

@@ -43,6 +43,13 @@ class Plan {
   std::optional<TrialCreated> Create(TrialId trial,
                                      const Searcher* searcher) const;
 
+  // Makes the next trial from the user's values. It takes no slot.
+  TrialCreated CreateAdded(TrialId trial, Addition addition,
+                           const Searcher* searcher);
+  // After ResumeAfter, for the added trials of earlier runs, which it must not
+  // be given.
+  void SkipTrials(int64_t count) { earlier_trials_ += count; }
+
   // Gives the next trial a distant cell of the grid, out of turn: the last for
   // `probe` 0, and for later ones cells spread over the rest. The trials after
   // it fill the other slots in order. Does nothing without a grid.

@@ -28,12 +28,14 @@ class StrategySearcher : public Searcher {
 
   std::optional<Config> Propose(const Query& query) const override {
     Random random(DeriveSeed(query.seed, "proposal"));
-    const Domain domain(*encoding_, history_, query.seed,
-                        query.cell.value_or(query.trial) % cells_);
+    std::optional<int64_t> cell;
+    if (query.given.is_null()) cell = query.cell.value_or(query.trial) % cells_;
+    Domain domain(*encoding_, history_, query.seed, cell);
+    if (!cell) domain.Fix(query.given, random);
     auto point = strategy_->Suggest(
         {history_, domain, query.trial / cells_, startup_trials_}, random);
     if (!point)
-      point = domain.FindAny(random, [&] { return IsNarrow(domain.cell()); });
+      point = domain.FindAny(random, [&] { return cell && IsNarrow(*cell); });
     if (!point && MustRepeat(query, random)) point = domain.Draw(random);
     if (!point) return std::nullopt;
     return encoding_->Decode(*point, query.seed);

@@ -200,9 +200,9 @@ SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
 }
 
 Space ReadSpace(const Field& root, const Experiment& experiment,
-                const SchedulerChoice& choice) {
+                const SchedulerChoice& choice, Json& config) {
   const auto given = root.Find("config");
-  Json config = given ? given->json() : Json::object();
+  config = given ? given->json() : Json::object();
   if (!config.is_object()) given->Expected("an object of parameters");
 
   if (choice.replays) config.update(choice.initial_space);
@@ -244,13 +244,16 @@ void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
   for (std::string& warning : WarnAboutPoints(points, *spec.space))
     spec.warnings.push_back(std::move(warning));
   std::optional<int64_t> samples = std::max<int64_t>(1, std::ssize(points));
-  if (const auto given = root.Find("num_samples")) {
-    samples = ReadNumSamples(*given, points.size());
-    if (!samples && choice.needs_fixed_population)
-      given->Expected("the size of the population");
-    if (samples != 1 && choice.replays)
-      given->Expected("1, as a replay is one trial");
-  }
+  spec.read_num_samples = [least = points.size(),
+                           fixed = choice.needs_fixed_population,
+                           replays = choice.replays](const Field& given) {
+    const auto read = ReadNumSamples(given, least);
+    if (!read && fixed) given.Expected("the size of the population");
+    if (read != 1 && replays) given.Expected("1, as a replay is one trial");
+    return read;
+  };
+  if (const auto given = root.Find("num_samples"))
+    samples = spec.read_num_samples(*given);
   spec.plan = std::make_shared<const Plan>(spec.space, std::move(points),
                                            spec.rules.study.seed);
   if (samples) spec.rules.trial_count = spec.plan->TrialCount(*samples);
@@ -336,7 +339,7 @@ Spec ReadSpec(const Experiment& experiment,
   spec.scheduler_pauses = choice.pauses;
   if (choice.needs_fixed_population) RefuseForPopulation(root, spec.rules);
   if (choice.limit) spec.rules.stop.push_back(*choice.limit);
-  *space = ReadSpace(root, experiment, choice);
+  *space = ReadSpace(root, experiment, choice, spec.whole_config);
   spec.space = space;
   WarnAboutAbsentMutations(choice, experiment, spec);
   for (std::string& warning :

@@ -28,8 +28,12 @@ struct Spec : WorkerSpec {
 
   std::string backend;  // Empty without a group.
 
+  Json whole_config;  // `config`, with the parameters that the scheduler adds.
   std::shared_ptr<const Space> space;
   std::shared_ptr<const Plan> plan;
+  // Checks a value of `num_samples`, as ReadNumSamples does, against the points
+  // and the scheduler.
+  std::function<std::optional<int64_t>(const Field&)> read_num_samples;
   Rules rules;
   std::unique_ptr<Searcher> searcher;  // Null for random search.
   std::unique_ptr<Scheduler> scheduler;
