@@ -52,7 +52,8 @@ tune_layer(spec tune_search tune_schedule tune_worker tune_loggers PkgConfig::tu
   PkgConfig::tune_yaml-cpp)
 tune_layer(head tune_spec)
 target_compile_definitions(tune_head PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
-tune_layer(api tune_head)
+tune_layer(debug tune_spec)
+tune_layer(api tune_head tune_debug)
 
 # tune_public(NAME TARGET EXPORT_SET LAYER) makes tune::NAME, which users link.
 function(tune_public name target export layer)

@@ -2,7 +2,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS tunectl/*.cc)
 tune_program(tunectl ${cli_sources})
 target_include_directories(tunectl PRIVATE .)
 target_compile_definitions(tunectl PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tunectl PRIVATE tune_head tune_dashboard CLI11::CLI11)
+target_link_libraries(tunectl PRIVATE tune_head tune_debug tune_dashboard CLI11::CLI11)
 # Fully optimising CLI11 takes long. -O0 would slow the whole program, as the linker may pick
 # this file's copies of shared templates.
 set_source_files_properties(tunectl/main.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)

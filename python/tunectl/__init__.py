@@ -14,7 +14,8 @@ from ._client import __all__ as __all__
 # The names that are imported on first use, by module. Type checkers read the imports below.
 _LAZY = {
     "._advisor": ["Advisor", "Suggestion"],
-    "._analysis": ["Analysis", "Best", "Trial", "open"],
+    "._analysis": ["Analysis", "Best", "Trial", "experiments", "open"],
+    "._debug": ["debug"],
     "._space": [
         "beta", "choice", "const", "exponential", "expr", "grid_search", "lognormal", "lograndint",
         "loguniform", "ordinal", "qlograndint", "qloguniform", "qrandint", "quniform", "randint",
@@ -30,7 +31,9 @@ if TYPE_CHECKING:
     from ._analysis import Analysis as Analysis
     from ._analysis import Best as Best
     from ._analysis import Trial as Trial
+    from ._analysis import experiments as experiments
     from ._analysis import open as open
+    from ._debug import debug as debug
     from ._space import beta as beta
     from ._space import choice as choice
     from ._space import const as const

@@ -5,7 +5,9 @@ from __future__ import annotations
 import html
 import json
 import os
+import subprocess
 import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -25,6 +27,7 @@ class Trial(SimpleNamespace):
     status: str
     ended_by: str | None
     config: dict[str, Any]
+    seed: int
     iterations: int
     attempts: int
     last_result: dict[str, Any] | None
@@ -36,9 +39,9 @@ class Best(SimpleNamespace):
     """The answer of `tunectl best --format json`, with each field as an attribute."""
 
     id: int
-    seed: int
     dir: str
     config: dict[str, Any]
+    seed: int
     result: dict[str, Any]
     checkpoint: str | None
     fallback: bool = False
@@ -99,9 +102,41 @@ class Analysis:
         """The JSON of `tunectl status`: the state, the counts of trials and the best so far."""
         return dict(self._read("status"))
 
-    def trials(self, **options: object) -> list[Trial]:
-        """The trials. `options` are flags of `tunectl trials`."""
-        return [Trial(**fields) for fields in self._read("trials", **options)]
+    def trials(
+        self,
+        where: str | None = None,
+        sort: str | None = None,
+        top: int | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> list[Trial]:
+        """The trials, as the flags of `tunectl trials` pick them. `columns` replace the fields."""
+        keys = columns if columns is None or isinstance(columns, str) else ",".join(columns)
+        rows = self._read("trials", where=where, sort=sort, top=top, columns=keys)
+        return [Trial(**fields) for fields in rows]
+
+    def logs(self, trial: int, follow: bool = False) -> Iterator[str]:
+        """The lines that a trial has printed; with `follow`, as they come until it ends."""
+        command = [_program.find(), "logs", str(self.dir), str(trial)]
+        with tempfile.TemporaryFile("w+") as notes:
+            process = subprocess.Popen(
+                command + _program.flags(follow=follow),
+                stdout=subprocess.PIPE,
+                stderr=notes,
+                errors="replace",
+            )
+            with process:
+                try:
+                    yield from process.stdout or ()
+                except BaseException:
+                    process.kill()
+                    raise
+            if process.returncode != 0:
+                notes.seek(0)
+                raise ValueError(notes.read().strip())
+
+    def command(self) -> str:
+        """The winner's command line, for a shell."""
+        return _program.call("best", self.dir, "--command").rstrip("\n")
 
     def results(self, trial: int | None = None) -> list[dict[str, Any]]:
         """Every result, or one trial's, in trial and then sequence order."""
@@ -166,3 +201,8 @@ def open(dir: str | os.PathLike[str]) -> Analysis:
     analysis = Analysis(dir)
     analysis.status()
     return analysis
+
+
+def experiments(storage: str | os.PathLike[str] = "results") -> list[dict[str, Any]]:
+    """The rows of `tunectl list --format json`; the one that changed last comes first."""
+    return [{**row, "best": from_json(row["best"])} for row in _program.read("list", storage)]

@@ -100,6 +100,10 @@ class _Session:
             "checkpoint": None, "resources": {}, "bundles": [], "files": {},
             "rank": 0, "local_rank": 0, "world_size": 1,
         }  # fmt: skip
+        if self.alone and "TUNE_CONFIG" in os.environ:
+            # As `tunectl best --command` sets them.
+            self.trial["config"] = json.loads(Path(os.environ["TUNE_CONFIG"]).read_bytes())
+            self.trial["seed"] = int(os.environ.get("TUNE_SEED", 0))
         if not self.alone:
             self._socket = socket.socket(socket.AF_UNIX)
             self._socket.connect(os.environ["TUNE_SOCKET"])

@@ -75,22 +75,16 @@ TrialFields::TrialFields(const Trial& trial, const TrialSummary& summary,
     json_[part] = std::move(json_["trial"][part]);
     json_["trial"].erase(part);
   }
-  Json& result = json_["last_result"];
-  if (result.is_null()) return;
-  result.erase("config");
-  if (!summary.objective) return;
-  // The value that the trial is ranked by need not be in the last report.
-  const Json* reported = FindPath(result, metric_);
-  if (reported == nullptr || AsNumber(*reported) != summary.objective)
-    result[metric_] = *summary.objective;
+  if (json_["last_result"].is_object()) json_["last_result"].erase("config");
+  if (summary.objective) score_ = *summary.objective;
 }
 
 const Json* TrialFields::Find(const std::string& key) const {
+  if (key == metric_ && !score_.is_null()) return &score_;
   const Json* found = nullptr;
   const char* found_in = nullptr;
   for (const char* part : kParts) {
     const Json* value = FindPath(json_.at(part), key);
-    if (key == metric_ && part == kParts[0] && value != nullptr) return value;
     if (value == nullptr) continue;
     if (found != nullptr && *found != *value) {
       throw InputError(fmt::format("{0} could be {1}/{0} or {2}/{0}: say which",
@@ -145,7 +139,7 @@ std::vector<TrialId> SelectTrials(RecordReader& reader, const TrialQuery& query,
   if (!order.key.empty()) unseen.insert(order.key);
 
   if (!unseen.empty() && !ids.empty()) {
-    std::set<std::string> known;
+    std::set<std::string> known = {study.metric};
     std::vector<std::pair<Json, TrialId>> kept;
     ForEachOf(reader, ids, [&](Trial&& trial, const TrialFields& fields) {
       std::erase_if(unseen, [&](const std::string& key) {

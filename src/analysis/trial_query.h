@@ -31,6 +31,8 @@ class TrialFields {
  private:
   Json json_;
   std::string metric_;
+  Json score_;  // What the trial counts as, which need not be in its last
+                // report.
 };
 
 // Calls `take` for the trials, in the order of `ids`. Freeze the reader first.

@@ -53,6 +53,12 @@ std::string FormatDuration(double seconds);
 // Such as "1 trial" and "3 trials".
 std::string Count(int64_t number, std::string_view noun);
 
+// Without its end.
+std::string FirstLine(std::string_view text);
+
+// `word` as a shell would need it.
+std::string ShellWord(const std::string& word);
+
 // `text` with control characters spelled out, so a terminal only shows it.
 std::string Printable(std::string_view text, bool keep_lines = false);
 

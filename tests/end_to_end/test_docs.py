@@ -16,6 +16,7 @@ PLAYED = {
     "from-optuna.md": ["python"],
     "tutorial.md": ["sh"],
     "clusters.md": ["sh"],
+    "debugging.md": ["sh"],
     "install.md": ["sh", "cmake"],
     "launchers.md": ["jsonc"],
     "searchers.md": ["json"],
@@ -74,6 +75,12 @@ def test_the_tutorial_works_as_written(reader):
     reader.spawn("sh", "-e", "-c", "".join(examples_in("tutorial.md", "sh"))).wait()
     assert len(reader.read("trials", dir="results/descent")) == 30
     assert reader.read("best", dir="results/narrow")["result"]["loss"] < 1e-6
+
+
+def test_the_page_on_debugging_works_as_written(reader):
+    script = "tunectl run experiment.json --quiet\n" + "".join(examples_in("debugging.md", "sh"))
+    output = reader.spawn("sh", "-e", "-c", script).wait()
+    assert output.count("report 10: ") == 2
 
 
 def test_the_cluster_page_works_as_written(reader):

@@ -2,6 +2,7 @@
 #ifndef TUNE_TOOLS_TUNECTL_COMMANDS_H_
 #define TUNE_TOOLS_TUNECTL_COMMANDS_H_
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,6 +39,16 @@ struct Arguments {
   bool watch = false;
   bool follow = false;
   bool policy = false;
+  bool only_config = false;
+  bool only_command = false;
+  std::string where;
+  std::string sort;
+  std::optional<int64_t> top;
+  std::vector<std::string> columns;
+
+  std::string file;
+  std::string under;
+  bool from_checkpoint = false;
 
   std::string address;
   std::string out;
@@ -56,6 +67,8 @@ struct Arguments {
 int RunCommand(const Arguments& arguments);
 int CheckCommand(const Arguments& arguments);
 int ImportCommand(const Arguments& arguments);
+int DebugCommand(const Arguments& arguments);
+int ListCommand(const Arguments& arguments);
 int StatusCommand(const Arguments& arguments);
 int TrialsCommand(const Arguments& arguments);
 int BestCommand(const Arguments& arguments);

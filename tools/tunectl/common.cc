@@ -136,8 +136,8 @@ std::optional<TrialId> ExistingTrial(RecordReader& reader,
   throw InputError(error.what());
 }
 
-CheckedExperiment LoadExperiment(const std::string& file,
-                                 const Arguments& arguments) {
+void UseExperiment(const std::string& file, const Arguments& arguments,
+                   const std::function<void(const Experiment&)>& use) {
   const bool has_file = file != "-" || arguments.settings.empty();
   SettingsFile settings =
       has_file ? SettingsFile::Read(file) : SettingsFile(file, "{}");
@@ -150,15 +150,14 @@ CheckedExperiment LoadExperiment(const std::string& file,
     settings.Set(assignment);
   Experiment experiment{
       .settings = settings.json(),
-      .base_dir = std::filesystem::absolute(file).parent_path()};
+      .base_dir = std::filesystem::absolute(file).parent_path(),
+      .file = has_file ? std::filesystem::absolute(file) : Path()};
   if (!arguments.storage.empty()) {
     experiment.settings["storage"] =
         StorageSetting(arguments.storage, experiment.settings["name"]);
   }
   try {
-    CheckedExperiment checked = CheckExperiment(experiment);
-    if (arguments.cluster.empty()) RequireRunnable(experiment, checked.spec);
-    return checked;
+    use(experiment);
   } catch (const InputError& error) {
     if (!has_file ||
         replaced.contains(error.key().substr(0, error.key().find('/'))))
@@ -167,17 +166,14 @@ CheckedExperiment LoadExperiment(const std::string& file,
   }
 }
 
-std::string ShellWord(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+=/.,:@%").find(static_cast<char>(letter)) !=
-               std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return quoted + "'";
+CheckedExperiment LoadExperiment(const std::string& file,
+                                 const Arguments& arguments) {
+  CheckedExperiment checked;
+  UseExperiment(file, arguments, [&](const Experiment& experiment) {
+    checked = CheckExperiment(experiment);
+    if (arguments.cluster.empty()) RequireRunnable(experiment, checked.spec);
+  });
+  return checked;
 }
 
 }  // namespace tune::internal

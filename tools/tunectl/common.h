@@ -3,6 +3,7 @@
 #define TUNE_TOOLS_TUNECTL_COMMON_H_
 
 #include <exception>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -35,12 +36,13 @@ std::optional<TrialId> ExistingTrial(RecordReader& reader,
 // --settings, the file `-` is an empty one in the working directory.
 CheckedExperiment LoadExperiment(const std::string& file,
                                  const Arguments& arguments);
+// Reads it likewise, but passes it to `use`, whose InputError gets its line.
+void UseExperiment(const std::string& file, const Arguments& arguments,
+                   const std::function<void(const Experiment&)>& use);
 // Once that process has gone, this one ends as if by SIGTERM.
 void EndWithCaller(int caller);
 // As a last line of JSON on standard output, with the error's type.
 void TellCallerOfFailure(const std::exception& error);
-// `word` as a shell would need it.
-std::string ShellWord(const std::string& word);
 
 }  // namespace tune::internal
 

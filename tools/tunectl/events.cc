@@ -29,8 +29,7 @@ void ForEachEvent(const Arguments& arguments, std::optional<TrialId> trial,
         {"time", time}, {"kind", KindOf(entry)}, {"message", item.message}};
     if (item.trial) event["trial_id"] = *item.trial;
     if (!item.error.empty())
-      event["message"] =
-          item.message + ": " + item.error.substr(0, item.error.find('\n'));
+      event["message"] = item.message + ": " + FirstLine(item.error);
     take(event);
   };
   // Ctrl-C ends the list properly, so that JSON stays valid.

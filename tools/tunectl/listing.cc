@@ -42,4 +42,11 @@ void PrintRows(const std::string& format, const Strings& leading,
   PrintLines(AlignColumns(table));
 }
 
+bool PrintAsData(const std::string& format, const Json& object) {
+  if (format == "json") Print(Dump(object, 2) + '\n');
+  if (format == "csv")
+    PrintRows(format, {}, [&](const auto& take) { take(object); });
+  return format != "table";
+}
+
 }  // namespace tune::internal

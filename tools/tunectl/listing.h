@@ -20,6 +20,9 @@ void PrintCsvLine(const std::vector<Json>& cells);
 void PrintRows(const std::string& format, const Strings& leading,
                const RowSource& source);
 
+// Prints one object and returns true, unless the format is a table.
+bool PrintAsData(const std::string& format, const Json& object);
+
 }  // namespace tune::internal
 
 #endif  // TUNE_TOOLS_TUNECTL_LISTING_H_

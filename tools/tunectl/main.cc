@@ -20,6 +20,8 @@ class CommandLine {
         "interrupted.");
     app_.require_subcommand(0, 1);
     AddRunning();
+    AddDebug();
+    AddListing();
     AddReading();
     AddDashboard();
     AddCluster();
@@ -164,18 +166,87 @@ class CommandLine {
                       const char* details) {
     CLI::App& command = Add(app_, name, handler, summary, details);
     AddDir(command);
+    AddFormat(command);
+    return command;
+  }
+
+  void AddFormat(CLI::App& command) {
     AddWord(command, "--format", arguments_.format, {"table", "json", "csv"},
             "A table is for people; json and csv are whole and exact");
-    return command;
+  }
+
+  void AddDebug() {
+    CLI::App& debug =
+        Add(app_, "debug", DebugCommand,
+            "Run one trial in the foreground, on this terminal",
+            "Given an experiment's folder and TRIAL, it runs that trial again "
+            "with its config, seed and environment.\n"
+            "Given a file alone, it runs one sampled config.\n"
+            "It prints each report, exits as the trial does, and changes "
+            "nothing in the experiment.");
+    debug
+        .add_option("FILE", arguments_.files,
+                    "The experiment's folder, or its file")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->type_name("");
+    debug.add_option("TRIAL", arguments_.trial, "The trial's id")
+        ->type_name("");
+    debug.add_flag("--from-checkpoint", arguments_.from_checkpoint,
+                   "Start from the trial's newest checkpoint");
+    debug
+        .add_option(
+            "--under", arguments_.under,
+            "A debugger to put in front of the command, such as \"gdb --args\"")
+        ->type_name("COMMAND");
+    debug
+        .add_option("--file", arguments_.file,
+                    "The experiment's file, if it has moved; it gives the "
+                    "values of env")
+        ->type_name("FILE");
+    AddOverrides(debug);
+  }
+
+  void AddListing() {
+    CLI::App& list =
+        Add(app_, "list", ListCommand, "List the experiments in a folder",
+            "With each one's state, trials, best value and the time since it "
+            "last changed.");
+    list.add_option("DIR", arguments_.storage,
+                    "The storage folder (default: results)")
+        ->type_name("");
+    AddFormat(list);
+    CLI::App& trials =
+        AddReader("trials", TrialsCommand, "List the trials",
+                  "With each one's status, config, seed, last result, newest "
+                  "checkpoint and error.\n"
+                  "A KEY is a parameter, a metric, or a field such as status.");
+    trials
+        .add_option("--where", arguments_.where,
+                    "Only those that meet a formula, such as '{lr} < 0.01'")
+        ->type_name("FORMULA");
+    trials
+        .add_option("--sort", arguments_.sort,
+                    "The metric sorts best first, and others ascending; add "
+                    ":asc or :desc to choose")
+        ->type_name("KEY");
+    trials
+        .add_option("--top", arguments_.top,
+                    "Only the first so many; without --sort, the best")
+        ->type_name("N");
+    trials
+        .add_option("--columns", arguments_.columns,
+                    "Only these keys, with commas between them")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("KEYS");
   }
 
   void AddReading() {
     AddReader("status", StatusCommand, "Show how far an experiment is",
               "While it runs: also each node's free resources, and why each "
               "pending trial waits.");
-    AddReader("trials", TrialsCommand, "List the trials",
-              "With each one's status, config, last result, newest checkpoint "
-              "and error.");
     CLI::App& best = AddReader(
         "best", BestCommand, "Show the best trial",
         "NaN never wins. A trial that failed, or that the scheduler cut early, "
@@ -191,6 +262,12 @@ class CommandLine {
             "the experiment's `scope`)");
     best.add_flag("--any-trial", arguments_.any_trial,
                   "Let trials that failed or were cut early win too");
+    best.add_flag("--config", arguments_.only_config,
+                  "Print only the winner's config, as JSON")
+        ->excludes("--format");
+    best.add_flag("--command", arguments_.only_command,
+                  "Print only the winner's command line, for a shell")
+        ->excludes("--format", "--config");
     AddReader("results", ResultsCommand, "List every reported result",
               "In trial and then sequence order. Steps that a crash undid are "
               "left out.")
@@ -218,9 +295,12 @@ class CommandLine {
         ->type_name("N");
     events.add_flag("--follow", arguments_.follow,
                     "Go on listing until the run ends");
-    AddReader("logs", LogsCommand, "Print what a trial has printed",
-              "Its standard output, and then its standard error.")
-        .add_option("TRIAL", arguments_.trial, "The trial's id")
+    CLI::App& logs =
+        AddReader("logs", LogsCommand, "Print what a trial has printed",
+                  "Its standard output, and then its standard error.");
+    logs.add_flag("--follow", arguments_.follow,
+                  "Go on printing until the trial ends");
+    logs.add_option("TRIAL", arguments_.trial, "The trial's id")
         ->required()
         ->type_name("");
   }

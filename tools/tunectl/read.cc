@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include "analysis/best.h"
+#include "analysis/command_line.h"
 #include "analysis/queries.h"
 #include "base/table.h"
-#include "files/layout.h"
 #include "model/pareto.h"
 #include "model/ranking.h"
 #include "tunectl/common.h"
@@ -15,14 +15,6 @@ namespace {
 
 constexpr const char* kOnlyFallbacks =
     "every trial with a result failed or was cut early by the scheduler";
-
-// Prints one object, unless the format is a table.
-bool PrintAsData(const std::string& format, const Json& object) {
-  if (format == "json") Print(Dump(object, 2) + '\n');
-  if (format == "csv")
-    PrintRows(format, {}, [&](const auto& take) { take(object); });
-  return format != "table";
-}
 
 Json OwnMetrics(const Json& row) {
   Json own = Json::object();
@@ -36,13 +28,6 @@ Json OwnMetrics(const Json& row) {
 Json RankedValue(const Json& row, const std::string& key) {
   const bool is_renamed = !FieldOf(Result(), key) && IsResultField(key);
   return CellsFor({is_renamed ? RenamedMetric(key) : key}, row)[0];
-}
-
-// The parameters beside the metrics, as a table has room for no prefixes.
-Json Beside(Json row, const Json& config) {
-  for (const auto& [key, value] : config.items())
-    row[row.contains(key) ? "config/" + key : key] = value;
-  return row;
 }
 
 std::string DescribeAmounts(const Json& total, const Json& free) {
@@ -106,23 +91,6 @@ void PrintStatus(Json status) {
   PrintLines(AlignColumns(rows));
 }
 
-// By rank, and oldest first.
-std::vector<Path> LogFiles(const Path& trial_dir, const std::string& stream) {
-  std::vector<Path> files;
-  std::error_code missing;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(trial_dir, missing)) {
-    if (entry.path().filename().string().starts_with(stream + ".log"))
-      files.push_back(entry.path());
-  }
-  std::ranges::sort(files, {}, [](Path file) {
-    const bool is_older = file.extension() == ".1";
-    if (is_older) file.replace_extension();
-    return std::tuple(file.native().size(), file, !is_older);
-  });
-  return files;
-}
-
 void PrintFront(RecordReader& reader, const Ranking& ranking,
                 const std::string& format) {
   const std::vector<Best> front =
@@ -163,37 +131,6 @@ int StatusCommand(const Arguments& arguments) {
   return 0;
 }
 
-int TrialsCommand(const Arguments& arguments) {
-  RecordReader reader(arguments.dir);
-  const auto frozen = reader.Freeze();
-  Strings leading = {"id", "status", "iterations", "attempts"};
-  const std::string metric = reader.ReadStudy().metric;
-  if (!metric.empty() && arguments.format == "table") leading.push_back(metric);
-  if (arguments.format == "table") leading.emplace_back("ended_by");
-  PrintRows(arguments.format, leading, [&](const auto& take) {
-    ForEachTrial(reader, [&](Trial&& trial) {
-      Json row = ToJson(trial);
-      if (arguments.format != "json") {
-        if (row["last_result"].is_object()) row["last_result"].erase("config");
-        if (row["last_result"].is_null()) row.erase("last_result");
-      }
-      if (arguments.format != "table") return take(row);
-      Json brief = Beside(OwnMetrics(trial.last_result), trial.config);
-      for (const char* key :
-           {"id", "status", "iterations", "attempts", "ended_by"})
-        brief[key] = row[key];
-      // The value that the trial counts as need not be in its last report.
-      if (const auto value = reader.FindTrial(trial.id)->objective;
-          value && CellsFor({metric}, brief)[0] != *value)
-        brief[metric] = *value;
-      if (!trial.error.empty())
-        brief["error"] = trial.error.substr(0, trial.error.find('\n'));
-      take(brief);
-    });
-  });
-  return 0;
-}
-
 int BestCommand(const Arguments& arguments) {
   RecordReader reader(arguments.dir);
   Ranking ranking{.metric = arguments.metric, .any_trial = arguments.any_trial};
@@ -207,6 +144,10 @@ int BestCommand(const Arguments& arguments) {
     if (ranking.mode)
       throw InputError(
           "the experiment has several objectives, so --mode needs --metric");
+    if (arguments.only_config || arguments.only_command)
+      throw InputError(
+          "the experiment has several objectives, so give --metric to pick one "
+          "winner");
     PrintFront(reader, ranking, arguments.format);
     return 0;
   }
@@ -214,6 +155,16 @@ int BestCommand(const Arguments& arguments) {
   if (best.fallback)
     Note(std::string("warning: ") + kOnlyFallbacks +
          ", so this is only the best of those");
+  if (arguments.only_command) {
+    const PastableCommand command = CommandLineOf(reader, best);
+    for (const std::string& note : command.notes) Note("note: " + note);
+    PrintUsersText(command.line + '\n');
+    return 0;
+  }
+  if (arguments.only_config) {
+    PrintAsData("json", best.config);
+    return 0;
+  }
   if (PrintAsData(arguments.format, ToJson(best))) return 0;
   const std::string metric =
       ranking.metric.empty() ? reader.ReadStudy().metric : ranking.metric;
@@ -223,6 +174,7 @@ int BestCommand(const Arguments& arguments) {
                            DisplayValue(RankedValue(best.result, metric)),
                            Dump(best.result["training_iteration"]))},
       {"config", Dump(best.config)},
+      {"seed", std::to_string(best.seed)},
       {"folder", best.dir}};
   if (best.ended_by) rows.push_back({"ended by", EndedByName(*best.ended_by)});
   if (best.checkpoint) rows.push_back({"checkpoint", *best.checkpoint});
@@ -243,35 +195,6 @@ int ResultsCommand(const Arguments& arguments) {
       take(brief);
     });
   });
-  return 0;
-}
-
-int LogsCommand(const Arguments& arguments) {
-  RecordReader reader(arguments.dir);
-  const Path dir = TrialDir(reader.dir(), *ExistingTrial(reader, arguments));
-  if (arguments.format != "table") {
-    Json logs;
-    for (const char* stream : {"stdout", "stderr"}) {
-      std::string text;
-      for (const Path& file : LogFiles(dir, stream)) text += ReadFile(file);
-      logs[stream] = std::move(text);
-    }
-    PrintAsData(arguments.format, logs);
-    return 0;
-  }
-  bool any = false;
-  for (const char* stream : {"stdout", "stderr"}) {
-    for (const Path& file : LogFiles(dir, stream)) {
-      any = true;
-      std::fflush(stdout);
-      Note("==> " + file.string());
-      ReadPieces(file, [](std::string_view piece) {
-        PrintUsersText(piece);
-        return true;
-      });
-    }
-  }
-  if (!any) Note("the trial has printed nothing");
   return 0;
 }
 
