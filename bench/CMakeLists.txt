@@ -1,10 +1,8 @@
 add_subdirectory(search_bench)
 tune_add_plugin(bench_trainables trainables.cc)
-if(TUNE_BUILD_TESTS)  # It runs on the tests' simulator.
-  tune_program(luck_bench luck_bench.cc)
-  target_link_libraries(luck_bench PRIVATE tune_simulator)
-  set_target_properties(luck_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-endif()
+tune_program(luck_bench luck_bench.cc)
+target_link_libraries(luck_bench PRIVATE tune_simulator)
+set_target_properties(luck_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 tune_program(core_bench core_bench.cc)
 target_link_libraries(core_bench PRIVATE tune_core tune_schedule)
 set_target_properties(core_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -23,6 +24,13 @@ def searchers(rig: Rig, tasks: Path | None, peers: Path | None) -> Iterator[Figu
     return search.measure(search.Setup(rig.build / "bin" / "search_bench", tasks, optuna))
 
 
+def luck(rig: Rig) -> Iterator[Figure]:
+    printed = subprocess.check_output([rig.build / "bench" / "luck_bench"], text=True)
+    for line in printed.splitlines():
+        name, _, figure = line.partition(": ")
+        yield name, figure
+
+
 def parts(
     peers: Path | None = None, tasks: Path | None = None
 ) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
@@ -38,6 +46,7 @@ def parts(
         "transfer": scale.transfer,
         "checkpoints": scale.large_checkpoints,
         "chaos": chaos.chaos,
+        "luck": luck,
         "search": partial(searchers, tasks=tasks, peers=peers),
     }
 

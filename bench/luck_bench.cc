@@ -11,7 +11,7 @@
 
 int main(int argc, char** argv) {
   using tune::internal::RepeatRules;
-  const int searches = argc > 1 ? std::atoi(argv[1]) : 2000;
+  const int searches = argc > 1 ? std::atoi(argv[1]) : 500;
   for (const auto& [repeats, slots] : {std::pair(RepeatRules{1, 1}, 1),
                                        {{3, 3}, 1},
                                        {{8, 8}, 1},

@@ -43,11 +43,6 @@ if(TUNE_SANITIZERS MATCHES fuzzer)
   target_link_libraries(fuzz_parsers PRIVATE tune_spec tune_worker -fsanitize=fuzzer)
 endif()
 
-# The core and the workers' attempts on fake time.
-file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/lib/*.cc)
-add_library(tune_simulator STATIC ${simulator_sources})
-target_include_directories(tune_simulator PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(tune_simulator PUBLIC tune_core tune_schedule tune_search tune_worker)
 tune_test(core tune_simulator)
 tune_test(search tune_simulator)
 tune_test(schedule tune_simulator)

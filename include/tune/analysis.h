@@ -31,6 +31,20 @@ struct Ranking {
   bool any_trial = false;  // Lets those trials compete like all others.
 };
 
+// Of the metric, over the finished repeats of one config.
+struct Mean {
+  double value = 0;
+  std::optional<double> standard_error = std::nullopt;  // Needs two repeats.
+  int repeats = 0;
+};
+
+// A config whose mean trails the winner's by no more than chance could explain.
+struct Rival {
+  TrialId id = 0;  // One of its trials.
+  Config config;
+  Mean mean;
+};
+
 // The winning result, and its trial.
 struct Best {
   TrialId id = 0;
@@ -43,6 +57,14 @@ struct Best {
   // It failed or was cut early, and wins only as there is nothing else.
   bool fallback = false;
   uint32_t seed = 0;
+  // With `outcome_constraints`: the values that they were judged by, and those
+  // that it breaks. If there are any, no trial meets all, and it is the
+  // nearest.
+  Metrics outcomes = nullptr;
+  std::vector<std::string> broken_constraints = {};
+  // With `repeats`, the trial is one of the winning config's.
+  std::optional<Mean> mean = std::nullopt;
+  std::vector<Rival> indistinguishable = {};  // The best first.
 };
 
 // How much a parameter decides whether a trial is among the best.

@@ -61,7 +61,8 @@ class Advisor {
   };
 
   // `settings` holds keys of experiment.json: config, metric, mode, searcher,
-  // constraints, points_to_evaluate, num_samples (by default -1) and seed (0).
+  // constraints, outcome_constraints, repeats, patience, points_to_evaluate,
+  // num_samples (by default -1) and seed (0).
   //
   // With a `name`, and perhaps `storage` and `loggers`, it is stored as an
   // experiment, whose folder it holds until it is destroyed. The same settings
@@ -76,9 +77,13 @@ class Advisor {
   // The experiment's folder; empty without a `name`.
   std::filesystem::path dir() const;
 
-  // Any number of trials may be open. OutOfRange once the samples or the space
-  // have run out.
+  // Any number of trials may be open. OutOfRange once the samples, the space or
+  // the patience have run out, though with `repeats` a Tell may yet make
+  // another one due.
   absl::StatusOr<Suggestion> Ask();
+
+  // Which run of its config a suggested trial is, from 0.
+  absl::StatusOr<int> Repeat(TrialId trial) const;
 
   // Ends an open trial with a value for each metric.
   absl::Status Tell(TrialId trial, const Metrics& metrics);

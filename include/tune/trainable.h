@@ -55,6 +55,8 @@ class Context {
   TrialId trial_id() const;
   // Below 2^31, and the same for every attempt of this trial.
   uint32_t seed() const;
+  // Which run of its config this trial is, from 0: see the setting `repeats`.
+  int repeat() const;
   std::filesystem::path trial_dir() const;
   // What this process was granted, such as {"cpu": 2, "gpu": 0.5}.
   const nlohmann::json& resources() const;

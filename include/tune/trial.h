@@ -36,6 +36,12 @@ struct Trial {
   std::string error;                                // For kError.
   std::optional<EndedBy> ended_by = std::nullopt;   // Nothing until it ends.
   uint32_t seed = 0;
+  // Each is set only if the experiment has `outcome_constraints`, or `repeats`.
+  std::optional<bool> meets_constraints = std::nullopt;
+  std::optional<int> repeat = std::nullopt;
+  std::optional<TrialId> repeat_of = std::nullopt;  // Its config's first trial.
+  std::optional<double> mean =
+      std::nullopt;  // Of its config's finished repeats, if any.
 };
 
 // How far a running experiment is.

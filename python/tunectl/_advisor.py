@@ -38,9 +38,10 @@ class Advisor:
     """A searcher for those who run their trials themselves. Threads may share it.
 
     It takes these keys of the experiment file: config, metric, mode, searcher, constraints,
-    points_to_evaluate, num_samples (by default, no limit) and seed (0). With a `name`, and perhaps
-    `storage` and `loggers`, it is stored as an experiment, which the same settings resume. It holds
-    that folder until `close`, the end of a `with`, or until it is dropped.
+    outcome_constraints, repeats, patience, points_to_evaluate, num_samples (by default, no limit)
+    and seed (0). With a `name`, and perhaps `storage` and `loggers`, it is stored as an experiment,
+    which the same settings resume. It holds that folder until `close`, the end of a `with`, or
+    until it is dropped.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -99,7 +100,7 @@ class Advisor:
         return answer
 
     def ask(self) -> Suggestion | None:
-        """The next trial, or None once the samples or the space have run out.
+        """The next trial, or None once the samples, the space or the patience have run out.
 
         Any number may be open. Those that a stored advisor left open come first.
         """
@@ -107,6 +108,11 @@ class Advisor:
             if not self._suggested:
                 self._request({})
             return self._suggested.popleft() if self._suggested else None
+
+    def repeat(self, trial: int) -> int:
+        """Which run of its config a suggested trial is, from 0: see the setting `repeats`."""
+        with self._lock:
+            return int(self._request({"repeat": operator.index(trial)})["repeat"])
 
     def tell(self, trial: int, metrics: Mapping[str, Any] | SupportsFloat) -> None:
         """Ends an open trial with a value for each metric. A number stands for the only metric.

@@ -26,7 +26,7 @@ from typing import Any
 
 __all__ = [
     "blob", "bundles", "checkpoint", "config", "file", "iteration", "local_rank", "preprocessor",
-    "rank", "report", "resources", "run", "seed", "shard", "trial_dir", "trial_id",
+    "rank", "repeat", "report", "resources", "run", "seed", "shard", "trial_dir", "trial_id",
     "world_size",
 ]  # fmt: skip
 
@@ -104,7 +104,9 @@ class _Session:
             # As `tunectl best --command` sets them.
             self.trial["config"] = json.loads(Path(os.environ["TUNE_CONFIG"]).read_bytes())
             self.trial["seed"] = int(os.environ.get("TUNE_SEED", 0))
-        if not self.alone:
+        if self.alone:
+            self.trial["repeat"] = int(os.environ.get("TUNE_REPEAT", 0))
+        else:
             self._socket = socket.socket(socket.AF_UNIX)
             self._socket.connect(os.environ["TUNE_SOCKET"])
             self._answers = self._socket.makefile("rb")
@@ -220,6 +222,11 @@ def trial_id() -> int:
 def seed() -> int:
     """Below 2**31, and the same for every attempt of this trial."""
     return int(_session().trial["seed"])
+
+
+def repeat() -> int:
+    """Which run of its config this trial is, from 0: see the setting `repeats`."""
+    return int(_session().trial.get("repeat", 0))
 
 
 def trial_dir() -> Path:

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 #include <utility>
 
+#include "analysis/luck.h"
 #include "analysis/result_rows.h"
+#include "analysis/scorecard.h"
 #include "base/text.h"
 #include "files/layout.h"
 #include "model/pareto.h"
@@ -19,97 +20,91 @@
 namespace tune::internal {
 namespace {
 
-Best BestFrom(RecordReader& reader, const Result& result, bool any_trial) {
+Outcomes LatestOutcomes(RecordReader& reader, TrialId trial, const Study& study,
+                        const Scoring& scoring) {
+  if (scoring.constraints.empty()) return nullptr;
+  return ReadScorecard(reader, trial, study, study, scoring).latest;
+}
+
+Best BestFrom(RecordReader& reader, const Result& result, const RankKey& key,
+              const Scoring& scoring) {
   Best best{.id = result.trial,
             .dir = TrialDir(reader.dir(), result.trial),
             .result = ResultRows(reader).Row(result)};
   best.config = best.result["config"];
   const TrialSummary trial = *reader.FindTrial(result.trial);
   best.seed = trial.seed;
-  const std::optional<EndCause> end = trial.end;
-  if (end) best.ended_by = EndedByOf(*end);
-  best.fallback = !any_trial && !MayWin(end);
+  if (trial.end) best.ended_by = EndedByOf(*trial.end);
+  best.fallback = key.fallback;
   for (const CheckpointSaved& saved : reader.ReadCheckpoints(result.trial)) {
     if (saved.checkpoint.position.sequence == result.sequence)
       best.checkpoint = CheckpointDir(reader.dir(), saved.checkpoint.id);
   }
-  return best;
-}
-
-// The trials that may win, and then the others, to fall back on.
-std::array<std::vector<TrialId>, 2> Contenders(RecordReader& reader,
-                                               bool any_trial) {
-  std::array<std::vector<TrialId>, 2> tiers;
-  reader.ReadTrials([&](TrialSummary&& trial) {
-    tiers[any_trial || MayWin(trial.end) ? 0 : 1].push_back(trial.id);
-  });
-  return tiers;
-}
-
-// Reads every result of the trials.
-std::optional<Result> ScanForBest(RecordReader& reader,
-                                  const std::vector<TrialId>& trials,
-                                  const Study& study, const Study& by,
-                                  Ranking::Scope scope) {
-  std::optional<Result> best;
-  RankKey leader{.unscored = true};
-  const auto consider = [&](const Result& result, double value) {
-    const RankKey key = RankKey::Of(by, result.trial, value, std::nullopt);
-    if (key >= leader) return;
-    best = result;
-    leader = key;
-  };
-  for (const TrialId trial : trials) {
-    std::optional<std::pair<Result, double>> last;
-    reader.ReadHistory(trial, [&](const Result& result) {
-      const auto value = NumberOf(result, by.metric, study);
-      if (value && scope == Ranking::Scope::kAll) consider(result, *value);
-      if (value && scope == Ranking::Scope::kLast) last = {result, *value};
-    });
-    if (last) consider(last->first, last->second);
+  if (scoring.constraints.empty()) return best;
+  const Outcomes own = scoring.OutcomesIn(result);
+  const Outcomes latest =
+      LatestOutcomes(reader, trial.id, reader.ReadStudy(), scoring);
+  best.outcomes = latest ? *latest : Json::object();
+  if (own) best.outcomes.update(*own);
+  const Margins margins = scoring.MarginsOf(own, latest);
+  for (size_t i = 0; i < margins.size(); ++i) {
+    if (!(margins[i] <= 0))
+      best.broken_constraints.push_back(scoring.constraints[i].text());
   }
   return best;
 }
 
+// A result that has every objective.
+struct FrontCandidate {
+  RankKey tier;
+  Losses losses;
+  Result result;
+
+  bool Beats(const FrontCandidate& other) const {
+    return tier == other.tier ? Dominates(losses, other.losses)
+                              : tier < other.tier;
+  }
+};
+
 // Reads every result, and holds no more than the front. By the first objective.
-std::vector<Result> ScanForFront(RecordReader& reader,
-                                 const std::vector<TrialId>& trials,
-                                 const Study& study, Ranking::Scope scope) {
-  using Candidate = std::pair<Losses, Result>;
-  std::vector<Candidate> front;
-  const auto consider = [&](const Candidate& next) {
-    const auto beats_it = [&](const Candidate& one) {
-      return Dominates(one.first, next.first);
-    };
-    if (std::ranges::any_of(next.first,
+std::vector<FrontCandidate> ScanForFront(RecordReader& reader,
+                                         const Study& study,
+                                         const Scoring& scoring,
+                                         bool any_trial) {
+  std::vector<FrontCandidate> front;
+  const auto consider = [&](const FrontCandidate& next) {
+    if (std::ranges::any_of(next.losses,
                             [](double loss) { return std::isnan(loss); }) ||
-        std::ranges::any_of(front, beats_it)) {
+        std::ranges::any_of(front, [&](const FrontCandidate& one) {
+          return one.Beats(next);
+        })) {
       return;
     }
-    std::erase_if(front, [&](const Candidate& one) {
-      return Dominates(next.first, one.first);
-    });
+    std::erase_if(front,
+                  [&](const FrontCandidate& one) { return next.Beats(one); });
     front.push_back(next);
   };
-  for (const TrialId trial : trials) {
-    std::optional<Candidate> last;
-    reader.ReadHistory(trial, [&](const Result& result) {
+  reader.ReadTrials([&](TrialSummary&& trial) {
+    const Outcomes latest = LatestOutcomes(reader, trial.id, study, scoring);
+    std::optional<FrontCandidate> last;
+    reader.ReadHistory(trial.id, [&](const Result& result) {
       Losses losses;
       for (size_t i = 0; i <= study.further_objectives.size(); ++i) {
         const auto loss = LossOf(result, study, i);
         if (!loss) return;
         losses.push_back(*loss);
       }
-      last = {std::move(losses), result};
-      if (scope == Ranking::Scope::kAll) consider(*last);
+      trial.objective = result.objective;
+      trial.violation =
+          ViolationOf(scoring.MarginsOf(scoring.OutcomesIn(result), latest));
+      last = {RankKey::Of(study, trial, any_trial).Tier(), std::move(losses),
+              result};
+      if (scoring.counts_best) consider(*last);
     });
-    if (last && scope != Ranking::Scope::kAll) consider(*last);
-  }
-  std::ranges::stable_sort(front, {}, &Candidate::first);
-  std::vector<Result> results;
-  results.reserve(front.size());
-  for (Candidate& one : front) results.push_back(std::move(one.second));
-  return results;
+    if (last && !scoring.counts_best) consider(*last);
+  });
+  std::ranges::stable_sort(front, {}, &FrontCandidate::losses);
+  return front;
 }
 
 [[noreturn]] void ExplainNoBest(RecordReader& reader,
@@ -150,23 +145,32 @@ Best FindBest(RecordReader& reader, const Ranking& ranking) {
         " is not the experiment's metric, so give a mode as well: min or max");
   }
   by.mode = ranking.mode ? *ranking.mode : listed->mode;
-  std::optional<Result> best;
   const Json settings = reader.Note("settings");
-  const Ranking::Scope own = ReadScoring(Field(settings)).counts_best
-                                 ? Ranking::Scope::kAll
-                                 : Ranking::Scope::kLast;
-  const Ranking::Scope scope =
-      ranking.scope == Ranking::Scope::kAsExperiment ? own : ranking.scope;
-  if (by.metric != study.metric || by.mode != study.mode || scope != own) {
-    for (const auto& trials : Contenders(reader, ranking.any_trial)) {
-      if (!best) best = ScanForBest(reader, trials, study, by, scope);
-    }
-  } else if (const auto leader = reader.BestTrial(by, ranking.any_trial)) {
-    best = reader.ResultUpTo(
-        leader->trial, reader.FindTrial(leader->trial)->objective_sequence);
+  Scoring scoring = ReadScoring(Field(settings));
+  bool rescores = by.metric != study.metric || by.mode != study.mode;
+  if (ranking.scope != Ranking::Scope::kAsExperiment) {
+    const bool counts_best = ranking.scope == Ranking::Scope::kAll;
+    rescores |= std::exchange(scoring.counts_best, counts_best) != counts_best;
   }
-  if (!best) ExplainNoBest(reader, by.metric);
-  return BestFrom(reader, *best, ranking.any_trial);
+  std::vector<TrialSummary> trials;
+  RankKey leader{.unscored = true};
+  if (rescores || ReadRepeats(Field(settings))) {
+    reader.ReadTrials(
+        [&](TrialSummary&& trial) { trials.push_back(std::move(trial)); });
+    if (rescores) Rescore(reader, by, scoring, trials);
+    for (const TrialSummary& trial : trials)
+      leader = std::min(leader, RankKey::Of(by, trial, ranking.any_trial));
+  } else {
+    leader = reader.BestTrial(by, ranking.any_trial).value_or(leader);
+  }
+  if (leader.unscored) ExplainNoBest(reader, by.metric);
+  const TrialSummary winner =
+      trials.empty() ? *reader.FindTrial(leader.trial) : trials[leader.trial];
+  Best best =
+      BestFrom(reader, *reader.ResultUpTo(winner.id, winner.objective_sequence),
+               leader, scoring);
+  if (winner.repeat) AddMeans(trials, by, best);
+  return best;
 }
 
 std::vector<Best> FindFront(RecordReader& reader, Ranking::Scope scope,
@@ -174,10 +178,15 @@ std::vector<Best> FindFront(RecordReader& reader, Ranking::Scope scope,
   const auto frozen = reader.Freeze();
   const Study study = reader.ReadStudy();
   if (study.metric.empty()) throw InputError("the experiment has no metric");
-  std::vector<Result> results;
-  for (const auto& trials : Contenders(reader, any_trial)) {
-    if (results.empty()) results = ScanForFront(reader, trials, study, scope);
-  }
+  const Json settings = reader.Note("settings");
+  // Repeats have one objective, and rank by means.
+  if (ReadRepeats(Field(settings)))
+    return {FindBest(reader, {.scope = scope, .any_trial = any_trial})};
+  Scoring scoring = ReadScoring(Field(settings));
+  if (scope != Ranking::Scope::kAsExperiment)
+    scoring.counts_best = scope == Ranking::Scope::kAll;
+  const std::vector<FrontCandidate> results =
+      ScanForFront(reader, study, scoring, any_trial);
   if (results.empty()) {
     // Throws for an objective that is never valid.
     for (const Objective& objective : ObjectivesOf(study)) {
@@ -188,8 +197,8 @@ std::vector<Best> FindFront(RecordReader& reader, Ranking::Scope scope,
   }
   std::vector<Best> front;
   front.reserve(results.size());
-  for (const Result& result : results)
-    front.push_back(BestFrom(reader, result, any_trial));
+  for (const FrontCandidate& one : results)
+    front.push_back(BestFrom(reader, one.result, one.tier, scoring));
   return front;
 }
 

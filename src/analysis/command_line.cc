@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "space/placeholders.h"
 
@@ -27,9 +28,11 @@ PastableCommand CommandLineOf(RecordReader& reader, const Best& best) {
     throw InputError("the trainable is C++ code, and has no command line; " +
                      advice);
   const Strings command = CommandWords(written);
+  const std::optional<Repeat> repeat = reader.FindTrial(best.id)->repeat;
   const auto expand = [&](const Json& config, const std::string& trial_dir) {
     Substitutions values{&config, best.id, best.seed, trial_dir};
     values.budget = best.result.at("training_iteration");
+    if (repeat) values.repeat = repeat->index;
     return ExpandCommand(command, values);
   };
   const Strings words = expand(best.config, best.dir);
@@ -53,6 +56,7 @@ PastableCommand CommandLineOf(RecordReader& reader, const Best& best) {
         fmt::format("TUNE_CONFIG={} TUNE_SEED={} ",
                     ShellWord(best.dir / "params.json"), best.seed);
   }
+  if (repeat) pastable.line += fmt::format("TUNE_REPEAT={} ", repeat->index);
   for (const std::string& word : words) pastable.line += ShellWord(word) + ' ';
   pastable.line.pop_back();
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "model/ranking.h"
 
 namespace tune::internal {
 namespace {
@@ -102,9 +103,10 @@ std::vector<Importance> FindImportance(RecordReader& reader) {
   const Study study = reader.ReadStudy();
   std::vector<ScoredConfig> trials;
   reader.ReadTrials([&](TrialSummary&& trial) {
-    if (trial.status != TrialStatus::kError && trial.objective &&
-        !std::isnan(*trial.objective))
-      trials.push_back({trial.config, study.Score(*trial.objective)});
+    const RankKey key = RankKey::Of(study, trial);
+    if (trial.status != TrialStatus::kError && !key.unscored &&
+        !key.is_further_repeat)
+      trials.push_back({trial.config, -key.loss});
   });
   if (trials.size() < kFewestForImportance) {
     throw NotFoundError(fmt::format(

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/luck.h"
 #include "base/text.h"
 #include "files/layout.h"
 #include "model/ranking.h"
@@ -51,6 +52,13 @@ Trial DescribeTrial(RecordReader& reader, ResultRows& rows,
               .attempts = summary.attempts,
               .error = summary.error,
               .seed = summary.seed};
+  if (summary.violation) trial.meets_constraints = *summary.violation == 0;
+  if (summary.repeat) {
+    trial.repeat = summary.repeat->index;
+    trial.repeat_of = summary.repeat->first;
+    if (summary.repeat->pooled.count > 0)
+      trial.mean = summary.repeat->pooled.mean;
+  }
   if (summary.end) trial.ended_by = EndedByOf(*summary.end);
   if (const auto last = reader.ResultUpTo(summary.id))
     trial.last_result = rows.Row(*last);
@@ -135,30 +143,37 @@ Json ReadStatus(RecordReader& reader) {
     status["trials"][StatusName(which)] = counts[which];
   }
   if (const auto best = reader.BestTrial(reader.ReadStudy())) {
-    status["best"] = {{"id", best->trial},
-                      {"value", *reader.FindTrial(best->trial)->objective}};
+    const TrialSummary trial = *reader.FindTrial(best->trial);
+    status["best"] = {{"id", trial.id}, {"value", *ValueOf(trial)}};
     if (settings.contains("scope")) {
-      const int64_t sequence =
-          reader.FindTrial(best->trial)->objective_sequence;
       status["best"]["iteration"] =
-          reader.ResultUpTo(best->trial, sequence)->iteration;
+          reader.ResultUpTo(trial.id, trial.objective_sequence)->iteration;
     }
+    if (trial.violation) status["best"]["meets_constraints"] = !best->breaks;
+    if (trial.repeat) status["best"]["repeats"] = trial.repeat->pooled.count;
     if (best->fallback) status["best"]["fallback"] = true;
   }
   return status;
 }
 
 Json ToJson(const Trial& trial) {
-  return {{"id", trial.id},
-          {"status", StatusName(trial.status)},
-          {"ended_by", EndedByOrNull(trial.ended_by)},
-          {"config", trial.config},
-          {"seed", trial.seed},
-          {"iterations", trial.iterations},
-          {"attempts", trial.attempts},
-          {"last_result", trial.last_result},
-          {"checkpoint", PathOrNull(trial.checkpoint)},
-          {"error", trial.error.empty() ? Json() : Json(trial.error)}};
+  Json json = {{"id", trial.id},
+               {"status", StatusName(trial.status)},
+               {"ended_by", EndedByOrNull(trial.ended_by)},
+               {"config", trial.config},
+               {"seed", trial.seed},
+               {"iterations", trial.iterations},
+               {"attempts", trial.attempts},
+               {"last_result", trial.last_result},
+               {"checkpoint", PathOrNull(trial.checkpoint)},
+               {"error", trial.error.empty() ? Json() : Json(trial.error)}};
+  if (trial.meets_constraints)
+    json["meets_constraints"] = *trial.meets_constraints;
+  if (trial.repeat)
+    json.update({{"repeat", *trial.repeat},
+                 {"repeat_of", *trial.repeat_of},
+                 {"mean", trial.mean ? Json(*trial.mean) : Json()}});
+  return json;
 }
 
 Json ToJson(const Best& best) {
@@ -167,6 +182,19 @@ Json ToJson(const Best& best) {
       {"config", best.config}, {"seed", best.seed},
       {"result", best.result}, {"checkpoint", PathOrNull(best.checkpoint)}};
   if (best.fallback) json["fallback"] = true;
+  if (!best.outcomes.is_null()) {
+    json["meets_constraints"] = best.broken_constraints.empty();
+    json["broken_constraints"] = best.broken_constraints;
+    json["outcomes"] = best.outcomes;
+  }
+  if (best.mean) {
+    json.update(ToJson(*best.mean));
+    json["indistinguishable"] = Json::array();
+  }
+  for (const Rival& rival : best.indistinguishable) {
+    Json& row = json["indistinguishable"].emplace_back(ToJson(rival.mean));
+    row.update({{"id", rival.id}, {"config", rival.config}});
+  }
   return json;
 }
 

@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "analysis/queries.h"
+#include "model/pareto.h"
 #include "model/ranking.h"
 #include "record/owner.h"
 #include "space/formula.h"
@@ -58,7 +59,10 @@ std::vector<TrialId> RankedTrials(RecordReader& reader, const Study& study) {
   std::vector<RankKey> keys;
   reader.ReadTrials(
       [&](TrialSummary&& trial) { keys.push_back(RankKey::Of(study, trial)); });
-  std::ranges::sort(keys);
+  // Every config has one place before any has a second.
+  std::ranges::sort(keys, {}, [](const RankKey& key) {
+    return std::tuple(key.is_further_repeat, key);
+  });
   std::vector<TrialId> ids;
   ids.reserve(keys.size());
   for (const RankKey& key : keys) ids.push_back(key.trial);

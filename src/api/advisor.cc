@@ -27,9 +27,11 @@ absl::StatusOr<Advisor::Suggestion> Advisor::Ask() {
   auto next = internal::CatchAsStatus([&] { return state_->Ask(); });
   if (!next.ok()) return next.status();
   if (*next) return std::move(**next);
-  return absl::OutOfRangeError(state_->is_exhausted()
-                                   ? "space exhausted"
-                                   : "all samples have been suggested");
+  return absl::OutOfRangeError(state_->WhyNoSuggestion());
+}
+
+absl::StatusOr<int> Advisor::Repeat(TrialId trial) const {
+  return internal::CatchAsStatus([&] { return state_->RepeatOf(trial); });
 }
 
 absl::Status Advisor::Tell(TrialId trial, const Metrics& metrics) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "model/ranking_settings.h"
 
 namespace tune::internal {
 
@@ -29,6 +30,8 @@ void Journal::TellScheduler(Fact& fact) {
 }
 
 void Journal::Replay(const Entry& entry) {
+  if (const auto* started = std::get_if<RunStarted>(&entry))
+    last_ranking_ = ChangeableRanking(started->settings);
   facts_.clear();
   trials_.Apply(entry, facts_);
   for (Fact& fact : facts_) {
@@ -42,6 +45,12 @@ void Journal::Replay(const Entry& entry) {
 }
 
 void Journal::Record(Entry entry) {
+  if (const auto* started = std::get_if<RunStarted>(&entry);
+      started != nullptr &&
+      ChangeableRanking(started->settings) != last_ranking_) {
+    for (TrialId id = 0; id < trials_.size(); ++id)
+      outbox_.changed_trials.insert(id);
+  }
   Replay(entry);
   if (const auto trial = TrialOf(entry)) outbox_.changed_trials.insert(*trial);
   if (std::holds_alternative<TrialEnded>(entry) ||

@@ -52,6 +52,7 @@ class Journal {
 
   std::string plugin_error_;
   bool warned_of_budget_ = false;
+  Json last_ranking_;  // The ChangeableRanking of the latest run.
   const Study& study_;
   TrialTable trials_;
   Plugins plugins_;

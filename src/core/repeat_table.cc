@@ -110,6 +110,7 @@ std::optional<TrialId> RepeatTable::NextOfContenders(int64_t budget) const {
       const bool leads = key.trial == leader.trial;
       if (!leads && !(key.loss - leader.loss < gap)) break;
       has_rival |= !leads;
+      if (has_rival && runs >= rules_.repeats->max) break;
       if (!MayRepeat(key.trial)) continue;
       const double hope =
           key.loss - (is_known ? noise.ChanceGap(runs, INT64_MAX) : 0);

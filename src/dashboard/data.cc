@@ -174,7 +174,7 @@ class DashboardBuilder {
 
   Json ObjectiveValues(const TrialSummary& trial) {
     if (study_.further_objectives.empty())
-      return Json::array({*trial.objective});
+      return Json::array({*ValueOf(trial)});
     const auto on_front = front_.find(trial.id);
     const auto result = reader_.ResultUpTo(
         trial.id,
@@ -246,7 +246,10 @@ class DashboardBuilder {
                   {"attempts", AttemptsOf(trial, origin)}};
       if (trial.objective) row["values"] = ObjectiveValues(trial);
       if (trial.end) row["ended_by"] = EndedByName(EndedByOf(*trial.end));
-      if (!MayWin(trial.end)) row["may_win"] = false;
+      if (!MayWin(trial.end) || KeyOf(id).fallback || KeyOf(id).breaks)
+        row["may_win"] = false;
+      if (KeyOf(id).breaks) row["breaks"] = true;
+      if (trial.repeat) row["repeat"] = trial.repeat->index;
       if (front_.contains(id)) row["front"] = true;
       if (!trial.error.empty()) row["error"] = ShortenError(trial.error);
       bytes += DumpForPage(row).size();

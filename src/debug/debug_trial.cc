@@ -151,6 +151,7 @@ int DebugTrial(Experiment experiment, Path dir, const DebugOptions& options) {
   }
   start.config = trial.config;
   start.seed = trial.seed;
+  start.repeat = trial.repeat;
   start.task = trial.task;
   Tell(fmt::format(
       "{}: {} with seed {} and config {}{}", checked.spec.name,

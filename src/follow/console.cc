@@ -54,9 +54,27 @@ Console::Console(RecordReader& reader, Screen& screen, ConsoleSetting setting)
   } else if (!setting_.study.metric.empty()) {
     metrics_.push_back({setting_.study.metric, setting_.study.metric});
   }
-  if (!setting_.quiet)
-    reader_.ReadTrials(
-        [&](TrialSummary&& trial) { Remember(std::move(trial)); });
+  Reload();
+}
+
+void Console::Reload() {
+  if (setting_.quiet) return;
+  remembered_.clear();
+  reader_.ReadTrials([&](TrialSummary&& trial) { Remember(std::move(trial)); });
+}
+
+// A change to one repeat moves the mean that all of them rank by.
+void Console::Refresh(TrialId id) {
+  TrialSummary trial = *reader_.FindTrial(id);
+  if (trial.repeat) {
+    const Pooled& pooled = trial.repeat->pooled;
+    for (auto& [other_id, other] : remembered_) {
+      if (other.repeat && other.repeat->first == trial.repeat->first)
+        other.repeat->pooled = pooled;
+    }
+    if (pooled.count > 0) Remember(*reader_.FindTrial(pooled.shown));
+  }
+  Remember(std::move(trial));
 }
 
 Console::~Console() { screen_.Show(setting_.panel, {}); }
@@ -85,6 +103,8 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
       Overloaded{[&](const Notice& notice) {
                    if (!notice.routine || !setting_.quiet) Say(notice.text);
                  },
+                 // The run may rank the earlier trials anew.
+                 [&](const RunStarted& /*started*/) { Reload(); },
                  [&](const StepsLost& lost) { losses_.Add(lost); },
                  [&](const NodeJoined& joined) {
                    if (!joined.embedded && !setting_.quiet)
@@ -115,8 +135,7 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
 
 void Console::OnBatchEnd(const Progress& progress) {
   if (const auto line = losses_.TakeLine(SteadyTime(), false)) Say(*line);
-  for (const TrialId id : std::exchange(changed_, {}))
-    Remember(*reader_.FindTrial(id));
+  for (const TrialId id : std::exchange(changed_, {})) Refresh(id);
   // A wait is worth a line only if nothing else is happening.
   const std::string waiting = progress.running.empty() ? progress.waiting : "";
   const bool live = screen_.is_terminal() && !setting_.quiet;
@@ -170,6 +189,12 @@ void Console::Remember(TrialSummary trial) {
   if (id % kMostRows != 0) return;
   const std::vector<const TrialSummary*> ranked = Ranked();
   for (size_t rank = kMostRows; rank < ranked.size(); ++rank) {
+    // Means fall as well as rise, so a config far down may yet come to lead.
+    constexpr size_t kMostConfigs = 500;
+    const std::optional<Repeat>& repeat = ranked[rank]->repeat;
+    if (repeat && repeat->pooled.shown == ranked[rank]->id &&
+        rank < kMostConfigs)
+      continue;
     if (ranked[rank]->status != TrialStatus::kRunning)
       remembered_.erase(TrialId{ranked[rank]->id});
   }
@@ -217,11 +242,18 @@ std::string Console::Settings(const TrialSummary& trial) const {
 
 std::string Console::BestLine() const {
   const std::vector<const TrialSummary*> ranked = Ranked();
-  if (ranked.empty() || std::isnan(ranked[0]->objective.value_or(NAN)))
+  if (ranked.empty() || RankKey::Of(setting_.study, *ranked[0]).unscored)
     return "";
-  return fmt::format("best so far is trial {}{}{}", ranked[0]->id,
-                     MayWin(ranked[0]->end) ? "" : ", which did not finish",
-                     Settings(*ranked[0]));
+  TrialSummary best = *ranked[0];
+  best.objective = ValueOf(best);
+  std::string remark = MayWin(best.end) ? "" : ", which did not finish";
+  if (best.repeat && best.repeat->pooled.count > 1)
+    remark =
+        fmt::format(", by the mean of {} repeats", best.repeat->pooled.count);
+  if (RankKey::Of(setting_.study, *ranked[0]).breaks)
+    remark += ", which does not meet the outcome constraints";
+  return fmt::format("best so far is trial {}{}{}", best.id, remark,
+                     Settings(best));
 }
 
 std::optional<double> Console::SecondsLeft(const Progress& progress) {
@@ -284,6 +316,10 @@ Strings Console::Table(const Progress& progress, int most_rows) {
       std::ranges::any_of(shown, [](const TrialSummary* trial) {
         return trial->end && trial->end != EndCause::kCompleted;
       });
+  const bool shows_repeats = !shown.empty() && shown[0]->repeat;
+  const bool shows_constraints = !shown.empty() && shown[0]->violation;
+  if (shows_repeats) table[0].insert(table[0].end(), {"repeat", "mean"});
+  if (shows_constraints) table[0].emplace_back("constraints");
   if (shows_ends) table[0].emplace_back("ended_by");
   for (size_t i = 0; i < shown.size(); ++i) {
     const TrialSummary& trial = *shown[i];
@@ -302,6 +338,14 @@ Strings Console::Table(const Progress& progress, int most_rows) {
               : FindPath(last_rows[i], column.key));
     for (const Column& column : setting_.params)
       add(FindPath(*trial.config, column.key));
+    if (shows_repeats) {
+      const Repeat repeat = trial.repeat.value_or(Repeat());
+      row.push_back(std::to_string(repeat.index));
+      row.push_back(repeat.pooled.count > 0 ? DisplayValue(repeat.pooled.mean)
+                                            : "");
+    }
+    if (shows_constraints)
+      row.emplace_back(trial.violation == 0 ? "met" : "not met");
     if (shows_ends)
       row.emplace_back(trial.end ? EndedByName(EndedByOf(*trial.end)) : "");
   }

@@ -48,6 +48,8 @@ class Console : public RecordListener {
   void Say(const std::string& text);
   void SayError(TrialId trial, const std::string& what,
                 const std::string& error);
+  void Reload();
+  void Refresh(TrialId id);
   void Remember(TrialSummary trial);
   // The remembered trials, best first.
   std::vector<const TrialSummary*> Ranked() const;

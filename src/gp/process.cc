@@ -23,7 +23,9 @@ bool Factorise(const Kernel& kernel, const Hyperparameters& hyperparameters,
   for (Index i = 0; i < n; ++i) {
     factor.col(i).tail(n - i) = kernel.Covariances(
         hyperparameters.kernel, points.bottomRows(n - i), points.row(i));
-    factor(i, i) += hyperparameters.noise;
+    const Vector& factors = hyperparameters.noise_factors;
+    factor(i, i) +=
+        hyperparameters.noise * (factors.size() > 0 ? factors[i] : 1);
   }
   return FactoriseInPlace(factor);
 }

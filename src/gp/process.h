@@ -16,6 +16,8 @@ struct Hyperparameters {
   double noise = 0;  // A variance.
   // After a fit: up to a term that depends only on the number of points.
   double log_posterior = 0;
+  // If set, the noise at each point is so many times `noise`. Never fitted.
+  Vector noise_factors = {};
 };
 
 inline constexpr Prior kNoisePrior = {

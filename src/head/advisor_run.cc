@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "model/pareto.h"
+#include "model/result.h"
 #include "os/clock.h"
 #include "os/machine.h"
 
@@ -14,9 +16,18 @@ namespace tune::internal {
 namespace {
 
 CheckedExperiment CheckForAdvisor(const Field& given) {
+  if (const auto scope = given.Find("scope"))
+    scope->Fail(
+        "an advisor is told one result for each trial, so tell it the one that "
+        "is to count");
   given.AllowKeys({"config", "metric", "mode", "searcher", "constraints",
+                   "outcome_constraints", "repeats", "patience",
                    "points_to_evaluate", "num_samples", "seed", "name",
                    "storage", "loggers"});
+  if (const auto patience = given.Find("patience");
+      patience && patience->json().contains("steps"))
+    patience->Get("steps").Fail(
+        "an advisor sees no steps, so only `trials` applies");
   given.Get("config");
   Experiment experiment{.settings = given.json()};
   Json& settings = experiment.settings;
@@ -37,6 +48,18 @@ CheckedExperiment CheckForAdvisor(const Field& given) {
   return {.spec = ReadSpec(experiment, [](const Path& /*dir*/) {
             return std::optional<Json>();
           })};
+}
+
+// No later result can bring a value that is missing.
+void RequireOutcomes(const Scoring& scoring, const Metrics& metrics) {
+  for (const Formula& constraint : scoring.constraints) {
+    for (const std::string& key : constraint.paths()) {
+      if (FieldOf(Result(), key) || FindPath(metrics, key) != nullptr) continue;
+      throw InputError(fmt::format(
+          "{} has no value for {}, which `outcome_constraints` names",
+          Quote(metrics), Quote(key)));
+    }
+  }
 }
 
 }  // namespace
@@ -64,15 +87,24 @@ std::optional<Advisor::Suggestion> AdvisorRun::Ask() {
   const TrialId trial =
       left_open_.empty() ? trials().size() : *left_open_.begin();
   if (left_open_.empty()) {
-    if (planned_ && trial >= *planned_) return std::nullopt;
-    auto created = plan_.Create(trial, spec_.searcher.get());
-    is_exhausted_ = !created;
-    if (is_exhausted_) return std::nullopt;
+    auto created = NextTrial();
+    if (!created) return std::nullopt;
     journal_.Record(std::move(*created));
   }
   StartAttempt(trial);
   Commit();
   return Advisor::Suggestion{trial, *trials()[trial].config};
+}
+
+const char* AdvisorRun::WhyNoSuggestion() const {
+  if (trials().OutOfPatience()) return "out of patience";
+  return is_exhausted_ ? "space exhausted" : "all samples have been suggested";
+}
+
+int AdvisorRun::RepeatOf(TrialId trial) const {
+  if (trial < 0 || trial >= trials().size())
+    throw NotFoundError(fmt::format("trial {} was never suggested", trial));
+  return trials()[trial].repeat.value_or(Repeat()).index;
 }
 
 void AdvisorRun::Tell(TrialId trial, const Metrics* metrics) {
@@ -83,6 +115,7 @@ void AdvisorRun::Tell(TrialId trial, const Metrics* metrics) {
                     exists ? "has already ended" : "was never suggested"));
   }
   const auto objective = metrics ? FirstObjectiveIn(*metrics) : std::nullopt;
+  if (metrics) RequireOutcomes(spec_.rules.scoring, *metrics);
   if (left_open_.contains(trial)) StartAttempt(trial);
   const TrialState& state = trials()[trial];
   const double seconds = SteadyTime() - asked_at_.extract(trial).mapped();
@@ -107,17 +140,41 @@ void AdvisorRun::Tell(TrialId trial, const Metrics* metrics) {
   Commit();
 }
 
+bool AdvisorRun::MayTryMoreConfigs() const {
+  return trials().configs() < planned_.value_or(INT64_MAX) &&
+         !trials().OutOfPatience();
+}
+
+std::optional<int64_t> AdvisorRun::PlannedTrials() const {
+  return planned_ ? std::optional(trials().PlannedFor(*planned_))
+                  : std::nullopt;
+}
+
+std::optional<TrialCreated> AdvisorRun::NextTrial() {
+  const bool more_configs = MayTryMoreConfigs();
+  if (auto repeat = trials().NextRepeat(more_configs); repeat || !more_configs)
+    return repeat;
+  auto created = plan_.Create(trials().configs(), spec_.searcher.get());
+  is_exhausted_ = !created;
+  if (is_exhausted_) return trials().NextRepeat(false);
+  created->trial = trials().size();
+  return created;
+}
+
 void AdvisorRun::OpenFolder() {
   std::vector<ConfigPtr> first_configs;
   store_.emplace(experiment_, [&](const Entry& entry) {
     journal_.Replay(entry);
     TellSearcher();
-    if (const auto* created = std::get_if<TrialCreated>(&entry))
+    if (const auto* created = std::get_if<TrialCreated>(&entry);
+        created != nullptr && created->repeat == 0)
       first_configs.push_back(created->config);
   });
   if (!first_configs.empty())
     planned_ = plan_.ResumeAfter(first_configs, planned_);
   for (TrialId id = 0; id < trials().size(); ++id) {
+    // Other constraints or repeats than before rank it anew.
+    journal_.outbox().changed_trials.insert(id);
     if (!trials()[id].end) left_open_.insert(id);
     if (trials()[id].attempt_open) Abandon(id, "its advisor went away");
   }
@@ -129,13 +186,13 @@ void AdvisorRun::OpenFolder() {
 void AdvisorRun::RecordEnd() {
   for (const auto& [trial, time] : asked_at_)
     Abandon(trial, "its advisor was closed");
-  const bool is_whole =
-      asked_at_.empty() && left_open_.empty() &&
-      (is_exhausted_ || trials().size() >= planned_.value_or(0));
+  const bool is_whole = asked_at_.empty() && left_open_.empty() &&
+                        (is_exhausted_ || !planned_ || !MayTryMoreConfigs()) &&
+                        !trials().NextRepeat(false);
   journal_.Record(
       is_whole ? RunEnded{}
                : RunEnded{Outcome::kInterrupted, "the advisor was closed"});
-  store_->Commit(journal_, planned_, true);
+  store_->Commit(journal_, PlannedTrials(), true);
 }
 
 void AdvisorRun::StartAttempt(TrialId trial) {
@@ -177,7 +234,7 @@ void AdvisorRun::TellSearcher() {
 
 void AdvisorRun::Commit() {
   TellSearcher();
-  if (store_) store_->Commit(journal_, planned_, false);
+  if (store_) store_->Commit(journal_, PlannedTrials(), false);
   journal_.outbox() = {};
 }
 

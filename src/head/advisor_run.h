@@ -25,18 +25,24 @@ class AdvisorRun {
   ~AdvisorRun();
 
   Path dir() const { return store_ ? spec_.dir : Path(); }
-  // Whether the last Ask found that the space has run out.
-  bool is_exhausted() const { return is_exhausted_; }
 
-  // Nothing once the samples or the space have run out.
+  // Nothing once the samples, the space or the patience have run out, and no
+  // repeat is due.
   std::optional<Advisor::Suggestion> Ask();
+  const char* WhyNoSuggestion() const;
+  // Which run of its config the trial is. Throws NotFoundError.
+  int RepeatOf(TrialId trial) const;
   // Without metrics, the trial has failed. Throws NotFoundError unless it is
-  // open, and InputError unless each objective has a value.
+  // open, and InputError unless each objective and outcome constraint has its
+  // values.
   void Tell(TrialId trial, const Metrics* metrics);
 
  private:
   const TrialTable& trials() const { return journal_.trials(); }
 
+  bool MayTryMoreConfigs() const;
+  std::optional<int64_t> PlannedTrials() const;
+  std::optional<TrialCreated> NextTrial();
   void OpenFolder();
   void RecordEnd();
   void StartAttempt(TrialId trial);
@@ -48,7 +54,7 @@ class AdvisorRun {
   CheckedExperiment experiment_;
   Spec& spec_;
   Plan plan_;
-  std::optional<int64_t> planned_;
+  std::optional<int64_t> planned_;  // Configs.
   Journal journal_;
   const std::string host_;
   std::map<TrialId, double> asked_at_;  // Of each trial with an open attempt.

@@ -21,7 +21,8 @@ CREATE INDEX history ON results(trial, sequence) WHERE abandoned_by IS NULL;
 CREATE TABLE trials(
   id INTEGER PRIMARY KEY, status TEXT NOT NULL, config TEXT NOT NULL, iterations INTEGER NOT NULL,
   attempts INTEGER NOT NULL, objective, objective_sequence INTEGER NOT NULL, error TEXT NOT NULL,
-  cause TEXT NOT NULL DEFAULT '', seed INTEGER NOT NULL DEFAULT 0);
+  cause TEXT NOT NULL DEFAULT '', seed INTEGER NOT NULL DEFAULT 0,
+  standing TEXT NOT NULL DEFAULT '');
 CREATE TABLE attempts(
   trial INTEGER NOT NULL, attempt INTEGER NOT NULL, node TEXT NOT NULL, config TEXT NOT NULL,
   from_sequence INTEGER NOT NULL, from_time_s REAL NOT NULL, started REAL NOT NULL,

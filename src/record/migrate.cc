@@ -49,6 +49,8 @@ UPDATE trials SET seed = json_extract(body, '$.seed') FROM facts
 -- Up to here, a whole number that a program got as "16" may be stored as 16.0.
 INSERT INTO notes SELECT 'last_fact_of_version_1', coalesce(max(id), 0) FROM facts;
 
+ALTER TABLE trials ADD COLUMN standing TEXT NOT NULL DEFAULT '';
+
 -- The nodes were part of the live status.
 CREATE TABLE nodes(id INTEGER PRIMARY KEY, status TEXT NOT NULL);
 INSERT INTO nodes SELECT node.key, node.value FROM notes, json_each(notes.value, '$.nodes') AS node

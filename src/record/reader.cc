@@ -7,6 +7,7 @@
 #include "record/codec.h"
 #include "record/format.h"
 #include "record/open.h"
+#include "record/standing.h"
 
 namespace tune::internal {
 namespace {
@@ -119,16 +120,24 @@ void RecordReader::ReadEntries(
 }
 
 TrialSummary RecordReader::SummaryFrom(const Database::Rows& row) const {
-  return {.id = row.Integer(0),
-          .status = StatusNamed(row.Text(1)),
-          .config = std::make_shared<const Config>(ParseStored(row.Text(2))),
-          .iterations = row.Integer(3),
-          .attempts = static_cast<int>(row.Integer(4)),
-          .objective = row.Measure(5),
-          .objective_sequence = row.Integer(6),
-          .error = std::string(row.Text(7)),
-          .end = EndCauseNamed(row.Text(8)),
-          .seed = static_cast<uint32_t>(row.Integer(9))};
+  TrialSummary trial{
+      .id = row.Integer(0),
+      .status = StatusNamed(row.Text(1)),
+      .config = std::make_shared<const Config>(ParseStored(row.Text(2))),
+      .iterations = row.Integer(3),
+      .attempts = static_cast<int>(row.Integer(4)),
+      .objective = row.Measure(5),
+      .objective_sequence = row.Integer(6),
+      .error = std::string(row.Text(7)),
+      .end = EndCauseNamed(row.Text(8)),
+      .seed = static_cast<uint32_t>(row.Integer(9))};
+  AddStanding(row.Text(10), trial);
+  return trial;
+}
+
+void RecordReader::AddStanding(std::string_view text,
+                               TrialSummary& trial) const {
+  if (!text.empty()) DecodeStanding(ParseStored(text), trial);
 }
 
 void RecordReader::ReadTrials(const std::function<void(TrialSummary&&)>& take) {
@@ -156,11 +165,14 @@ std::map<TrialStatus, int64_t> RecordReader::CountByStatus() {
 std::optional<RankKey> RecordReader::BestTrial(const Study& by,
                                                bool any_trial) {
   RankKey best{.unscored = true};
-  for (auto row = database_->Query("SELECT id, objective, cause FROM trials");
+  for (auto row = database_->Query(
+           "SELECT id, objective, cause, standing FROM trials");
        row.Next();) {
-    best = std::min(best, RankKey::Of(by, row.Integer(0), row.Measure(1),
-                                      any_trial ? std::nullopt
-                                                : EndCauseNamed(row.Text(2))));
+    TrialSummary trial{.id = row.Integer(0),
+                       .objective = row.Measure(1),
+                       .end = EndCauseNamed(row.Text(2))};
+    AddStanding(row.Text(3), trial);
+    best = std::min(best, RankKey::Of(by, trial, any_trial));
   }
   return best.unscored ? std::nullopt : std::optional(best);
 }

@@ -64,7 +64,7 @@ class RecordReader {
   std::optional<TrialSummary> FindTrial(TrialId trial);
   int64_t CountTrials();
   std::map<TrialStatus, int64_t> CountByStatus();
-  // By each trial's last objective; nothing if none has a valid one. With
+  // As RankKey orders them; nothing if no trial has a valid value. With
   // `any_trial`, how a trial ended plays no part.
   std::optional<RankKey> BestTrial(const Study& by, bool any_trial = false);
   // The nodes of the last run, as `tunectl status` shows them.
@@ -87,6 +87,7 @@ class RecordReader {
   Json ParseStored(std::string_view text) const;
   Entry FactFrom(const Database::Rows& row) const;
   TrialSummary SummaryFrom(const Database::Rows& row) const;
+  void AddStanding(std::string_view text, TrialSummary& trial) const;
   AttemptRow AttemptFrom(const Database::Rows& row) const;
 
   Path dir_;

@@ -5,6 +5,7 @@
 #include "record/codec.h"
 #include "record/format.h"
 #include "record/migrate.h"
+#include "record/standing.h"
 
 namespace tune::internal {
 namespace {
@@ -81,10 +82,11 @@ void Insert(Database& database, const Batch& batch, int64_t last_id) {
     }
   }
   for (const TrialSummary& t : batch.trials) {
-    database.Run("REPLACE INTO trials VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    database.Run("REPLACE INTO trials VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  t.id, StatusName(t.status), Dump(*t.config), t.iterations,
                  t.attempts, t.objective, t.objective_sequence, t.error,
-                 t.end ? EndCauseName(*t.end) : "", int64_t{t.seed});
+                 t.end ? EndCauseName(*t.end) : "", int64_t{t.seed},
+                 EncodeStanding(t));
   }
   for (const auto& [node, status] : batch.nodes) {
     const auto id = static_cast<int64_t>(node);

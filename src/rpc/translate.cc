@@ -28,7 +28,11 @@ void Fill(const Start& start, wire::Start& out) {
   }
   out.set_config_json(Dump(*start.config));
   out.set_seed(start.seed);
-  if (start.best) out.mutable_best()->set_loss(start.best->loss);
+  out.set_repeat(start.repeat);
+  if (start.best) {
+    out.mutable_best()->set_loss(start.best->loss);
+    out.mutable_best()->set_violation(start.best->violation);
+  }
   out.set_resources_json(Dump(BundleToJson(start.grant.bundle)));
   Json bundles = Json::array();
   for (const Grant& grant : start.group)
@@ -112,6 +116,10 @@ void SetRules(const Rules& rules, wire::Experiment& out) {
   out.set_save_every_s(rules.checkpoint.every_s.value_or(0));
   out.set_saves_automatically(rules.checkpoint.is_automatic());
   out.set_saves_at_best(rules.scoring.counts_best);
+  for (const Formula& constraint : rules.scoring.constraints) {
+    if (rules.scoring.counts_best)
+      out.add_outcome_constraints(constraint.text());
+  }
   out.set_maximises(rules.study.mode == Mode::kMax);
   out.set_save_at_end(rules.checkpoint.at_end);
   out.set_trial_timeout_s(rules.failure.trial_timeout_s);

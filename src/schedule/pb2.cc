@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "gp/bandit.h"
+#include "model/scoring.h"
 #include "schedule/mutation.h"
 #include "schedule/population.h"
 
@@ -76,14 +77,16 @@ class BanditExplorer : public Explorer {
   void Learn(const TrialSnapshot& from, const TrialSnapshot& to) override {
     constexpr size_t kWindow = 200;
     const double rate = (to.score - from.score) / (to.time - from.time);
-    if (!std::isfinite(rate) || !std::isfinite(to.time)) return;
+    if (!std::isfinite(rate) || !std::isfinite(to.time) ||
+        std::min(from.score, to.score) <= -kLossOfBreach)
+      return;
     pulls_.push_back({{from.time, from.score}, ArmOf(*to.config), rate});
     if (pulls_.size() > kWindow) pulls_.pop_front();
   }
 
   Config Explore(const TrialSnapshot& donor, const std::vector<Config>& untried,
                  uint64_t seed) const override {
-    if (pulls_.empty() || !std::isfinite(donor.score) ||
+    if (pulls_.empty() || !(std::abs(donor.score) < kLossOfBreach) ||
         !std::isfinite(donor.time))
       return *donor.config;
     std::vector<Arm> pending;

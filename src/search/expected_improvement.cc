@@ -44,9 +44,11 @@ double LogNearnessToSuccess(const Surrogate::Model& failures,
 
 ExpectedImprovement::ExpectedImprovement(
     GaussianProcess losses, std::optional<Surrogate::Model> failures,
-    const std::vector<const Point*>& pending, const std::vector<Axis>& axes)
+    const std::vector<const Point*>& pending, const std::vector<Axis>& axes,
+    std::optional<OutcomeModel> outcomes)
     : losses_(std::move(losses)),
       failures_(std::move(failures)),
+      outcomes_(std::move(outcomes)),
       axes_(axes),
       pending_(AsRows(pending, axes)),
       pending_means_(pending_.rows()) {
@@ -57,8 +59,10 @@ ExpectedImprovement::ExpectedImprovement(
 
 Acquisition ExpectedImprovement::Over(
     double best, const std::optional<TrustRegion>& region) const {
+  const Vector pending_chances = LogChanceOfMeeting(pending_);
   for (Eigen::Index i = 0; i < pending_.rows(); ++i) {
-    if (DistanceOutside(region, pending_, i) < 0.5)
+    if (DistanceOutside(region, pending_, i) < 0.5 &&
+        pending_chances[i] > std::log(0.5))
       best = std::min(best, pending_means_[i]);
   }
   return [this, best, region](const std::vector<Point>& candidates) {
@@ -68,15 +72,23 @@ Acquisition ExpectedImprovement::Over(
     const Matrix rows = AsRows(points, axes_);
     const Prediction loss = losses_.Predict(rows);
     const Vector weights = LogSuccessWeight(rows);
+    // Counted twice, or the search would hug the border from outside.
+    const Vector chances = 2 * LogChanceOfMeeting(rows);
     std::vector<double> scores(candidates.size());
     for (size_t i = 0; i < scores.size(); ++i) {
       scores[i] = CompressNegligible(
-                      LogExpectedImprovement(loss.mean[i], loss.sd[i], best)) +
+                      LogExpectedImprovement(loss.mean[i], loss.sd[i], best) +
+                      chances[i]) +
                   weights[i] + LogPendingPenalty(rows, i) -
                   20 * std::pow(DistanceOutside(region, rows, i), 2);
     }
     return scores;
   };
+}
+
+Vector ExpectedImprovement::LogChanceOfMeeting(const Matrix& rows) const {
+  if (!outcomes_ || rows.rows() == 0) return Vector::Zero(rows.rows());
+  return outcomes_->LogChanceOfMeeting(rows);
 }
 
 // With noise, or near an optimum, the model alone would ask for a running

@@ -93,6 +93,19 @@ std::optional<Point> Gp::Suggest(const SearchState& state,
   if (state.IsStarting(observations, kGpInitialTrials))
     return initial_design_.Suggest(state, random);
 
+  // Once some trial meets the outcome constraints, they get models of their
+  // own, and the losses are modelled as reported. Until then, the search
+  // descends the violation.
+  const auto breaks = [&](size_t i) {
+    return KnownViolationOf(observations.margins[i]) > 0;
+  };
+  std::optional<OutcomeModel> outcomes;
+  if (!observations.reported_losses.empty() &&
+      !breaks(BestFirst(observations.losses)[0])) {
+    outcomes.emplace(observations, axes, margins_);
+    observations.losses = observations.reported_losses;
+  }
+
   // A penalty, or a failure's made-up loss, is a cliff, which spoils the model
   // all around. So they get a model of their own, once there are successes
   // enough.
@@ -102,25 +115,31 @@ std::optional<Point> Gp::Suggest(const SearchState& state,
   std::vector<const Point*> trials;
   Matrix losses(observations.size() - (apart ? failed : 0),
                 observations.losses[0].size());
-  Matrix outcomes(observations.size(), 1);
+  Matrix failed_flags(observations.size(), 1);
+  std::vector<double> errors;
+  std::vector<size_t> breaking;
   for (size_t i = 0; i < observations.size(); ++i) {
-    outcomes(i, 0) = observations.failed[i] ? 1 : 0;
+    failed_flags(i, 0) = observations.failed[i] ? 1 : 0;
     if (apart && observations.failed[i]) continue;
     losses.row(trials.size()) =
         Vector::Map(observations.losses[i].data(), losses.cols());
+    if (outcomes && breaks(i)) breaking.push_back(trials.size());
     trials.push_back(observations.points[i]);
+    errors.push_back(observations.errors[i]);
   }
-  Surrogate::Model model = losses_.FitModel(AsRows(trials, axes), losses,
-                                            DrawWeights(losses.cols(), random));
+  Surrogate::Model model = losses_.FitModel(
+      AsRows(trials, axes), losses, DrawWeights(losses.cols(), random), errors);
   if (model.values.isZero()) return initial_design_.Suggest(state, random);
   std::optional<Surrogate::Model> failures;
   if (apart) {
-    failures = failures_.FitModel(AsRows(observations.points, axes), outcomes,
-                                  Vector::Ones(1));
+    failures = failures_.FitModel(AsRows(observations.points, axes),
+                                  failed_flags, Vector::Ones(1));
   }
-  const ExpectedImprovement improvement(std::move(model.process),
-                                        std::move(failures),
-                                        state.history.Pending(), axes);
+  const ExpectedImprovement improvement(
+      std::move(model.process), std::move(failures), state.history.Pending(),
+      axes, std::move(outcomes));
+  // They are nothing to improve on.
+  for (const size_t row : breaking) model.values[row] = model.values.maxCoeff();
   return MostPromising(improvement, trials, model.values, state.domain, random);
 }
 

@@ -1,6 +1,8 @@
 #ifndef TUNE_SEARCH_GP_H_
 #define TUNE_SEARCH_GP_H_
 
+#include <deque>
+
 #include "search/sobol.h"
 #include "search/strategy.h"
 #include "search/surrogate.h"
@@ -22,6 +24,7 @@ class Gp : public SearchStrategy {
   Sobol initial_design_;
   Surrogate losses_;
   Surrogate failures_;
+  mutable std::deque<Surrogate> margins_;  // For each outcome constraint.
 };
 
 }  // namespace tune::internal

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "search/outcomes.h"
 #include "search/projection.h"
 
 namespace tune::internal {
@@ -57,6 +58,8 @@ bool History::Observe(const Fact& fact) {
   switch (fact.kind) {
     case Kind::kResult:
       AddResult(record, fact.result);
+      record.margins = fact.margins;
+      record.error = fact.standard_error;
       return false;
     case Kind::kDecision:
       record.halted |= fact.action.kind == Action::Kind::kStop;
@@ -167,7 +170,13 @@ Observations History::GetObservations(
     }
     observations.points.push_back(&record.point);
     observations.losses.emplace_back(objectives);
-    observations.failed.push_back(record.failed);
+    // A constraint's metric that is NaN, or never came, gives no direction.
+    const double violation = record.cut_short()
+                                 ? KnownViolationOf(record.margins)
+                                 : ViolationOf(record.margins);
+    observations.failed.push_back(record.failed || std::isinf(violation));
+    observations.margins.push_back(record.margins);
+    observations.errors.push_back(record.error.value_or(NAN));
   }
   for (size_t j = 0; j < objectives; ++j) {
     const std::vector<double> finals = FinalLosses(runs[j]);
@@ -179,6 +188,7 @@ Observations History::GetObservations(
     }
   }
   for (size_t j = 0; j < objectives; ++j) MakeFinite(observations, j);
+  RankBreachesLast(observations);
   return observations;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/pareto.h"
+#include "model/scoring.h"
 #include "search/curve.h"
 #include "search/encoding.h"
 #include "tune/fact.h"
@@ -22,6 +23,11 @@ struct Observations {
   // ended in NaN has the worst of the others.
   std::vector<Losses> losses;
   std::vector<bool> failed;
+  std::vector<Margins> margins = {};
+  // Set if a trial breaks an outcome constraint, for which `losses` rank it
+  // last.
+  std::vector<Losses> reported_losses = {};
+  std::vector<double> errors = {};  // Standard errors; NaN where there is none.
 
   size_t size() const { return points.size(); }
 };
@@ -64,6 +70,8 @@ class History {
     bool running = false;       // It has reported since it last stopped.
     bool failed = false;
     bool settled = false;
+    Margins margins = {};
+    std::optional<double> error = std::nullopt;
 
     bool cut_short() const { return (halted || running) && !done; }
   };

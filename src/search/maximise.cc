@@ -10,7 +10,7 @@
 namespace tune::internal {
 namespace {
 
-using Scored = std::pair<double, Point>;
+using ScoredPoint = std::pair<double, Point>;
 
 constexpr double kNoScore = -std::numeric_limits<double>::infinity();
 constexpr uint64_t kMostNeighbours = 24;  // Along one axis.
@@ -25,7 +25,7 @@ class LocalSearch {
 
   // Scores and remembers the untried ones, and returns the best `count` of them
   // that meet the constraints.
-  std::vector<Scored> Evaluate(std::vector<Point> points, size_t count) {
+  std::vector<ScoredPoint> Evaluate(std::vector<Point> points, size_t count) {
     std::erase_if(
         points, [&](const Point& point) { return !domain_.IsUntried(point); });
     const std::vector<double> scores = acquisition_(points);
@@ -34,8 +34,8 @@ class LocalSearch {
       seen_.emplace_back(scores[i], std::move(points[i]));
     }
     std::ranges::stable_sort(seen_.begin() + first, seen_.end(), std::greater(),
-                             &Scored::first);
-    std::vector<Scored> best;
+                             &ScoredPoint::first);
+    std::vector<ScoredPoint> best;
     for (auto one = seen_.begin() + first;
          one != seen_.end() && best.size() < count; ++one) {
       const bool repeats = !best.empty() && best.back().first == one->first;
@@ -45,7 +45,7 @@ class LocalSearch {
     return best;
   }
 
-  void SearchFrom(Scored at) {
+  void SearchFrom(ScoredPoint at) {
     constexpr int kMaxMoves = 8;
     bool use_gradient = true;
     for (int move = 0; move < kMaxMoves; ++move) {
@@ -77,8 +77,8 @@ class LocalSearch {
   }
 
  private:
-  bool MoveToBest(Scored& at, std::vector<Point> points) {
-    std::vector<Scored> best = Evaluate(std::move(points), 1);
+  bool MoveToBest(ScoredPoint& at, std::vector<Point> points) {
+    std::vector<ScoredPoint> best = Evaluate(std::move(points), 1);
     if (best.empty() || best[0].first <= at.first) return false;
     at = std::move(best[0]);
     return true;
@@ -159,7 +159,7 @@ class LocalSearch {
   const Acquisition& acquisition_;
   const Domain& domain_;
   Random& random_;
-  std::vector<Scored> seen_;
+  std::vector<ScoredPoint> seen_;
 };
 
 }  // namespace
@@ -177,10 +177,10 @@ std::optional<Point> MaximiseAcquisition(const Acquisition& acquisition,
     if (starts.global) far.push_back(domain.Draw(random));
     near.push_back(search.Perturb(*incumbents[i % incumbents.size()]));
   }
-  for (Scored& start : search.Evaluate(std::move(far), 2)) {
+  for (ScoredPoint& start : search.Evaluate(std::move(far), 2)) {
     search.SearchFrom(std::move(start));
   }
-  for (Scored& start : search.Evaluate(std::move(near), 1)) {
+  for (ScoredPoint& start : search.Evaluate(std::move(near), 1)) {
     search.SearchFrom(std::move(start));
   }
   search.SearchFrom({kNoScore, domain.Repair(*incumbents[0], random)});

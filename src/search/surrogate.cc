@@ -45,19 +45,38 @@ size_t FittedCount(size_t available) {
   return count;
 }
 
+// Shares out the fitted noise by the standard errors. Those of a few repeats
+// are rough, so each is drawn towards the median. NaN stands for a single run.
+Vector NoiseFactors(const std::vector<double>& errors) {
+  std::vector<double> known = errors;
+  std::erase_if(
+      known, [](double error) { return !(error > 0 && std::isfinite(error)); });
+  if (known.empty()) return {};
+  std::ranges::sort(known);
+  Vector factors(errors.size());
+  for (size_t i = 0; i < errors.size(); ++i) {
+    const double ratio = errors[i] / known[known.size() / 2];
+    factors[i] = std::isnan(ratio) ? 4 : std::min(1 + ratio * ratio, 16.0);
+  }
+  return factors / factors.mean();
+}
+
 }  // namespace
 
 Surrogate::Surrogate(const std::vector<Axis>& axes)
     : kernel_(LengthScalePriors(axes)) {}
 
 Surrogate::Model Surrogate::FitModel(const Matrix& points, const Matrix& losses,
-                                     const Vector& weights) const {
+                                     const Vector& weights,
+                                     const std::vector<double>& errors) const {
   const size_t fitted = FittedCount(points.rows());
   const CachedFit& fit =
       FitTo(points.topRows(fitted), losses.topRows(fitted), weights);
   const Vector values = Targets(losses, weights, fit.warp_strength).values;
-  return {GaussianProcess(kernel_, fit.hyperparameters, points, values), points,
-          values};
+  Hyperparameters hyperparameters = fit.hyperparameters;
+  hyperparameters.noise_factors = NoiseFactors(errors);
+  return {GaussianProcess(kernel_, std::move(hyperparameters), points, values),
+          points, values};
 }
 
 const Surrogate::CachedFit& Surrogate::FitTo(const Matrix& points,

@@ -21,9 +21,11 @@ class Surrogate {
   explicit Surrogate(const std::vector<Axis>& axes);
 
   // `points` and `losses` have a row for each trial, oldest first. The columns
-  // of `losses` are combined by `weights`. Depends on its arguments alone.
+  // of `losses` are combined by `weights`. A row counts the less, the larger
+  // its standard error in `errors`. Depends on its arguments alone.
   Model FitModel(const Matrix& points, const Matrix& losses,
-                 const Vector& weights) const;
+                 const Vector& weights,
+                 const std::vector<double>& errors = {}) const;
 
  private:
   // The last fit, with all that it depends on.

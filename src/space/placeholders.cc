@@ -120,6 +120,7 @@ std::optional<Json> Lookup(const std::string& name,
   if (name == "tune.trial_id_padded")
     return fmt::format("{:05}", values.trial_id);
   if (name == "tune.seed") return values.seed;
+  if (name == "tune.repeat") return values.repeat;
   if (name == "tune.config") return Dump(*values.config);
   if (name == "tune.budget")
     return values.budget ? Json(*values.budget) : Json("{tune.budget}");
@@ -177,9 +178,10 @@ bool IsBareValue(const std::vector<Piece>& pieces) {
 Strings PlaceholderPaths(
     std::string_view text, bool may_be_list,
     const std::function<bool(const std::string&)>& is_parameter) {
-  const Strings own = {
-      "tune.trial_dir",  "tune.trial_id", "tune.trial_id_padded", "tune.seed",
-      "tune.checkpoint", "tune.config",   "tune.budget"};
+  const Strings own = {"tune.trial_dir",       "tune.trial_id",
+                       "tune.trial_id_padded", "tune.seed",
+                       "tune.repeat",          "tune.checkpoint",
+                       "tune.config",          "tune.budget"};
   const std::vector<Piece> pieces = SplitForms(text, is_parameter);
   Strings paths;
   for (const Piece& piece : pieces) {

@@ -21,6 +21,7 @@ struct Substitutions {
   std::optional<std::string> checkpoint;
   // Without one, {tune.budget} stays as it is written.
   std::optional<int64_t> budget = {};
+  int repeat = 0;
 };
 
 // The config paths that `text` names. Throws InputError for a stray brace, an

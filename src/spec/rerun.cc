@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "model/ranking_settings.h"
 
 namespace tune::internal {
 namespace {
@@ -96,6 +97,7 @@ Strings ForbiddenChanges(const Setting& setting, const Json& before,
 }
 
 void RefuseChanges(const Json& before, const Spec& now) {
+  RequireRepeatsToStay(before, now.rules);
   const Json stored = Parse(Dump(now.stored));
   SettingList settings = ExperimentSettings();
   // No file has this key: the record keeps the names of a program's stoppers.

@@ -20,6 +20,7 @@ void Context::Report(const Metrics& metrics,
 
 TrialId Context::trial_id() const { return session_.trial().at("id"); }
 uint32_t Context::seed() const { return session_.trial().at("seed"); }
+int Context::repeat() const { return session_.trial().value("repeat", 0); }
 
 std::filesystem::path Context::trial_dir() const {
   return session_.trial().at("dir").get<std::string>();

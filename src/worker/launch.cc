@@ -30,6 +30,7 @@ Json TrialVariables(const Substitutions& values, int64_t iteration) {
           {"TUNE_TRIAL_ID", std::to_string(values.trial_id)},
           {"TUNE_TRIAL_DIR", values.trial_dir},
           {"TUNE_SEED", std::to_string(values.seed)},
+          {"TUNE_REPEAT", std::to_string(values.repeat)},
           {VariableNamed("ITERATION"), std::to_string(iteration)},
           {VariableNamed("CHECKPOINT"),
            values.checkpoint ? Json(*values.checkpoint) : Json()}};
@@ -98,6 +99,7 @@ Launch PlanLaunch(const TrialRuntime& runtime,
   Json resources = Parse(start.resources_json());
   Substitutions values{&config, key.trial(), start.seed(), workspace.trial_dir};
   values.budget = budget;
+  values.repeat = start.repeat();
   // A program that takes a budget always starts from nothing.
   if (workspace.checkpoint && !budget)
     values.checkpoint = *workspace.checkpoint;
@@ -145,6 +147,7 @@ Launch PlanLaunch(const TrialRuntime& runtime,
   trial["type"] = "trial";
   trial["id"] = key.trial();
   trial["seed"] = start.seed();
+  trial["repeat"] = start.repeat();
   trial["dir"] = values.trial_dir;
   trial["iteration"] = iteration;
   trial["environment"] = TrialVariables(values, iteration);

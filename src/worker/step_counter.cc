@@ -49,6 +49,13 @@ int64_t Accumulate(Json& metrics, const char* this_iter, const char* total_key,
 
 }  // namespace
 
+StepCounter::StepCounter(const wire::Experiment& experiment,
+                         const wire::Position& from)
+    : experiment_(experiment), from_(from), position_(from) {
+  for (const std::string& text : experiment.outcome_constraints())
+    scoring_.constraints.emplace_back(Field(Json(text)));
+}
+
 void StepCounter::StartStep(double now) {
   step_started_ = now;
   if (!last_saved_) last_saved_ = unsaved_since_ = now;
@@ -119,7 +126,15 @@ wire::Reported StepCounter::Count(Json metrics, const wire::AskAt& ask_at,
 
 bool StepCounter::UpdateBest(const wire::Reported& result) {
   if (!result.has_objective()) return false;
-  const Merit merit{result.objective() * (experiment_.maximises() ? -1 : 1)};
+  const Merit merit = scoring_.MeritOf(
+      result.objective() * (experiment_.maximises() ? -1 : 1),
+      scoring_.OutcomesIn({.sequence = result.sequence(),
+                           .iteration = result.iteration(),
+                           .timestamp = result.timestamp(),
+                           .time_this_iter_s = result.time_this_iter_s(),
+                           .time_total_s = result.time_total_s(),
+                           .done = result.last() != wire::Reported::NOT_LAST,
+                           .metrics_json = result.metrics_json()}));
   if (!merit.Beats(best_)) return false;
   best_ = merit;
   return true;

@@ -15,11 +15,12 @@ namespace tune::internal {
 class StepCounter {
  public:
   // `experiment` must outlive this.
-  StepCounter(const wire::Experiment& experiment, const wire::Position& from)
-      : experiment_(experiment), from_(from), position_(from) {}
+  StepCounter(const wire::Experiment& experiment, const wire::Position& from);
 
   // For a restored trial: the best of its earlier results.
-  void SetBest(const wire::Merit& best) { best_ = Merit{best.loss()}; }
+  void SetBest(const wire::Merit& best) {
+    best_ = Merit{best.violation(), best.loss()};
+  }
 
   // The trial is at work again.
   void StartStep(double now);
@@ -60,6 +61,7 @@ class StepCounter {
   double save_cost_s_ = 0;    // Of the last save.
   double unsaved_since_ = 0;  // When work began again after it.
   bool automatic_save_due_ = false;
+  Scoring scoring_;
   std::optional<Merit> best_;
   bool is_at_new_best_ = false;
 };

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <vector>
 
 #include "os/private_dir.h"
 #include "tune/analysis.h"
@@ -105,6 +106,24 @@ TEST(MakeSearcherTest, EveryNameGivesAnObjectThatProposes) {
     EXPECT_THAT((*searcher)->Propose({})->at("n").get<int>(),
                 testing::AnyOf(3, 4));
   }
+}
+
+TEST(AdvisorTest, RepeatsEachConfigUntilItsPatienceRunsOut) {
+  auto advisor = AdvisorOf(R"({"config": {"x": {"uniform": [0, 1]}},
+      "metric": "loss", "mode": "min", "repeats": 2, "patience": {"trials": 2}})");
+  std::vector<int> repeats;
+  std::vector<Config> configs;
+  auto next = advisor->Ask();
+  for (; next.ok() && repeats.size() < 10; next = advisor->Ask()) {
+    repeats.push_back(*advisor->Repeat(next->trial));
+    configs.push_back(next->config);
+    ASSERT_TRUE(advisor->Tell(next->trial, {{"loss", next->trial}}).ok());
+  }
+  ASSERT_THAT(repeats, ::testing::ElementsAre(0, 1, 0, 1, 0, 1));
+  EXPECT_EQ(configs[2], configs[3]);
+  EXPECT_NE(configs[1], configs[2]);
+  EXPECT_EQ(next.status().message(), "out of patience");
+  EXPECT_TRUE(absl::IsNotFound(advisor->Repeat(6).status()));
 }
 
 }  // namespace

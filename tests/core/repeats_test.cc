@@ -223,6 +223,7 @@ TEST_F(OutcomeConstraints, TheBestEpochIsTheBestThatMeetsThem) {
   Run();
   EXPECT_EQ(trials()[0].Summary().objective, 4);
   EXPECT_EQ(trials()[0].Summary().violation, 0);
+  EXPECT_EQ(trials()[0].next_checkpoint, 5);
   EXPECT_NE(trials().checkpoints().Find({0, 3}), nullptr);
 }
 

@@ -80,7 +80,7 @@ def multiply_trials(lab, count, error=""):
         )
         db.execute(
             """INSERT INTO trials SELECT n, status, json_set(config, '$.rate', x, '$.y', 1.0 / n),
-               iterations, attempts, objective * x, objective_sequence, ?, cause
+               iterations, attempts, objective * x, objective_sequence, ?, cause, seed, standing
                FROM trials, copies""",
             [error],
         )

@@ -86,3 +86,31 @@ def test_what_was_told_outlives_a_kill_of_either_process(lab, tunectl):
     with tunectl.Advisor(name="exp", **SEARCH) as advisor:
         assert advisor.ask().trial == 2
     assert [result["loss"] for result in lab.results()] == [0.5, 0.25]
+
+
+def test_repeats_and_outcome_constraints_hold_across_a_resume(lab, tunectl):
+    def work(advisor, most):
+        for _ in range(most):
+            if suggestion := advisor.ask():
+                x, repeat = suggestion.config["x"], advisor.repeat(suggestion.trial)
+                advisor.tell(suggestion.trial, {"loss": repeat - 10 * x, "size": x})
+
+    settings = {"name": "exp", "metric": "loss", "mode": "min", "num_samples": 1, "repeats": 3}
+    settings["config"] = {"x": {"grid_search": [0, 1, 2]}}
+    with tunectl.Advisor(**settings, outcome_constraints=["{size} < 1"]) as advisor:
+        work(advisor, 4)
+        with pytest.raises(ValueError, match='no value for "size"'):
+            advisor.tell(advisor.ask().trial, 0.5)
+    with tunectl.Advisor(**settings, outcome_constraints=["{size} < 2"]) as advisor:
+        work(advisor, 20)
+    found = tunectl.open(advisor.dir)
+    assert [(trial.config["x"], trial.repeat) for trial in found.trials()] == [
+        (x, repeat) for x in range(3) for repeat in range(3)
+    ]
+    best = found.best()
+    assert (best.config, best.mean, best.repeats, best.meets_constraints) == ({"x": 1}, -9, 3, True)
+    assert (lab.status()["state"], lab.status()["planned"]) == ("finished", 9)
+    with pytest.raises(ValueError, match="^scope: .*one result"):
+        tunectl.Advisor(**SEARCH, scope="all")
+    with pytest.raises(ValueError, match="^patience/steps: .*no steps"):
+        tunectl.Advisor(**SEARCH, patience={"steps": 2})

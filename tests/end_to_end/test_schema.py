@@ -109,6 +109,8 @@ PLACES = {
     "trainable": ("experiment.md", "trainable"),
     "checkpoint": ("experiment.md", "checkpoint"),
     "failure": ("experiment.md", "failure"),
+    "repeats": ("winner.md", "repeats"),
+    "patience": ("winner.md", "patience"),
     "progress": ("experiment.md", "progress"),
     "callbacks": ("experiment.md", "callbacks"),
     "resources": ("clusters.md", "Resources"),

@@ -89,6 +89,16 @@ TEST(SessionTest, AnObjectServesTheNextTrialOnlyIfItResets) {
                                  "setup"));
 }
 
+TEST(SessionTest, AFunctionLearnsItsRepeat) {
+  script = [](const Config& /*config*/, Context& context) {
+    return Metrics(context.repeat());
+  };
+  const Json heard = Converse({TrialAnswer("Scripted", {{"repeat", 2}}),
+                               TrialAnswer("Scripted"), Answer("exit")});
+  EXPECT_EQ(heard[0]["value"], 2);
+  EXPECT_EQ(heard[1]["value"], 0);
+}
+
 TEST(SessionTest, AStopUnwindsAFunctionPastItsOwnHandlers) {
   script = [](const Config& /*config*/, Context& context) {
     try {

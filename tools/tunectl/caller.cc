@@ -39,6 +39,8 @@ Json ServeAdvisor(AdvisorRun& advisor, const std::string& line) try {
   if (request.contains("trial")) {
     advisor.Tell(Field(request).Get("trial").Integer(),
                  FindPath(request, "metrics"));
+  } else if (const auto asked = Field(request).Find("repeat")) {
+    return {{"repeat", advisor.RepeatOf(asked->Integer())}};
   } else if (const auto next = advisor.Ask()) {
     return {{"trial", next->trial}, {"config", next->config}};
   }

@@ -7,14 +7,12 @@
 #include "base/table.h"
 #include "model/pareto.h"
 #include "model/ranking.h"
+#include "tunectl/caveats.h"
 #include "tunectl/common.h"
 #include "tunectl/listing.h"
 
 namespace tune::internal {
 namespace {
-
-constexpr const char* kOnlyFallbacks =
-    "every trial with a result failed or was cut early by the scheduler";
 
 Json OwnMetrics(const Json& row) {
   Json own = Json::object();
@@ -65,14 +63,8 @@ void PrintStatus(Json status) {
     rows.push_back({"results", Dump(status["results"])});
     rows.push_back({"elapsed", FormatDuration(status["elapsed_s"])});
   }
-  if (status["best"].is_object()) {
-    rows.push_back(
-        {"best", fmt::format("trial {} with {}{}", Dump(status["best"]["id"]),
-                             DisplayValue(status["best"]["value"]),
-                             status["best"].contains("fallback")
-                                 ? std::string("; ") + kOnlyFallbacks
-                                 : "")});
-  }
+  if (status["best"].is_object())
+    rows.push_back({"best", DescribeLeader(status["best"])});
   if (status["nodes"].size() > 1)
     rows.push_back({"free", DescribeAmounts(status["resources"]["total"],
                                             status["resources"]["free"])});
@@ -95,9 +87,7 @@ void PrintFront(RecordReader& reader, const Ranking& ranking,
                 const std::string& format) {
   const std::vector<Best> front =
       FindFront(reader, ranking.scope, ranking.any_trial);
-  if (front.front().fallback)
-    Note(std::string("warning: ") + kOnlyFallbacks +
-         ", so the front is made of those");
+  WarnOfMakeshiftWinner(front.front(), "the front holds only");
   if (format != "table") {
     return PrintRows(format, {"id"}, [&](const auto& take) {
       for (const Best& best : front) take(ToJson(best));
@@ -152,9 +142,7 @@ int BestCommand(const Arguments& arguments) {
     return 0;
   }
   const Best best = FindBest(reader, ranking);
-  if (best.fallback)
-    Note(std::string("warning: ") + kOnlyFallbacks +
-         ", so this is only the best of those");
+  WarnOfMakeshiftWinner(best, "this is only");
   if (arguments.only_command) {
     const PastableCommand command = CommandLineOf(reader, best);
     for (const std::string& note : command.notes) Note("note: " + note);
@@ -176,9 +164,12 @@ int BestCommand(const Arguments& arguments) {
       {"config", Dump(best.config)},
       {"seed", std::to_string(best.seed)},
       {"folder", best.dir}};
+  const std::vector<Strings> evidence = EvidenceRows(best);
+  rows.insert(rows.begin() + 2, evidence.begin(), evidence.end());
   if (best.ended_by) rows.push_back({"ended by", EndedByName(*best.ended_by)});
   if (best.checkpoint) rows.push_back({"checkpoint", *best.checkpoint});
   PrintLines(AlignColumns(rows));
+  PrintLines(DescribeRivals(best));
   return 0;
 }
 

@@ -41,9 +41,17 @@ int Conclude(const RunReport& report, const Arguments& arguments) {
 
 std::string DescribeCount(const Spec& spec) {
   const int64_t grid = GridSize(*spec.space);
-  const std::string count = spec.rules.trial_count
-                                ? Count(*spec.rules.trial_count, "trial")
-                                : "trials without limit";
+  const std::optional<RepeatRules>& repeats = spec.rules.repeats;
+  const std::string noun = repeats ? "config" : "trial";
+  std::string count = spec.rules.trial_count
+                          ? Count(*spec.rules.trial_count, noun)
+                          : noun + "s without limit";
+  if (repeats) {
+    count += fmt::format(
+        ", each run {}{}",
+        repeats->min < repeats->max ? fmt::format("{} to ", repeats->min) : "",
+        Count(repeats->max, "time"));
+  }
   return grid > 1 ? fmt::format("{}, over a grid of {}", count, grid) : count;
 }
 

@@ -28,14 +28,23 @@ void PrintTrialTable(RecordReader& reader, const std::vector<TrialId>& ids) {
       metrics.Add(objective.metric);
   }
   bool any_error = false;
+  bool has_repeats = false;
+  bool has_constraints = false;
   ForEachOf(reader, ids, [&](Trial&& trial, const TrialFields& fields) {
     any_error |= !trial.error.empty();
+    has_repeats |= trial.repeat.has_value();
+    has_constraints |= trial.meets_constraints.has_value();
     for (const auto& [key, value] : Flatten(fields.json()["last_result"])) {
       if (!IsResultField(key)) metrics.Add(key);
     }
   });
   for (const std::string& key : metrics.keys())
     sources.emplace_back("last_result", key);
+  if (has_repeats) {
+    sources.emplace_back("trial", "repeat");
+    sources.emplace_back("trial", "mean");
+  }
+  if (has_constraints) sources.emplace_back("trial", "meets_constraints");
   sources.emplace_back("trial", "ended_by");
   sources.emplace_back("trial", "seed");
   if (any_error) sources.emplace_back("trial", "error");

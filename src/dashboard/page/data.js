@@ -2,8 +2,9 @@
 //   objectives  [{metric, mode}]
 //   parameters  the names of those that vary; `constants` holds the rest
 //   rows        [{id, status, iterations, config, attempts, values?, ended_by?, may_win?, front?,
-//               error?}], with a value for each parameter and objective, and attempts as
-//               [node, from, to, failed]; `may_win` is there only if it is false
+//               error?, breaks?, repeat?}], with a value for each parameter and objective, and
+//               attempts as [node, from, to, failed]; `may_win` is there only if it is false;
+//               a repeat has its config's mean, and `breaks` is about outcome constraints
 //   curves      {metric: {trial: [step, value, step, value, ...]}}
 //   importance  [{parameter, share}], or `importance_needs`, a count of trials
 //   exploits    [{trial, donor, iteration}]; `ancestry` has the best trial's, with configs
@@ -29,7 +30,8 @@ function metricOf(trial, index = 0) {
 
 // Those with a finite value, best first. Each gets a `standing`, from 1 down to 0.
 const ranked = trials.filter((trial) => isNumber(metricOf(trial)));
-ranked.sort((a, b) => (a.may_win === false) - (b.may_win === false) ||
+ranked.sort((a, b) => (b === best) - (a === best) || (a.breaks === true) - (b.breaks === true) ||
+  (a.may_win === false) - (b.may_win === false) ||
   (objective.mode === "max" ? -1 : 1) * (metricOf(a) - metricOf(b)) || a.id - b.id);
 ranked.forEach((trial, rank) => {
   trial.standing = 1 - rank / Math.max(1, ranked.length - 1);

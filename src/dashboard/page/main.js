@@ -20,10 +20,16 @@ function showTiles() {
     element("div", {class: `tile ${kind}`}, element("h2", {}, title), ...body));
   const figure = (value, detail) => [element("strong", {}, value), element("p", {}, detail)];
   if (best) {
+    const {value, iteration, repeats, fallback, meets_constraints: meets} = data.best;
+    const remarks = [
+      `trial ${best.id}, at iteration ${iteration ?? best.iterations}`,
+      repeats > 1 && `the mean of ${repeats} repeats`,
+      meets === false && "no trial meets the outcome constraints, and this is the nearest",
+      fallback && (repeats === undefined ? "every trial with a result failed or was cut early"
+        : "no config has finished enough repeats"),
+    ];
     add("best", `Best ${objective.metric}`,
-      ...figure(format(data.best.value, 5),
-        `trial ${best.id}, at iteration ${data.best.iteration ?? best.iterations}` +
-        (data.best.fallback ? "; every trial with a result failed or was cut early" : "")));
+      ...figure(format(value, 5), remarks.filter(Boolean).join("; ")));
   }
   if (best && configOf(best).length > 0) {
     add("config", "Its parameters", definitions(

@@ -49,6 +49,12 @@ function tableColumns() {
     ...data.parameters.map((name, index) => ({name, value: (trial) => trial.config[index]})),
     {name: "ended_by", value: (trial) => trial.ended_by},
   ];
+  if (trials.some((trial) => trial.repeat > 0)) {
+    columns.push({name: "repeat", value: (trial) => trial.repeat});
+  }
+  if (trials.some((trial) => trial.breaks)) {
+    columns.push({name: "constraints", value: (trial) => trial.breaks ? "not met" : ""});
+  }
   if (trials.some((trial) => trial.error)) {
     columns.push({name: "error", value: (trial) => trial.error});
   }
