@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "tune/analysis.h"
+#include "tune/control.h"
 #include "tune/experiment.h"
 #include "tune/log.h"
 #include "tune/trainable.h"
@@ -28,6 +29,10 @@ struct RunOptions {
   bool retry_failed = false;
   bool quiet = false;          // No progress on standard error.
   LogSink log_sink = nullptr;  // Gets the log too, beside head.log.
+  // Run returns once the run has started, which goes on in a process of its
+  // own: this program, started again. So it needs Init, and takes no blobs, no
+  // `log_sink` and none of an Experiment's functions and objects.
+  bool detach = false;
 };
 
 // Runs, resumes or extends an experiment, handling SIGINT and SIGTERM

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from . import _program
+from ._control import Control
 from ._values import NON_FINITE, from_json
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ class Trial(SimpleNamespace):
     status: str
     ended_by: str | None
     config: dict[str, Any]
-    seed: int
     iterations: int
     attempts: int
     last_result: dict[str, Any] | None
@@ -65,7 +65,7 @@ def _row_of(trial: Trial) -> dict[str, Any]:
     return row
 
 
-class Analysis:
+class Analysis(Control):
     """A handle on an experiment's folder. Each call reads it afresh, so it may still be running.
 
     Methods raise ValueError for a bad argument, and LookupError if there is no answer yet.

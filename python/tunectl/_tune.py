@@ -72,6 +72,7 @@ def tune(
     resource: Mapping[str, float | str] | None = None,
     cluster_file: str | os.PathLike[str] | None = None,
     retry_failed: bool = False,
+    detach: bool = False,
     quiet: bool = False,
     verbose: int = 0,
     **settings: Any,
@@ -80,12 +81,12 @@ def tune(
 
     `trainable` is a function of the config, a command as a list, or an experiment file. `settings`
     are the file's keys, and replace those of a file. The other arguments are flags of
-    `tunectl run`.
+    `tunectl run`. With `detach`, it returns once the run has started, which outlives this process.
 
     Raises ValueError for bad settings, KeyboardInterrupt once an interrupted run has stopped, and
     RuntimeError if the run fails. A trial that fails raises nothing: see `Trial.error`.
     """
-    shows_display = _notebook.in_notebook() and not quiet
+    shows_display = _notebook.in_notebook() and not quiet and not detach
     flags = (
         _program.flags(
             storage=storage,
@@ -94,6 +95,7 @@ def tune(
             resource=resource,
             cluster=cluster_file,
             retry_failed=retry_failed,
+            detach=detach,
             quiet=quiet or shows_display,
         )
         + ["--verbose"] * verbose

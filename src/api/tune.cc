@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 
+#include "api/detached_run.h"
 #include "base/status.h"
+#include "head/detach.h"
 #include "head/head.h"
 #include "head/recovery.h"
 #include "spec/trainables.h"
@@ -10,6 +12,23 @@
 
 namespace tune {
 namespace internal {
+namespace {
+
+std::vector<RunReport> RunHere(const std::vector<Experiment>& experiments,
+                               const RunOptions& options,
+                               const HeadOptions::OnStart& on_start) {
+  HeadOptions head = HeadOptionsFor(options);
+  head.on_start = on_start;
+  const auto check = [&](size_t i) {
+    CheckedExperiment checked = CheckExperiment(experiments[i]);
+    if (!head.cluster) RequireRunnable(experiments[i], checked.spec);
+    return checked;
+  };
+  return RunHead(CheckAndRecover(experiments.size(), check, options.quiet),
+                 head);
+}
+
+}  // namespace
 
 HeadOptions HeadOptionsFor(const RunOptions& options) {
   HeadOptions head{.resources = options.resources,
@@ -32,9 +51,15 @@ absl::Status StatusOf(const RunReport& report) {
 
 void Init(int argc, char** argv) {
   const char* order = std::getenv(internal::kServeVariable);
-  if (order == nullptr)
-    return internal::AllowLinkedTrainables(
-        {argv + std::min(argc, 1), argv + argc});
+  if (order == nullptr) {
+    const internal::Strings arguments(argv + std::min(argc, 1), argv + argc);
+    internal::AllowLinkedTrainables(arguments);
+    const auto run = internal::FindDetachedRun(arguments);
+    if (!run) return;
+    std::exit(internal::ServeDetached([&](const auto& on_start) {
+      internal::RunHere(run->experiments, run->options, on_start);
+    }));
+  }
   const std::string text = order;
   // A trial may start programs that use tunectl themselves.
   unsetenv(internal::kServeVariable);
@@ -45,17 +70,11 @@ void Init(int argc, char** argv) {
 absl::StatusOr<std::vector<Analysis>> RunAll(
     const std::vector<Experiment>& experiments, const RunOptions& options) {
   const auto reports = internal::CatchAsStatus([&] {
-    const internal::HeadOptions head = internal::HeadOptionsFor(options);
-    const auto check = [&](size_t i) {
-      internal::CheckedExperiment checked =
-          internal::CheckExperiment(experiments[i]);
-      if (!head.cluster)
-        internal::RequireRunnable(experiments[i], checked.spec);
-      return checked;
-    };
-    return internal::RunHead(
-        internal::CheckAndRecover(experiments.size(), check, options.quiet),
-        head);
+    if (!options.detach) return internal::RunHere(experiments, options, {});
+    std::vector<internal::RunReport> started;
+    for (const auto& dir : internal::StartDetachedRun({experiments, options}))
+      started.push_back({dir});
+    return started;
   });
   if (!reports.ok()) return reports.status();
   std::vector<Analysis> analyses;

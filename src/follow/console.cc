@@ -21,6 +21,14 @@ int64_t EndedOf(const Progress& progress) {
   return progress.terminated + progress.failed;
 }
 
+bool IsUsersSteering(const Entry& entry) {
+  const auto* created = std::get_if<TrialCreated>(&entry);
+  return (created != nullptr && created->added) ||
+         std::holds_alternative<SettingsChanged>(entry) ||
+         std::holds_alternative<PausedByUser>(entry) ||
+         std::holds_alternative<ResumedByUser>(entry);
+}
+
 std::string Bar(double share) {
   constexpr int kWidth = 24;
   const auto filled = static_cast<size_t>(std::clamp(share, 0.0, 1.0) * kWidth);
@@ -99,8 +107,15 @@ void Console::SayError(TrialId trial, const std::string& what,
 void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
   if (const auto trial = TrialOf(entry); trial && !setting_.quiet)
     changed_.insert(*trial);
+  if (IsUsersSteering(entry) && !setting_.quiet)
+    Say(Timeline().Describe(entry).message);
   std::visit(
-      Overloaded{[&](const Notice& notice) {
+      Overloaded{[&](const SettingsChanged& changed) {
+                   if (!changed.values.contains("time_budget_s")) return;
+                   setting_.time_budget_s =
+                       AsNumber(changed.values.at("time_budget_s"));
+                 },
+                 [&](const Notice& notice) {
                    if (!notice.routine || !setting_.quiet) Say(notice.text);
                  },
                  // The run may rank the earlier trials anew.
@@ -177,6 +192,12 @@ void Console::OnEnd(const Progress& progress) {
   if (const auto line = losses_.TakeLine(SteadyTime(), true))
     screen_.Say(setting_.name + ": " + *line);
   if (setting_.quiet) return;
+  for (const TrialId id : progress.running) Remember(*reader_.FindTrial(id));
+  // The record of a head that was killed still has its trials running.
+  for (auto& [id, trial] : remembered_) {
+    if (trial.status == TrialStatus::kRunning && progress.running.empty())
+      trial.status = TrialStatus::kPending;
+  }
   if (!remembered_.empty())
     screen_.Say(Join(Table(progress, kMostRows / 2), "\n"));
   screen_.Say(setting_.name + ": " + ProgressLine(progress, false));

@@ -138,7 +138,8 @@ class Head : private HeadServer::Listener {
     double last_tick = clock_.Now();
     core_.SetTime(last_tick);
     for (Driver& driver : drivers_) driver.Begin(last_tick);
-    FinishTurn(false);
+    if (options_.on_start) TellOfStart();
+    FinishTurn(options_.on_start != nullptr);
     const auto goes_on = [](Driver& driver) { return !driver.run().ended(); };
     while (std::ranges::any_of(drivers_, goes_on) && signals_->count() < 2) {
       const std::vector<Task> tasks =
@@ -194,6 +195,21 @@ class Head : private HeadServer::Listener {
     autoscaler_.reset();
   }
 
+  // No console will be seen, so its first lines are said here. The call comes
+  // once the start is recorded, and before any console hears of it.
+  void TellOfStart() {
+    std::vector<Path> dirs;
+    for (Driver& driver : drivers_) {
+      const Path& dir = dirs.emplace_back(driver.deployment().dir());
+      for (const Entry& entry : driver.run().outbox().entries) {
+        const auto* notice = std::get_if<Notice>(&entry);
+        if (notice != nullptr && !(notice->routine && options_.quiet))
+          screen_.Say(dir.filename().string() + ": " + notice->text);
+      }
+    }
+    after_commit_.emplace_back([this, dirs] { options_.on_start(dirs); });
+  }
+
   void AnnounceToAll(const Announcement& what) {
     for (Driver& driver : drivers_) {
       if (!driver.run().ended()) driver.run().Announce(what);
@@ -229,6 +245,7 @@ class Head : private HeadServer::Listener {
   void Tick(double seconds) {
     if (signals_->count() > 0 && !std::exchange(interrupted_, true))
       Interrupt();
+    for (Driver& driver : drivers_) driver.steering().Tick(seconds);
     // A freeze of this process is not held against the workers.
     if (options_.cluster)
       nodes_->CountSilence(std::min(seconds, 4 * kTick),
@@ -444,38 +461,62 @@ class Head : private HeadServer::Listener {
     core_.run(event->attempt.experiment).OnEvent(*event);
   }
 
-  void OnStop(const wire::StopRequest& request) override {
-    auto refusal = std::make_shared<std::promise<std::string>>();
-    std::future<std::string> answer = refusal->get_future();
-    Post([this, request, refusal = std::move(refusal)] {
+  // Has the loop serve a user's request, and waits until the outcome is
+  // recorded. What `serve` throws as InputError is thrown here.
+  std::string Serve(const std::string& uuid,
+                    const std::function<std::string(Driver&)>& serve) {
+    struct Answer {
+      std::string text;
+      bool refuses = false;
+    };
+    auto promise = std::make_shared<std::promise<Answer>>();
+    std::future<Answer> future = promise->get_future();
+    Post([this, uuid, serve, promise = std::move(promise)] {
+      Answer answer;
+      try {
+        const auto driver = std::ranges::find(drivers_, uuid, &Driver::uuid);
+        if (driver == drivers_.end())
+          throw InputError("this head does not run that experiment");
+        answer = {serve(*driver)};
+      } catch (const InputError& refusal) {
+        answer = {refusal.what(), true};
+      }
       after_commit_.emplace_back(
-          [refusal, why = Stop(request)] { refusal->set_value(why); });
+          [promise, answer] { promise->set_value(answer); });
     });
     try {
-      if (const std::string why = answer.get(); !why.empty())
-        throw InputError(why);
+      const Answer answer = future.get();
+      if (answer.refuses) throw InputError(answer.text);
+      return answer.text;
     } catch (const std::future_error&) {
       throw Error("the run has just ended");
     }
   }
 
-  // Returns why it cannot, or nothing.
-  std::string Stop(const wire::StopRequest& request) {
-    const auto driver =
-        std::ranges::find(drivers_, request.uuid(), &Driver::uuid);
-    if (driver == drivers_.end())
-      return "this head does not run that experiment";
-    ExperimentRun& run = driver->run();
+  void OnStop(const wire::StopRequest& request) override {
+    Serve(request.uuid(), [this, request](Driver& driver) {
+      Stop(driver.run(), request);
+      return std::string();
+    });
+  }
+
+  std::string OnSteer(const wire::SteerRequest& request) override {
+    return Serve(request.uuid(), [request](Driver& driver) {
+      return driver.steering().Serve(request);
+    });
+  }
+
+  void Stop(ExperimentRun& run, const wire::StopRequest& request) {
     const TrialId trial = request.trial();
     if (!request.has_trial()) {
       run.WindDown({Outcome::kInterrupted, "`tunectl stop` asked for it"});
     } else if (trial < 0 || trial >= run.trials().size()) {
-      return fmt::format("there is no trial {}", trial);
+      throw InputError(fmt::format("there is no trial {}", trial));
     } else if (request.how() == wire::StopRequest::GRACEFULLY) {
       if (!run.StopTrial(trial))
-        return fmt::format("trial {} has ended already", trial);
+        throw InputError(fmt::format("trial {} has ended already", trial));
     } else if (const auto place = run.Locate(trial); !place) {
-      return fmt::format("trial {} is not running", trial);
+      throw InputError(fmt::format("trial {} is not running", trial));
     } else if (request.how() == wire::StopRequest::KILL_WORKER) {
       nodes_->Lose(place->first, "an injected failure");
     } else {
@@ -483,7 +524,6 @@ class Head : private HeadServer::Listener {
       message.mutable_kill();
       server_->Queue(place->first, std::move(message));
     }
-    return "";
   }
 
   Tree Find(const wire::TreeRequest& request) override {

@@ -1,6 +1,7 @@
 #ifndef TUNE_HEAD_HEAD_H_
 #define TUNE_HEAD_HEAD_H_
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,12 +16,16 @@ namespace tune::internal {
 
 // The flags of `tunectl run`, or a program's RunOptions.
 struct HeadOptions {
+  using OnStart = std::function<void(const std::vector<Path>& dirs)>;
+
   std::map<std::string, double>
       resources;  // This machine's, where they are given.
   std::optional<Cluster> cluster;
   bool retry_failed = false;
   bool quiet = false;
   LogOptions log = {};
+  // For a detached run. Called once the records say that it has started.
+  OnStart on_start = nullptr;
 };
 
 // How one experiment's run ended.

@@ -96,24 +96,28 @@ void Steering::OnAddedTrial(const TrialCreated& created,
   }
 }
 
-void Steering::RequireSteerable() const {
+void Steering::Tick(double seconds) {
+  since_look_s_ += seconds;
+  if (since_look_s_ < 1) return;
+  since_look_s_ = 0;
+  TakeAdditions();
+}
+
+std::string Steering::Serve(const wire::SteerRequest& request) {
   if (experiment_.trial_source != nullptr)
     throw InputError(kTrainerIsNotSteered);
   if (run_.is_ending()) throw InputError("the run is ending");
-}
-
-std::string Steering::Pause(TrialId trial) {
-  RequireSteerable();
-  return run_.Pause(trial, experiment_.deployment.known_to_save());
-}
-
-std::string Steering::Resume(TrialId trial) {
-  RequireSteerable();
-  return run_.Resume(trial);
+  if (request.has_settings()) return Set(request.settings());
+  if (request.has_pause())
+    return run_.Pause(request.pause(), experiment_.deployment.known_to_save());
+  if (request.has_resume()) return run_.Resume(request.resume());
+  if (!request.has_take_additions())
+    throw InputError("the head is of an older release, which cannot do this");
+  TakeAdditions();
+  return "";
 }
 
 std::string Steering::Set(const std::string& settings_json) {
-  RequireSteerable();
   const Json values = NestsTooDeep(settings_json)
                           ? Json()
                           : Json::parse(settings_json, nullptr, false);

@@ -7,6 +7,7 @@
 #include "core/experiment_run.h"
 #include "head/search_runner.h"
 #include "spec/checked_experiment.h"
+#include "steering.pb.h"
 
 namespace tune::internal {
 
@@ -30,19 +31,21 @@ class Steering {
   // would not give. An `error` fails it.
   void OnAddedTrial(const TrialCreated& created, const std::string& error);
 
-  // These return what to tell the user, or throw InputError and change nothing.
-  std::string Set(const std::string& settings_json);
-  std::string Pause(TrialId trial);
-  std::string Resume(TrialId trial);
+  // Looks for additions now and then, as those from other hosts come unasked.
+  void Tick(double seconds);
+
+  // Returns what to tell the user, or throws InputError and changes nothing.
+  std::string Serve(const wire::SteerRequest& request);
 
  private:
-  void RequireSteerable() const;
+  std::string Set(const std::string& settings_json);
 
   const CheckedExperiment& experiment_;
   ExperimentRun& run_;
   const SearchRunner& search_;
   std::set<std::string> taken_;       // Of additions, by id.
   Json set_in_run_ = Json::object();  // Since the last RunStarted.
+  double since_look_s_ = 0;
 };
 
 }  // namespace tune::internal

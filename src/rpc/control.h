@@ -2,7 +2,9 @@
 #define TUNE_RPC_CONTROL_H_
 
 #include <optional>
+#include <string>
 
+#include "json/json.h"
 #include "os/file.h"
 #include "tune/types.h"
 #include "wire.pb.h"
@@ -14,6 +16,16 @@ namespace tune::internal {
 // stopped, and Error if no head on this host runs the experiment.
 void AskHead(const Path& dir, std::optional<TrialId> trial,
              wire::StopRequest::How how = wire::StopRequest::GRACEFULLY);
+
+// These return and throw likewise, and give what to tell the user.
+std::string AskHeadToSet(const Path& dir, const Json& settings);
+std::string AskHeadToPause(const Path& dir, TrialId trial);
+std::string AskHeadToResume(const Path& dir, TrialId trial);
+// Throws unless its run will make the trials that wait in the folder.
+void AskHeadToTakeAdditions(const Path& dir);
+
+// After a stop, so that the next command of a script finds the folder free.
+void AwaitEndOfRun(const Path& dir);
 
 }  // namespace tune::internal
 

@@ -49,8 +49,8 @@ bool IsOwnAddress(const std::string& host) {
 
 }  // namespace
 
-std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
-                                       Purpose purpose) {
+std::shared_ptr<grpc::Channel> OpenGrpcChannel(const Endpoint& endpoint,
+                                               Purpose purpose) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
@@ -61,9 +61,9 @@ std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
   arguments.SetInt(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, kLargestFrame);
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
   if (const Path* socket = std::get_if<Path>(&endpoint)) {
-    return wire::Head::NewStub(grpc::CreateCustomChannel(
-        "unix:" + socket->string(), grpc::InsecureChannelCredentials(),
-        arguments));
+    return grpc::CreateCustomChannel("unix:" + socket->string(),
+                                     grpc::InsecureChannelCredentials(),
+                                     arguments);
   }
   const auto& cluster = std::get<Cluster>(endpoint);
   for (const auto& [name, value] : KeepAlive(cluster, purpose))
@@ -75,11 +75,16 @@ std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
         static_cast<int>(std::max(2.0, cluster.timeout_s / 8) * 1000));
   }
   arguments.SetSslTargetNameOverride(kClusterName);
-  return wire::Head::NewStub(grpc::CreateCustomChannel(
+  return grpc::CreateCustomChannel(
       "dns:///" + cluster.address,
       grpc::SslCredentials(
           {cluster.certificate, cluster.private_key, cluster.certificate}),
-      arguments));
+      arguments);
+}
+
+std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
+                                       Purpose purpose) {
+  return wire::Head::NewStub(OpenGrpcChannel(endpoint, purpose));
 }
 
 std::string ListenAddress(const Cluster& cluster) {

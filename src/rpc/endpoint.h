@@ -19,6 +19,9 @@ using Endpoint = std::variant<Path, Cluster>;
 // the time-out, and does not wait for TCP's ever slower retries.
 enum class Purpose { kSession, kOther };
 
+std::shared_ptr<grpc::Channel> OpenGrpcChannel(const Endpoint& endpoint,
+                                               Purpose purpose);
+
 // Each stub has a connection of its own, so files never delay heartbeats.
 std::unique_ptr<wire::Head::Stub> Dial(const Endpoint& endpoint,
                                        Purpose purpose = Purpose::kOther);

@@ -4,6 +4,7 @@
 
 #include "rpc/back_off.h"
 #include "rpc/status.h"
+#include "steering.grpc.pb.h"
 
 namespace tune::internal {
 namespace {
@@ -72,13 +73,23 @@ grpc::Status HeadClient::Call(const Cluster& cluster,
   return stream->Finish();
 }
 
+constexpr std::chrono::seconds kTimeForRequest(30);
+
 void RequestStop(const Endpoint& head, const wire::StopRequest& request) {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::seconds(30));
-
+  context.set_deadline(std::chrono::system_clock::now() + kTimeForRequest);
   wire::Empty reply;
   ThrowUnlessOk(Dial(head)->Stop(&context, request, &reply));
+}
+
+std::string RequestSteering(const Endpoint& head,
+                            const wire::SteerRequest& request) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kTimeForRequest);
+  wire::SteerReply reply;
+  ThrowUnlessOk(wire::LiveRun::NewStub(OpenGrpcChannel(head, Purpose::kOther))
+                    ->Steer(&context, request, &reply));
+  return reply.text();
 }
 
 }  // namespace tune::internal

@@ -11,6 +11,7 @@
 #include "rpc/channel.h"
 #include "rpc/endpoint.h"
 #include "rpc/head_server.h"
+#include "steering.pb.h"
 
 namespace tune::internal {
 
@@ -51,6 +52,9 @@ class HeadClient {
 
 // Asks a head to stop a trial, or its run. Throws InputError if it will not.
 void RequestStop(const Endpoint& head, const wire::StopRequest& request);
+// Likewise for steering. Returns what the head has to tell the user.
+std::string RequestSteering(const Endpoint& head,
+                            const wire::SteerRequest& request);
 
 }  // namespace tune::internal
 

@@ -29,7 +29,8 @@ HeadServer::HeadServer(const Path& socket,
     : listener_(listener),
       heartbeat_s_(cluster ? HeartbeatFor(cluster->timeout_s) : 1) {
   grpc::ServerBuilder builder;
-  builder.RegisterService(this);
+  builder.RegisterService(static_cast<wire::Head::Service*>(this));
+  builder.RegisterService(static_cast<wire::LiveRun::Service*>(this));
   Listen(socket, builder);
   if (cluster) Listen(*cluster, builder);
   // Its pings size windows for transfers, which only a cluster has.
@@ -233,6 +234,12 @@ grpc::Status HeadServer::Stop(grpc::ServerContext* /*context*/,
                               const wire::StopRequest* request,
                               wire::Empty* /*reply*/) {
   return StatusOf([&] { listener_.OnStop(*request); });
+}
+
+grpc::Status HeadServer::Steer(grpc::ServerContext* /*context*/,
+                               const wire::SteerRequest* request,
+                               wire::SteerReply* reply) {
+  return StatusOf([&] { reply->set_text(listener_.OnSteer(*request)); });
 }
 
 }  // namespace tune::internal

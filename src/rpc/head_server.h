@@ -15,6 +15,7 @@
 #include "placement/ledger.h"
 #include "rpc/channel.h"
 #include "rpc/endpoint.h"
+#include "steering.grpc.pb.h"
 
 namespace tune::internal {
 
@@ -22,10 +23,11 @@ namespace tune::internal {
 // is one node, and carries files in both directions. The head owns it.
 // Thread-safe. No call that the head's loop makes waits for the disk or the
 // network.
-class HeadServer final : private wire::Head::Service {
+class HeadServer final : private wire::Head::Service,
+                         private wire::LiveRun::Service {
  public:
   // Called on the server's threads, or an attached worker's; for one node,
-  // joins and messages come in order. What the last four throw goes back to the
+  // joins and messages come in order. What the last five throw goes back to the
   // caller.
   class Listener {
    public:
@@ -35,6 +37,8 @@ class HeadServer final : private wire::Head::Service {
     virtual void OnMessages(NodeId node, std::vector<wire::Message> messages,
                             uint64_t count) = 0;
     virtual void OnStop(const wire::StopRequest& request) = 0;
+    // Returns what to tell the user.
+    virtual std::string OnSteer(const wire::SteerRequest& request) = 0;
     // The files that a worker asks for.
     virtual Tree Find(const wire::TreeRequest& request) = 0;
     // Where to receive an upload.
@@ -88,6 +92,9 @@ class HeadServer final : private wire::Head::Service {
   grpc::Status Stop(grpc::ServerContext* context,
                     const wire::StopRequest* request,
                     wire::Empty* reply) override;
+  grpc::Status Steer(grpc::ServerContext* context,
+                     const wire::SteerRequest* request,
+                     wire::SteerReply* reply) override;
 
   std::shared_ptr<Link> Admit(const wire::Hello& hello,
                               const std::string& peer);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "base/error.h"
@@ -13,6 +14,29 @@
 
 namespace tune::internal {
 namespace {
+
+bool HoldsFunction(const Space& node) {
+  return node.kind == Space::Kind::kFunction ||
+         std::ranges::any_of(node.children, HoldsFunction);
+}
+
+// Removes what functions have computed before they could see the given values.
+void ForgetFunctionValues(const Space& object, const Json* given, Json& value) {
+  for (size_t i = 0; i < object.keys.size(); ++i) {
+    const std::string& key = object.keys[i];
+    const Space* member = &object.children[i];
+    if (!HoldsFunction(*member) || !value.contains(key)) continue;
+    while (member != nullptr && member->picks_one())
+      member = BranchFor(*member, value[key]);
+    if (member == nullptr) continue;
+    const Json* part = PartFor(object, i, given);
+    if (member->kind == Space::Kind::kObject) {
+      ForgetFunctionValues(*member, part, value[key]);
+    } else if (part == nullptr && HoldsFunction(*member)) {
+      value.erase(key);
+    }
+  }
+}
 
 // Takes each value from the first that has it: `given`, the parts of
 // `proposal` that go with that, and chance.
@@ -40,7 +64,8 @@ Config Combine(const Space& space, const Json& given, const Pins& pins,
   Config config = proposal;
   config.update(Assemble(space, seed, pick));
   Overlay(given, config);
-  return Derive(space, config);
+  ForgetFunctionValues(space, &given, config);
+  return Sample(space, seed, 0, {&config, &config});
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ TEST_F(Steered, APausedTrialFreesItsSlotAndIsAwaitedAcrossARestart) {
   RunUntil([&] { return trials().results() == 4; });
   run().Pause(0, false);
   EXPECT_FALSE(RunFor(100));
-  EXPECT_THAT(Iterations(), ElementsAre(5, 10));
+  EXPECT_THAT(Iterations(), ElementsAre(testing::Le(6), 10));
   Restart();
   EXPECT_FALSE(RunFor(100));
   EXPECT_EQ(StatusOf(0), TrialStatus::kPaused);

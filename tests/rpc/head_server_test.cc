@@ -40,6 +40,9 @@ class HeadServerTest : public testing::Test, public HeadServer::Listener {
   void OnMessages(NodeId /*node*/, std::vector<wire::Message> /*messages*/,
                   uint64_t /*count*/) override {}
   void OnStop(const wire::StopRequest& /*request*/) override {}
+  std::string OnSteer(const wire::SteerRequest& /*request*/) override {
+    return "";
+  }
   Tree Find(const wire::TreeRequest& /*request*/) override {
     return ListTree(dir_.path() / "kept");
   }

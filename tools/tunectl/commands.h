@@ -26,6 +26,7 @@ struct Arguments {
   std::string cluster;
   std::string program;
   bool retry_failed = false;
+  bool detach = false;
   bool quiet = false;
   int verbosity = 0;
 
@@ -78,6 +79,11 @@ int EventsCommand(const Arguments& arguments);
 int LogsCommand(const Arguments& arguments);
 int DashboardCommand(const Arguments& arguments);
 int StopCommand(const Arguments& arguments);
+int AddCommand(const Arguments& arguments);
+int SetCommand(const Arguments& arguments);
+int PauseCommand(const Arguments& arguments);
+int ResumeCommand(const Arguments& arguments);
+int WatchCommand(const Arguments& arguments);
 int ClusterInitCommand(const Arguments& arguments);
 int WorkerCommand(const Arguments& arguments);
 int ReportCommand(const Arguments& arguments);

@@ -20,6 +20,7 @@ class CommandLine {
         "interrupted.");
     app_.require_subcommand(0, 1);
     AddRunning();
+    AddSteering();
     AddDebug();
     AddListing();
     AddReading();
@@ -114,6 +115,8 @@ class CommandLine {
         ->type_name("FILE");
     run.add_flag("--retry-failed", arguments_.retry_failed,
                  "Run failed trials again, from their newest checkpoints");
+    run.add_flag("--detach", arguments_.detach,
+                 "Return once the run has started; it outlives the terminal");
     run.add_flag("--quiet", arguments_.quiet,
                  "Show warnings and errors, but no progress");
     AddVerbose(run);
@@ -152,6 +155,43 @@ class CommandLine {
             "ended.\nGive it on the host of the run's head.");
     AddDir(stop);
     stop.add_option("TRIAL", arguments_.trial, "The trial's id")->type_name("");
+  }
+
+  void AddSteering() {
+    AddDir(Add(app_, "watch", WatchCommand,
+               "Show a run's live table until it ends",
+               "Ctrl-C ends the watching, and leaves the run going."));
+    CLI::App& add =
+        Add(app_, "add", AddCommand, "Queue a trial of your own to start next",
+            "It comes on top of num_samples, and the searcher chooses the keys "
+            "that you leave out.\nWith no run going, it waits for the next. A "
+            "value outside the space is run, with a warning.");
+    AddDir(add);
+    add.add_option("PARAMETER", arguments_.assignments,
+                   "KEY=VALUE; / goes into an object")
+        ->type_name("");
+    CLI::App& set = Add(app_, "set", SetCommand, "Change a live run's limits",
+                        "The change lasts until this run ends.\nGive it on "
+                        "the host of the run's head.");
+    AddDir(set);
+    set.add_option("SETTING", arguments_.assignments,
+                   "KEY=VALUE, for num_samples, max_concurrent_trials, "
+                   "time_budget_s or goal; null lifts one of the last three")
+        ->required()
+        ->type_name("");
+    for (CLI::App* command :
+         {&Add(app_, "pause", PauseCommand,
+               "Have a trial save and give up its resources",
+               "It stays paused until `resume` or `stop`, and the run waits "
+               "for it."),
+          &Add(app_, "resume", ResumeCommand, "Let a paused trial go on",
+               "To resume a whole experiment, give its `run` command "
+               "again.")}) {
+      AddDir(*command);
+      command->add_option("TRIAL", arguments_.trial, "The trial's id")
+          ->required()
+          ->type_name("");
+    }
   }
 
   void AddDir(CLI::App& command) {

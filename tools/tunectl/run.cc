@@ -8,6 +8,7 @@
 #include "head/recovery.h"
 #include "space/placeholders.h"
 #include "tunectl/common.h"
+#include "tunectl/detach.h"
 
 namespace tune::internal {
 namespace {
@@ -72,21 +73,32 @@ void PrintSamples(const Spec& spec) {
   }
 }
 
-}  // namespace
-
-int RunCommand(const Arguments& arguments) {
+std::vector<RunReport> RunFiles(const Arguments& arguments,
+                                const HeadOptions::OnStart& on_start) {
   HeadOptions options{.resources = DeclaredResources(arguments),
                       .retry_failed = arguments.retry_failed,
                       .quiet = arguments.quiet,
-                      .log = {arguments.verbosity}};
+                      .log = {arguments.verbosity},
+                      .on_start = on_start};
   if (!arguments.cluster.empty())
     options.cluster = Cluster::Read(arguments.cluster);
   std::vector<CheckedExperiment> experiments = CheckAndRecover(
       arguments.files.size(),
       [&](size_t i) { return LoadExperiment(arguments.files[i], arguments); },
       arguments.quiet);
+  return RunHead(std::move(experiments), options);
+}
+
+}  // namespace
+
+int RunCommand(const Arguments& arguments) {
+  if (arguments.detach) {
+    return RunDetached(
+        [&](const auto& on_start) { RunFiles(arguments, on_start); },
+        arguments.quiet);
+  }
   int status = 0;
-  for (const RunReport& report : RunHead(std::move(experiments), options))
+  for (const RunReport& report : RunFiles(arguments, nullptr))
     status = std::max(status, Conclude(report, arguments));
   return status;
 }
