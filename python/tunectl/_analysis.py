@@ -33,6 +33,11 @@ class Trial(SimpleNamespace):
     last_result: dict[str, Any] | None
     checkpoint: str | None
     error: str | None
+    # These are None unless the experiment has `outcome_constraints`, or `repeats`.
+    meets_constraints: bool | None = None
+    repeat: int | None = None
+    repeat_of: int | None = None
+    mean: float | None = None
 
 
 class Best(SimpleNamespace):
@@ -45,6 +50,15 @@ class Best(SimpleNamespace):
     result: dict[str, Any]
     checkpoint: str | None
     fallback: bool = False
+    # These are None unless the experiment has `outcome_constraints`,
+    meets_constraints: bool | None = None
+    broken_constraints: list[str] | None = None
+    outcomes: dict[str, Any] | None = None
+    # and these unless it has `repeats`.
+    mean: float | None = None
+    standard_error: float | None = None
+    repeats: int | None = None
+    indistinguishable: list[dict[str, Any]] | None = None
 
 
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

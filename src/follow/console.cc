@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/timeline.h"
 #include "base/overloaded.h"
@@ -229,7 +230,8 @@ std::vector<const TrialSummary*> Console::Ranked() const {
     RankKey key = RankKey::Of(setting_.study, *trial);
     // Of trials without a value, the newest are the most telling.
     if (key.unscored) key.trial = -key.trial;
-    return key;
+    // Or the leader's repeats would fill the table.
+    return std::pair(key.is_further_repeat, key);
   });
   return ranked;
 }

@@ -126,5 +126,25 @@ TEST(AdvisorTest, RepeatsEachConfigUntilItsPatienceRunsOut) {
   EXPECT_TRUE(absl::IsNotFound(advisor->Repeat(6).status()));
 }
 
+TEST(AdvisorTest, TheBestHasTheMeanOfItsRepeatsAndItsRivals) {
+  const internal::PrivateDir storage;
+  auto settings = nlohmann::json::parse(R"({"name": "stored", "metric": "loss",
+      "mode": "min", "config": {"x": {"grid_search": [0, 1, 100]}},
+      "num_samples": 1, "repeats": 3})");
+  settings["storage"] = storage.path().string();
+  auto advisor = Advisor::Create(settings);
+  for (auto next = advisor->Ask(); next.ok(); next = advisor->Ask()) {
+    const int loss =
+        next->config["x"].get<int>() + 3 * *advisor->Repeat(next->trial);
+    ASSERT_TRUE(advisor->Tell(next->trial, {{"loss", loss}}).ok());
+  }
+  const Best best = *Analysis::Open(advisor->dir())->FindBest();
+  EXPECT_EQ(best.mean.value().value, 3);
+  EXPECT_EQ(best.mean.value().repeats, 3);
+  EXPECT_DOUBLE_EQ(best.mean.value().standard_error.value(), std::sqrt(3));
+  ASSERT_EQ(best.indistinguishable.size(), 1);
+  EXPECT_EQ(best.indistinguishable[0].config["x"], 1);
+}
+
 }  // namespace
 }  // namespace tune

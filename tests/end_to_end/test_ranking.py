@@ -53,7 +53,7 @@ def test_the_best_epoch_wins_on_a_cluster_and_across_a_kill(lab):
     assert [(t["iterations"], t["ended_by"]) for t in lab.trials()] == [(7, "bound")] * 2
     assert len(lab.checkpoints(1)) == 2
     assert lab.status()["best"] == {"id": 1, "value": -1, "iteration": 3}
-    assert re.search(r"^1 +TERMINATED +7 +2 +-1 ", lab.tunectl("trials", lab.dir).stdout, re.M)
+    assert re.search(r"^1 +TERMINATED +7 +2 +1 +-1 ", lab.tunectl("trials", lab.dir).stdout, re.M)
     assert lab.read("best", "--scope", "last")["id"] == 0
     assert lab.read("best", "--mode", "max")["result"]["loss"] == 7
     assert "scope" in lab.run("--set", "scope=last", expect=2).stderr
@@ -66,7 +66,7 @@ def test_a_trial_that_breaks_a_constraint_is_not_the_best_and_a_rerun_may_move_t
         x == 3 or tunectl.report({"latency_ms": 10 + 10 * x})
     """)
     settings = {**BASE, "trainable": trainable, "config": {"x": {"grid_search": [0, 1, 2, 3]}}}
-    settings["outcome_constraints"] = ["{latency_ms} <= 20"]
+    settings.update({"outcome_constraints": ["{latency_ms} <= 20"]})
     assert winners(lab, lab.run(**settings).stderr) == {1}
     best = lab.read("best")
     assert (best["meets_constraints"], best["outcomes"]) == (True, {"latency_ms": 20})
@@ -97,7 +97,7 @@ def test_configs_rank_by_their_mean_across_a_kill_and_a_rerun_adds_repeats(lab):
     """)
     trainable["command"].append("{tune.repeat}")
     settings = {**BASE, "trainable": trainable, "config": {"x": {"grid_search": [0, 1, 2]}}}
-    head = lab.start("--cpus", 1, **settings, repeats=5)
+    head = lab.start("--cpus", 1, **settings, **{"repeats": 5})
     head.until(lambda: lab.has("stuck"))
     head.kill()
     assert winners(lab, lab.run().stderr) == {0}
@@ -113,7 +113,9 @@ def test_configs_rank_by_their_mean_across_a_kill_and_a_rerun_adds_repeats(lab):
     assert "cannot be told from" in lab.tunectl("best", lab.dir).stdout
     assert lab.read("best", "--metric", "minus", "--mode", "min")["mean"] == -2
 
-    assert winners(lab, lab.run("--set", "repeats=6").stderr) == {5}
+    output = lab.run("--set", "repeats=6").stderr
+    assert winners(lab, output) == {5}
+    assert re.findall(r"^(\d+) +TERMINATED", output, re.M)[:3] == ["5", "0", "10"]
     assert (len(lab.trials()), lab.status()["best"]) == (18, {"id": 5, "value": 0, "repeats": 6})
     top = lab.read("trials", "--top", 3)
     assert [(t["config"]["x"], round(t["mean"], 1)) for t in top] == [(1, 0), (0, 0.5), (2, 40.2)]
@@ -126,7 +128,7 @@ def test_adaptive_repeats_check_a_finished_search_and_do_not_count_as_samples(la
     )
     settings = {**BASE, "trainable": trainable, "config": {"x": {"uniform": [0, 1]}}, "seed": 1}
     lab.run(**settings, num_samples=3)
-    lab.run("--cpus", 1, **settings, num_samples=5, repeats={"min": 1, "max": 8})
+    lab.run("--cpus", 1, **settings, num_samples=5, **{"repeats": {"min": 1, "max": 8}})
     trials = lab.trials()
     assert [t["repeat"] for t in trials] == [0, 0, 0, 0, 0, 1, 2, 3]
     assert {t["repeat_of"] for t in trials[5:]} == {lab.read("best")["id"]}
