@@ -55,6 +55,9 @@ struct Experiment {
   // The file that `settings` came from, if any. The record keeps its place, so
   // that `tunectl debug` finds the values of `env`.
   std::filesystem::path file = {};
+  // Paths in `config`, such as "optimizer/momentum", in the order in which
+  // `tunectl trials` shows them; others follow. FromFile gives the file's.
+  std::vector<std::string> parameter_order = {};
 };
 
 }  // namespace tune

@@ -8,9 +8,11 @@ namespace tune {
 absl::StatusOr<Experiment> Experiment::FromFile(
     const std::filesystem::path& file) {
   return internal::CatchAsStatus([&] {
-    return Experiment{.settings = internal::SettingsFile::Read(file).json(),
+    const auto settings = internal::SettingsFile::Read(file);
+    return Experiment{.settings = settings.json(),
                       .base_dir = std::filesystem::absolute(file).parent_path(),
-                      .file = std::filesystem::absolute(file)};
+                      .file = std::filesystem::absolute(file),
+                      .parameter_order = settings.ParameterOrder()};
   });
 }
 

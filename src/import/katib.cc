@@ -98,6 +98,17 @@ std::string KatibWord(const Field& text, const Field& trial_template) {
   return word + EscapeBraces(rest);
 }
 
+// As Kubernetes does, gives `word` the value of each $(NAME) that is among
+// `variables`, and a dollar sign for each $$.
+std::string ExpandVariables(const std::string& word, const Json& variables) {
+  static const RE2 kPart(R"((?s)(\$\$|\$\(([^)$]+)\)|[^$]+|\$))");
+  re2::StringPiece rest(word);
+  std::string expanded;
+  for (std::string part, name; RE2::Consume(&rest, kPart, &part, &name);)
+    expanded += part == "$$" ? "$" : variables.value(name, part);
+  return expanded;
+}
+
 void ImportKatibTrial(const Field& trial_template, const ImportInput& input,
                       Imported& out) {
   const Field workload = ObjectOr(trial_template, "trialSpec");
@@ -115,17 +126,27 @@ void ImportKatibTrial(const Field& trial_template, const ImportInput& input,
         "parameter as --name=value.");
     return;
   }
-  for (const char* key : {"command", "args"}) {
-    for (const Field& item : ItemsOr(*container, key))
-      command.push_back(KatibWord(item, trial_template));
-  }
+  Json variables = Json::object();
+  const auto word_of = [&](const Field& text) {
+    return ExpandVariables(KatibWord(text, trial_template), variables);
+  };
   for (const Field& variable : ItemsOr(*container, "env")) {
+    const std::string name = variable.Get("name").Name();
     if (const auto value = variable.Find("value")) {
-      out.settings["env"][variable.Get("name").Name()] =
-          KatibWord(*value, trial_template);
+      variables[name] = word_of(*value);
+    } else if (variable.Find("valueFrom")) {
+      out.needed.push_back(fmt::format(
+          "The cluster gave {0} its value. Put it in `env`, and in place of "
+          "any $({0}).",
+          name));
     }
     DropOthers(variable, {"name", "value"}, out);
   }
+  for (const char* key : {"command", "args"}) {
+    for (const Field& item : ItemsOr(*container, key))
+      command.push_back(word_of(item));
+  }
+  if (!variables.empty()) out.settings["env"] = variables;
   const Field limits = ObjectOr(ObjectOr(*container, "resources"), "limits");
   if (const auto gpus = limits.Find("nvidia.com/gpu"))
     out.settings["resources"] = {{"cpu", 1}, {"gpu", WrittenNumber(*gpus)}};

@@ -104,8 +104,16 @@ void RefuseLookalike(const Field& object) {
 
 Strings WarnAboutLookalikes(const Field& config) {
   Strings warnings;
-  for (const auto& [name, member] : config.Members())
+  for (const auto& [name, member] : config.Members()) {
+    // As when a line of YAML is indented too little.
+    if (member.json().is_array() && std::ranges::count(FormNames(), name) > 0) {
+      warnings.push_back(fmt::format(
+          "{}: this is a constant named {}; put it under the name of its "
+          R"(parameter, or write {{"const": ...}} to keep it as it is)",
+          member.key(), Quote(name)));
+    }
     AddLookalikes(member, warnings);
+  }
   return warnings;
 }
 

@@ -12,7 +12,7 @@ namespace tune::internal {
 void RefuseLookalike(const Field& object);
 
 // A warning for each constant of a valid `config` that is like another tool's
-// range.
+// range, or like one of ours without its parameter.
 Strings WarnAboutLookalikes(const Field& config);
 
 }  // namespace tune::internal

@@ -1,12 +1,34 @@
 #include "spec/checked_experiment.h"
 
+#include <set>
+#include <string>
+
+#include "base/text.h"
 #include "files/folder_lock.h"
 #include "follow/builtin_callbacks.h"
+#include "space/space.h"
 #include "spec/deployment.h"
 #include "spec/trainables.h"
 #include "upload/settings.h"
 
 namespace tune::internal {
+namespace {
+
+// The paths of the parameters that vary: first those in `order`.
+Strings VaryingInOrder(const Space& space, const Strings& order) {
+  std::set<std::string> left;
+  for (const ParameterInfo& parameter : DescribeParameters(space)) {
+    if (parameter.varies) left.insert(parameter.path);
+  }
+  Strings paths;
+  for (const std::string& path : order) {
+    if (left.erase(path) > 0) paths.push_back(path);
+  }
+  paths.insert(paths.end(), left.begin(), left.end());
+  return paths;
+}
+
+}  // namespace
 
 CheckedExperiment CheckExperiment(const Experiment& experiment) {
   CheckedExperiment checked{.spec = ReadSpec(experiment, StoredSettingsIn)};
@@ -41,12 +63,8 @@ CheckedExperiment CheckExperiment(const Experiment& experiment) {
       {checked.spec.name, checked.spec.trainable.name, checked.spec.base_dir});
   checked.origin = {{"file", experiment.file.string()},
                     {"base_dir", checked.spec.base_dir.string()},
-                    {"parameters", Json::array()}};
-  for (const ParameterInfo& parameter :
-       DescribeParameters(*checked.spec.space)) {
-    if (parameter.varies)
-      checked.origin["parameters"].push_back(parameter.path);
-  }
+                    {"parameters", VaryingInOrder(*checked.spec.space,
+                                                  experiment.parameter_order)}};
   return checked;
 }
 

@@ -42,7 +42,7 @@ struct CheckedExperiment {
   Loggers loggers;
   std::vector<std::shared_ptr<Callback>> callbacks;
   // The record's note "origin": the `file`, the `base_dir`, and the
-  // `parameters` that vary.
+  // `parameters` that vary, in the order in which they were written.
   Json origin;
 };
 

@@ -1,10 +1,14 @@
 #include "spec/settings_file.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <sstream>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
@@ -16,11 +20,14 @@ namespace {
 
 constexpr size_t kLargestFile = 16 << 20;
 
-// Finds each key's line, and what the parser itself would let pass.
+// Finds each key's place, and what the parser itself would let pass.
 class KeyLocator : public Json::json_sax_t {
  public:
-  KeyLocator(const std::string& text, std::map<std::string, int>& lines)
-      : text_(text), stream_(text), lines_(lines) {}
+  KeyLocator(const std::string& text, KeyPlaces& places, bool allows_repeats)
+      : text_(text),
+        stream_(text),
+        places_(places),
+        allows_repeats_(allows_repeats) {}
 
   void Run() { Json::sax_parse(stream_, this); }
   int line() {
@@ -50,10 +57,10 @@ class KeyLocator : public Json::json_sax_t {
 
   bool key(string_t& name) override {
     path_.back() = name;
-    if (!levels_.back().seen.insert(name).second) {
+    if (!levels_.back().seen.insert(name).second && !allows_repeats_) {
       throw InputError(
           fmt::format("{}: the key is repeated; it is also on line {}", Key(),
-                      lines_[Key()]));
+                      places_[Key()].line));
     }
     Note();
     return true;
@@ -83,7 +90,8 @@ class KeyLocator : public Json::json_sax_t {
   std::string Key() const { return Join(path_, "/"); }
 
   void Note() {
-    if (IsWorthLocating(lines_.size(), path_)) lines_.emplace(Key(), line());
+    if (IsWorthLocating(places_.size(), path_))
+      places_.emplace(Key(), KeyPlace{line(), places_.size()});
   }
 
   bool Value() {
@@ -111,7 +119,8 @@ class KeyLocator : public Json::json_sax_t {
 
   const std::string& text_;
   std::istringstream stream_;
-  std::map<std::string, int>& lines_;
+  KeyPlaces& places_;
+  const bool allows_repeats_;
   std::vector<Level> levels_;
   Strings path_;  // The key or the position at each level.
   size_t counted_ = 0;
@@ -175,6 +184,7 @@ SettingsFile::SettingsFile(Path path, const std::string& bytes, Dialect dialect)
   } else {
     ReadJson(ToStrictJson(std::move(text)), dialect);
   }
+  next_rank_ = places_.size();
   if (!json_.is_object())
     Fail(1, fmt::format("got {}, expected an object", Quote(json_)));
   if (dialect != Dialect::kOurs) return;
@@ -204,7 +214,7 @@ void SettingsFile::ReadJson(const std::string& text, Dialect dialect) {
     Fail(0,
          R"(the file is empty; expected an object such as {"trainable": ...})");
   }
-  KeyLocator locator(text, lines_);
+  KeyLocator locator(text, places_, /*allows_repeats=*/false);
   try {
     locator.Run();
   } catch (const InputError& error) {
@@ -233,7 +243,7 @@ void SettingsFile::ReadYaml(const std::string& text, Dialect dialect) {
     chosen = documents.begin();
   }
   json_ = std::move(chosen->json);
-  lines_ = std::move(chosen->lines);
+  places_ = std::move(chosen->places);
 }
 
 void SettingsFile::Set(const std::string& assignment) try {
@@ -256,29 +266,67 @@ void SettingsFile::Set(const std::string& assignment) try {
     if (slash == std::string::npos) break;
     rest.erase(0, slash + 1);
   }
-  *slot = ValueOfText(assignment.substr(equals + 1));
-  std::erase_if(lines_, [&](const auto& entry) {
+  const std::string value = assignment.substr(equals + 1);
+  *slot = ValueOfText(value);
+  std::erase_if(places_, [&](const auto& entry) {
     return entry.first.starts_with(key + "/");
   });
-  lines_[key] = 0;
   for (size_t slash = key.find('/'); slash != std::string::npos;
        slash = key.find('/', slash + 1)) {
-    lines_.emplace(key.substr(0, slash), 0);
+    places_.emplace(key.substr(0, slash), KeyPlace{0, next_rank_++});
   }
+  // A key that the file has keeps its rank.
+  places_.emplace(key, KeyPlace{0, next_rank_++}).first->second.line = 0;
+  if (slot->is_structured()) RankKeysIn(value, key + "/");
 } catch (const InputError& error) {
   throw InputError(
       fmt::format("--set {}: {}", Quote(assignment), error.what()));
 }
 
+Json SettingsFile::SetEach(const std::string& object) {
+  Json members = Parse(object);
+  for (const auto& [key, value] : members.items()) Set(key + "=" + Dump(value));
+  // Dump has sorted the keys.
+  RankKeysIn(object, "");
+  return members;
+}
+
+void SettingsFile::RankKeysIn(const std::string& text,
+                              const std::string& prefix) {
+  KeyPlaces found;
+  KeyLocator(text, found, /*allows_repeats=*/true).Run();
+  for (const auto& [key, place] : found)
+    places_[prefix + key] = {0, next_rank_ + place.rank};
+  next_rank_ += found.size();
+}
+
+Strings SettingsFile::ParameterOrder() const {
+  // A parameter's path does not say in which option it stands.
+  static const RE2 kOption(R"(/(?:choice|ordinal|grid_search)/\d+\b)");
+  constexpr std::string_view kConfig = "config/";
+  std::map<size_t, std::string> ranked;
+  for (const auto& [key, place] : places_) {
+    if (key.starts_with(kConfig))
+      ranked[place.rank] = key.substr(kConfig.size());
+  }
+  Strings paths;
+  std::set<std::string> seen;
+  for (auto& [rank, path] : ranked) {
+    RE2::GlobalReplace(&path, kOption, "");
+    if (seen.insert(path).second) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
 InputError SettingsFile::Locate(const InputError& error) const {
   for (std::string key = error.key(); !key.empty();
        key.resize(key.rfind('/') == std::string::npos ? 0 : key.rfind('/'))) {
-    const auto found = lines_.find(key);
-    if (found == lines_.end()) continue;
-    if (found->second == 0)
+    const auto found = places_.find(key);
+    if (found == places_.end()) continue;
+    if (found->second.line == 0)
       return InputError(fmt::format("--set {}", error.what()));
-    return InputError(
-        fmt::format("{}:{}: {}", path_.string(), found->second, error.what()));
+    return InputError(fmt::format("{}:{}: {}", path_.string(),
+                                  found->second.line, error.what()));
   }
   return InputError(fmt::format("{}: {}", path_.string(), error.what()));
 }

@@ -1,10 +1,10 @@
 #ifndef TUNE_SPEC_SETTINGS_FILE_H_
 #define TUNE_SPEC_SETTINGS_FILE_H_
 
-#include <map>
 #include <string>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "json/json.h"
 #include "os/file.h"
 #include "spec/yaml.h"
@@ -26,6 +26,12 @@ class SettingsFile {
   // KEY=VALUE, where "/" goes into an object or a list, and a VALUE that is not
   // JSON is a string.
   void Set(const std::string& assignment);
+  // Sets each member of `object`, which is JSON text. Returns it parsed.
+  Json SetEach(const std::string& object);
+
+  // The paths within `config` as they are written, one after the other, for
+  // Experiment::parameter_order.
+  Strings ParameterOrder() const;
 
   // `error`, led by the file and line of its key.
   InputError Locate(const InputError& error) const;
@@ -36,10 +42,13 @@ class SettingsFile {
   void RefuseNul(const std::string& text) const;
   void ReadJson(const std::string& text, Dialect dialect);
   void ReadYaml(const std::string& text, Dialect dialect);
+  // Ranks the keys of JSON `text`, each after `prefix`, behind all others.
+  void RankKeysIn(const std::string& text, const std::string& prefix);
 
   Path path_;
   Json json_;
-  std::map<std::string, int> lines_;  // By key; 0 for one from Set.
+  KeyPlaces places_;  // The line is 0 for a key from Set.
+  size_t next_rank_ = 0;
 };
 
 }  // namespace tune::internal

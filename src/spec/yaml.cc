@@ -158,7 +158,7 @@ Json UnquotedValue(const std::string& text, Dialect dialect) {
   return YamlNumber(text, dialect).value_or(text);
 }
 
-// Makes the JSON of one document, and notes the lines of its keys.
+// Makes the JSON of one document, and notes the places of its keys.
 class YamlConverter {
  public:
   YamlConverter(const std::vector<YamlNode>& nodes, Dialect dialect)
@@ -166,7 +166,7 @@ class YamlConverter {
 
   YamlDocument Run(size_t root) && {
     Json json = Convert(nodes_[root]);
-    return {std::move(json), nodes_[root].line, std::move(lines_)};
+    return {std::move(json), nodes_[root].line, std::move(places_)};
   }
 
  private:
@@ -221,7 +221,11 @@ class YamlConverter {
 
   Json Child(std::string name, int line, size_t node) {
     path_.push_back(std::move(name));
-    if (IsWorthLocating(lines_.size(), path_)) lines_[Join(path_, "/")] = line;
+    if (IsWorthLocating(places_.size(), path_)) {
+      // A key that overrides a merged one takes its rank.
+      places_.try_emplace(Join(path_, "/"), KeyPlace{line, places_.size()})
+          .first->second.line = line;
+    }
     Json value = Convert(nodes_[node]);
     path_.pop_back();
     return value;
@@ -229,8 +233,13 @@ class YamlConverter {
 
   // `<<` gives the keys of one object or several, of which the first wins.
   void Merge(const YamlNode& node, Json& object) {
-    Json sources = Convert(node);
-    if (!sources.is_array()) sources = Json::array({std::move(sources)});
+    Json sources = Json::array();
+    if (node.kind == YamlNode::Kind::kList) {
+      for (const size_t item : node.children)
+        sources.push_back(Convert(nodes_[item]));
+    } else {
+      sources.push_back(Convert(node));
+    }
     for (const Json& source : sources) {
       if (!source.is_object()) Fail(node, "<< takes an object, or several");
       object.insert(source.begin(), source.end());
@@ -282,7 +291,7 @@ class YamlConverter {
   Dialect dialect_;
   Strings path_;
   int depth_ = 0;  // Also counts merges, which add nothing to the path.
-  std::map<std::string, int> lines_;
+  KeyPlaces places_;
 };
 
 }  // namespace

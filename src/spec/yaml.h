@@ -22,11 +22,20 @@ enum class Dialect {
   kPython,
 };
 
+// Where a key is written.
+struct KeyPlace {
+  int line = 0;
+  size_t rank = 0;  // Greater for a key that comes later, also on one line.
+};
+
+// By key, such as "config/lr".
+using KeyPlaces = std::map<std::string, KeyPlace>;
+
 // One document of a YAML text.
 struct YamlDocument {
   Json json;
   int first_line = 1;
-  std::map<std::string, int> lines;  // By key, such as "config/lr".
+  KeyPlaces places;
 };
 
 // A fault of a YAML text, at a line.

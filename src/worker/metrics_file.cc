@@ -4,6 +4,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
 #include <exception>
 #include <system_error>
 
@@ -30,16 +32,47 @@ std::string QuoteNonFinite(std::string_view line) {
   return quoted;
 }
 
-std::vector<Json> ReadJsonRows(std::string_view text, size_t known) {
+// Discarded if it is no JSON.
+Json ParseAsPythonWrites(std::string_view text) {
+  if (NestsTooDeep(text)) return Json::value_t::discarded;
+  Json value = Json::parse(text, nullptr, false);
+  if (!value.is_discarded()) return value;
+  return Json::parse(QuoteNonFinite(text), nullptr, false);
+}
+
+Json WithoutNulls(Json object) {
+  std::erase_if(object.get_ref<Json::object_t&>(),
+                [](const auto& member) { return member.second.is_null(); });
+  return object;
+}
+
+// Whether it begins as a list or an indented object does.
+bool IsJsonDocument(const std::string& text) {
+  static const RE2 kStart(R"(^\s*(?:\[\s*(?:[{\]]|$)|\{[ \t\r]*(?:\n|$)))");
+  return RE2::PartialMatch(text, kStart);
+}
+
+std::vector<Json> ReadJsonDocument(const std::string& text, bool whole) {
+  Json document = ParseAsPythonWrites(text);
+  if (document.is_discarded() && !whole) return {};
+  if (!document.is_array()) document = Json::array({std::move(document)});
   std::vector<Json> rows;
-  size_t count = 0;
+  for (Json& row : document) {
+    if (!row.is_object()) {
+      throw InputError(
+          "expected one JSON object, a list of them, or one on each line");
+    }
+    rows.push_back(WithoutNulls(std::move(row)));
+  }
+  return rows;
+}
+
+std::vector<Json> ReadJsonRows(std::string_view text) {
+  std::vector<Json> rows;
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.find_first_not_of(" \t\r") == std::string_view::npos ||
-        ++count <= known) {
-      continue;
-    }
+    if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
     std::optional<Json> row = ReadJsonLine(line);
     if (!row) {
       throw InputError(
@@ -53,8 +86,9 @@ std::vector<Json> ReadJsonRows(std::string_view text, size_t known) {
 }
 
 std::vector<Json> ReadCsvRows(const std::string& text,
-                              const std::string& metric, size_t known,
-                              bool whole) {
+                              const std::string& metric, bool whole) {
+  static const Json kAbsent = {nullptr, "NA",   "N/A", "n/a",
+                               "None",  "null", "-"};
   auto table = CsvTable::Read(text, [&](const Strings& cells) {
     return metric.empty() || std::ranges::count(cells, metric) > 0;
   });
@@ -63,43 +97,77 @@ std::vector<Json> ReadCsvRows(const std::string& text,
   if (!table && whole)
     table = CsvTable::Read(text, [](const Strings& /*cells*/) { return true; });
   std::vector<Json> rows;
-  for (size_t i = known; table && i < table->rows().size(); ++i) {
+  for (size_t i = 0; table && i < table->rows().size(); ++i) {
     Json& row = rows.emplace_back(Json::object());
     for (size_t column = 0; column < table->header().size(); ++column) {
       const std::string& name = table->header()[column];
       const Json value = table->Value(table->rows()[i], column);
-      const Json absent = {nullptr, "NA", "N/A", "n/a", "None", "null", "-"};
-      if (!name.empty() && std::count(absent.begin(), absent.end(), value) == 0)
+      if (!name.empty() &&
+          std::count(kAbsent.begin(), kAbsent.end(), value) == 0)
         row[name] = value;
     }
   }
   return rows;
 }
 
+// Either may be absent. A number that was read and written again may have lost
+// digits.
+bool IsSameCell(const Json* one, const Json* other) {
+  if (one == nullptr || other == nullptr) return one == other;
+  const std::optional<double> x = AsNumber(*one);
+  const std::optional<double> y = AsNumber(*other);
+  if (!x || !y) return *one == *other;
+  if (std::isnan(*x) && std::isnan(*y)) return true;
+  constexpr double kTolerance = 1e-12;
+  return *x == *y ||
+         std::abs(*x - *y) < kTolerance * std::min(std::abs(*x), std::abs(*y));
+}
+
+bool KeepsItsCells(const Json& before, const Json& row) {
+  for (const auto& [name, value] : before.items()) {
+    const auto now = row.find(name);
+    if (now == row.end() || !IsSameCell(&value, &*now)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Json> ReadJsonLine(std::string_view line) {
   const size_t first = line.find_first_not_of(" \t");
-  if (first == std::string_view::npos || line[first] != '{' ||
-      NestsTooDeep(line)) {
+  if (first == std::string_view::npos || line[first] != '{')
     return std::nullopt;
-  }
-  Json values = Json::parse(line, nullptr, false);
-  if (values.is_discarded())
-    values = Json::parse(QuoteNonFinite(line), nullptr, false);
+  Json values = ParseAsPythonWrites(line);
   if (!values.is_object()) return std::nullopt;
-  std::erase_if(values.get_ref<Json::object_t&>(),
-                [](const auto& member) { return member.second.is_null(); });
-  return values;
+  return WithoutNulls(std::move(values));
 }
 
 std::vector<Json> ReadMetricRows(const std::string& bytes, bool is_csv,
-                                 const std::string& metric, size_t known,
-                                 bool whole) {
+                                 const std::string& metric, bool whole) {
   std::string text = DecodeText(bytes);
-  if (!whole) text.erase(text.find_last_of("\r\n") + 1);
-  return is_csv ? ReadCsvRows(text, metric, known, whole)
-                : ReadJsonRows(text, known);
+  if (!is_csv && IsJsonDocument(text)) return ReadJsonDocument(text, whole);
+  // A JSON object shows its own end.
+  const size_t last_line = text.find_last_of("\r\n") + 1;
+  if (!whole && (is_csv || !ReadJsonLine(text.substr(last_line))))
+    text.erase(last_line);
+  return is_csv ? ReadCsvRows(text, metric, whole) : ReadJsonRows(text);
+}
+
+std::vector<Json> TakeNewRows(std::vector<Json> rows, const std::string& metric,
+                              std::vector<Json>& known) {
+  // In a history other columns may be revised, such as one that marks the best.
+  const bool by_metric_alone =
+      !metric.empty() && std::max(rows.size(), known.size()) > 1;
+  const auto is_known = [&](const Json& row, const Json& before) {
+    return (metric.empty() ||
+            IsSameCell(FindPath(before, metric), FindPath(row, metric))) &&
+           (by_metric_alone || KeepsItsCells(before, row));
+  };
+  const auto first_new = std::ranges::mismatch(rows, known, is_known).in1;
+  std::vector<Json> news(first_new, rows.end());
+  // With no news, the file may be only half written.
+  if (!news.empty()) known = std::move(rows);
+  return news;
 }
 
 MetricsFileWatch::MetricsFileWatch(EventLoop& loop, Path path,
@@ -134,9 +202,10 @@ void MetricsFileWatch::Look() {
     try {
       // A pipe would block for ever.
       if (!is_regular_file(path_)) throw Error("there is no such file");
-      rows_ = ReadMetricRows(ReadFile(path_),
-                             Lower(path_.extension().string()) == ".csv",
-                             metric_, known_, whole);
+      const bool is_csv = Lower(path_.extension().string()) == ".csv";
+      rows_ =
+          TakeNewRows(ReadMetricRows(ReadFile(path_), is_csv, metric_, whole),
+                      metric_, known_);
     } catch (const std::exception& error) {
       error_ = fmt::format("its metrics_file {} cannot be read: {}",
                            path_.string(), error.what());
@@ -152,7 +221,6 @@ void MetricsFileWatch::Look() {
 void MetricsFileWatch::OnRead(bool whole, double seconds) {
   const std::vector<Json> rows = std::exchange(rows_, {});
   std::string error = std::exchange(error_, {});
-  known_ += rows.size();
   // A file that is being written may look wrong once.
   if (std::exchange(earlier_error_, error) != error && !whole) error.clear();
   is_finished_ = whole;

@@ -21,12 +21,18 @@ namespace tune::internal {
 // NaN and Infinity may be bare, as Python writes them.
 std::optional<Json> ReadJsonLine(std::string_view line);
 
-// An object for each row of a file, after the first `known`. Unless the file is
-// `whole`, a line with no end yet is left out. A CSV's header is the row that
-// names `metric`. Throws InputError, which names the line.
+// An object for each row of a file: CSV, JSON lines, or one JSON object or list
+// over several lines. Unless the file is `whole`, what has no end yet is left
+// out. A CSV's header is the row that names `metric`. Throws InputError, which
+// names the line.
 std::vector<Json> ReadMetricRows(const std::string& bytes, bool is_csv,
-                                 const std::string& metric, size_t known,
-                                 bool whole);
+                                 const std::string& metric, bool whole);
+
+// Those of a file's `rows` that are news, from the first that differs from what
+// is `known`, which is brought up to date. A program may write its file anew,
+// with the earlier rows or without them.
+std::vector<Json> TakeNewRows(std::vector<Json> rows, const std::string& metric,
+                              std::vector<Json>& known);
 
 // Follows the `metrics_file` of one process. It reads all of the file again at
 // each change, on a thread of its own, since programs write theirs anew when a
@@ -56,12 +62,12 @@ class MetricsFileWatch {
   const std::string metric_;
   const Handler handler_;
   std::pair<uintmax_t, std::filesystem::file_time_type> version_;
-  size_t known_ = 0;
   bool is_finishing_ = false;
   bool is_finished_ = false;
   std::string earlier_error_;
-  // The job's outcome, which is the job's until it is done.
-  std::vector<Json> rows_;
+  // These are the job's until it is done.
+  std::vector<Json> known_;
+  std::vector<Json> rows_;  // The new ones.
   std::string error_;
   EventLoop::Subscription timer_;
   std::optional<Job> job_;

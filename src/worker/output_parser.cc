@@ -20,6 +20,15 @@ Json ValueOfMatch(std::string text) {
   return text;
 }
 
+// Without the codes that give a terminal's colours, or clear its line.
+std::string WithoutColours(std::string_view text) {
+  static const RE2 kCode(R"(\x1b\[[\d;:]*[mK])", RE2::Latin1);
+  std::string plain(text);
+  if (plain.find('\x1b') != std::string::npos)
+    RE2::GlobalReplace(&plain, kCode, "");
+  return plain;
+}
+
 // Whether it has a bar, or a count such as 3/20 of something other than epochs.
 bool ShowsProgress(std::string text) {
   static const RE2 kEpochs(R"((?i)epoch\W*\d+ */ *\d+)");
@@ -60,11 +69,16 @@ void OutputParser::Finish() {
 Json OutputParser::ValuesIn(std::string_view text, bool is_stderr) const {
   Json values = Json::object();
   if (text.empty()) return values;
-  if (reads_json_ && !is_stderr) return ReadJsonLine(text).value_or(values);
+  const std::string plain = WithoutColours(text);
+  if (reads_json_ && !is_stderr) return ReadJsonLine(plain).value_or(values);
   for (const auto& [name, pattern] : patterns_) {
     std::string match;
-    if (RE2::PartialMatch({text.data(), text.size()}, *pattern, &match))
+    // A pattern may spell the codes out.
+    if (RE2::PartialMatch(plain, *pattern, &match) ||
+        (plain.size() < text.size() &&
+         RE2::PartialMatch({text.data(), text.size()}, *pattern, &match))) {
       values[name] = ValueOfMatch(std::move(match));
+    }
   }
   return values;
 }
@@ -92,8 +106,9 @@ void OutputParser::ReadText(bool is_stderr, bool ends_line) {
   }
   line.drawn.update(values);
   // Some programs end each result with \r, but none begins its line with one.
-  line.is_redrawn = !ends_line && (line.is_redrawn || text.empty() ||
-                                   (!values.empty() && ShowsProgress(text)));
+  line.is_redrawn =
+      !ends_line && (line.is_redrawn || text.empty() ||
+                     (!values.empty() && ShowsProgress(WithoutColours(text))));
   const bool is_wiped =
       !text.empty() && text.find_first_not_of(' ') == std::string::npos;
   if (!line.is_redrawn || is_wiped)

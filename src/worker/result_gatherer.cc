@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "model/result.h"
 
 namespace tune::internal {
 namespace {
@@ -21,6 +22,7 @@ void UnquoteNumber(Json& values, const std::string& key) {
 
 ResultGatherer::ResultGatherer(const wire::Experiment& experiment)
     : step_key_(experiment.reading().step_key()),
+      has_patterns_(experiment.stdout_metrics_size() > 0),
       objectives_(experiment.reading().objectives().begin(),
                   experiment.reading().objectives().end()) {
   for (const wire::NamedText& pattern : experiment.stdout_metrics()) {
@@ -80,6 +82,11 @@ void ResultGatherer::Close() {
       results_.emplace_back(std::exchange(gathered_, Json::object()));
   for (const std::string& name : objectives_) UnquoteNumber(result, name);
   // A program that knows nothing of tunectl has its own use for these names.
+  // Only one who writes a pattern for `done` means it to end the trial.
+  if (!has_patterns_ && result.contains("done")) {
+    result[RenamedMetric("done")] = Json(result["done"]);
+    result.erase("done");
+  }
   for (const char* field : {"timestamp", "done"}) {
     if (result.contains(field) && !AsNumber(result[field])) result.erase(field);
   }

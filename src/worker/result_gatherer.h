@@ -38,6 +38,7 @@ class ResultGatherer {
   void Close();
 
   std::string step_key_;
+  bool has_patterns_;
   std::string closing_name_;
   Strings objectives_;
   // The names that have never come before the metric, and so may follow it.

@@ -66,6 +66,20 @@ def test_the_table_shows_what_varies_and_each_trial_has_its_seed(grid):
     assert json.loads(grid.tunectl("best", grid.dir, "--config").stdout) == best["config"]
 
 
+@pytest.mark.parametrize("source", ["exp.json", "exp.yaml", "Python"])
+def test_the_table_has_the_parameters_in_the_order_that_they_were_written(lab, tunectl, source):
+    real = {"uniform": [0, 1]}
+    config = {"z": real, "net": {"y": real, "b": real}, "a": real}
+    if source == "Python":
+        tunectl.tune(["true"], name="exp", config=config, quiet=True)
+    else:
+        settings = {"trainable": {"command": ["true"]}, "config": config}
+        (lab.path / source).write_text(json.dumps(settings))
+        lab.tunectl("run", source)
+    header = lab.tunectl("trials", lab.dir).stdout.splitlines()[0].split()
+    assert header[4:8] == ["z", "net/y", "net/b", "a"]
+
+
 @pytest.mark.parametrize("arguments", [["{text}", "{tune.seed}"], []])
 def test_the_best_command_can_be_pasted_in_any_folder(lab, arguments):
     (lab.path / "train.sh").write_text(

@@ -33,7 +33,7 @@ def test_files_are_accepted_as_people_type_them(lab, encoding):
         ('"config": {"lr": {"loguniform": [0, 1]}}', "config/lr/loguniform"),
         ('"config": {"lr": {"uniform": [2, 1]}}', "config/lr/uniform"),
         ('"config": {"lr": {"unifrom": [0, 1]}}', '{"uniform":[0,1]}'),
-        ('"config": {"lr": {"min": 0, "max": 1}}', '{"uniform":[0,1]}'),
+        ('"config": {"lr": {"min": 0, "max": 1.0}}', '{"uniform":[0,1.0]}'),
         ('"env": {"A": "{rl}"}, "config": {"lr": 1}', '`config` has no "rl"'),
         ('"scheduler": "ahsa"', 'did you mean "asha"'),
         ('"scheduler": "asha"', "needs a `metric`"),

@@ -83,6 +83,23 @@ def test_a_csv_that_is_written_anew_is_read_while_the_program_runs(lab):
     assert columns(lab, "training_iteration", "train", "loss") == [(0, 8, 3), (1, 7, 2)]
 
 
+def test_a_file_that_holds_only_the_latest_values_is_followed(lab):
+    source = """
+        import json
+        log = Path(sys.argv[1])
+        log.write_text(json.dumps({"loss": 9, "done": True}, indent=2))
+        await_mark("go")
+        log.write_text(json.dumps({"loss": 2, "done": False}, indent=2))
+    """
+    path = "{tune.trial_dir}/latest.json"
+    head = lab.start(trainable=program(lab, source, path, metrics_file=path), **RANKING)
+    head.until((lab.trial_dir(0) / "latest.json").exists)
+    head.until(lab.results)
+    lab.mark("go")
+    head.wait()
+    assert columns(lab, "loss", "reported_done") == [(9, True), (2, False)]
+
+
 def test_a_retry_on_a_worker_does_not_read_the_earlier_file(lab):
     source = """
         fails = first_time("failed")

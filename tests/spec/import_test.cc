@@ -250,6 +250,15 @@ TEST(Import, SettingsKeepTheirMeaning) {
             R"("stop_last_trials":false,"type":"asha"})"},
            {katib, "scope", R"("all")"},
            {katib, "max_concurrent_trials", "3"},
+           {katib + R"x(  trialTemplate:
+    trialParameters: [{name: n, reference: x}]
+    trialSpec:
+      containers:
+        - command: [r, --b=$(B), $$(A), $(C)]
+          env:
+            - {name: A, value: "${trialParameters.n}"}
+            - {name: B, value: $(A)/$(B)})x",
+            kCommand, R"x(["r","--b={x}/$(B)","$(A)","$(C)"])x"},
            {katib + "  metricsCollectorSpec: {source: {filter: {metricsFormat: "
                     R"(['got ([\w)]+): (\S+)']}}})",
             "trainable/stdout_metrics/loss", R"x("got loss: (\\S+)")x"},
@@ -319,6 +328,13 @@ TEST(Lookalikes, GetAdviceWithTheSameDistribution) {
         said, testing::HasSubstr("; write " + (advice.empty() ? "a distribution"
                                                               : advice + ",")));
   }
+}
+
+TEST(Lookalikes, ARangeThatIsIndentedTooLittleGetsAWarning) {
+  const SettingsFile file("e.yaml", "lr:\nuniform: [0, 1]\n");
+  EXPECT_THAT(WarnAboutLookalikes(Field(file.json())),
+              testing::ElementsAre(
+                  testing::HasSubstr("under the name of its parameter")));
 }
 
 TEST(Lookalikes, OrdinaryConstantsGetNoWarning) {

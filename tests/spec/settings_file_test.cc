@@ -69,6 +69,32 @@ TEST(SettingsFile, LocatesAKeyOrTheNearestAroundIt) {
   EXPECT_EQ(Located(file, "missing"), "e.json: wrong");
 }
 
+// Without the long paths, which lie within ranges.
+std::string OrderOf(const SettingsFile& file) {
+  Strings paths = file.ParameterOrder();
+  std::erase_if(paths, [](const std::string& path) { return path.size() > 3; });
+  return Join(paths, " ");
+}
+
+TEST(SettingsFile, KeepsTheOrderOfParameters) {
+  const std::string text = R"({"config": {"z": 1, "o": {"choice": [{"y": 1},
+      {"y": 2, "b": {"uniform": [0, 1]}}]}, "a": 1}, "name": "n"})";
+  for (const char* name : {"e.json", "e.yaml"})
+    EXPECT_EQ(OrderOf(SettingsFile(name, text)), "z o o/y o/b a") << name;
+  EXPECT_EQ(
+      OrderOf(SettingsFile(
+          "e.yaml", "config: {z: 1, <<: [{y: 1, c: 1}, {b: 1}], a: 1, y: 2}")),
+      "z y c b a");
+
+  SettingsFile file("e.json", text);
+  file.Set("config/c=1");
+  file.Set("config/z=2");
+  file.Set(R"(config/o={"x": 1, "d": 1, "d": 2})");
+  EXPECT_EQ(OrderOf(file), "z o a c o/x o/d");
+  file.SetEach(R"({"config": {"y": 1, "a": 1, "k": 1}})");
+  EXPECT_EQ(OrderOf(file), "y a k");
+}
+
 TEST(SettingsFile, SetsValuesAtAnyDepth) {
   SettingsFile file(
       "e.json",

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "worker/metrics_file.h"
@@ -86,6 +87,22 @@ TEST_F(OutputParserTest, ABarGivesItsLastValues) {
             "{a:1,l:1}{a:2,l:2}|");
 }
 
+TEST_F(OutputParserTest, ColoursAreNoPartOfAValue) {
+  EXPECT_EQ(
+      Results("la", "\x1b[1ml\x1b[0m=\x1b[1;32m1\x1b[m a=2\x1b[0m\x1b[K\n"),
+      "{a:2,l:1}|");
+  experiment_.mutable_stdout_metrics(0)->set_text(R"(\[32m(\d))");
+  OutputParser parser(experiment_);
+  parser.Add(false, "a=2 \x1b[32m7\x1b[0m\n");
+  EXPECT_EQ(parser.results().Take().value_or(Json())["l"], 7);
+}
+
+TEST_F(OutputParserTest, AProgramsOwnDoneEndsNothing) {
+  experiment_.mutable_reading()->set_json(true);
+  EXPECT_EQ(Results("", R"({"l": 1, "done": true})"),
+            "|{l:1,reported_done:true}");
+}
+
 TEST_F(OutputParserTest, AStepKeyGroupsLines) {
   experiment_.mutable_reading()->set_step_key("e");
   EXPECT_EQ(Results("lae", "\re=0 l=9\re=0 l=1\na=1\n\re=5 l=2\re=6"),
@@ -107,23 +124,57 @@ TEST_F(OutputParserTest, JsonLinesAreReadFromStandardOutput) {
             R"({l:0.1}|{a:NaN,l:-Infinity,n:-1,s:\ NaN})");
 }
 
-std::string RowsOf(const std::string& bytes, bool is_csv, size_t known,
-                   bool whole) {
-  return Unquoted(Dump(ReadMetricRows(bytes, is_csv, "l", known, whole)));
+std::string RowsOf(const std::string& bytes, bool is_csv, bool whole) {
+  return Unquoted(Dump(ReadMetricRows(bytes, is_csv, "l", whole)));
 }
 
-TEST(MetricsFileTest, OnlyNewAndWholeRowsAreRead) {
+TEST(MetricsFileTest, OnlyWholeRowsAreRead) {
   const std::string csv = "title\r\n,  l,  a\r\n0,1,NA\r\n1,,2\r\n2,0.2";
-  EXPECT_EQ(RowsOf(csv, true, 0, false), "[{l:1},{a:2}]");
-  EXPECT_EQ(RowsOf(csv, true, 2, true), "[{l:0.2}]");
-  const std::string lines = "\xEF\xBB\xBF{\"l\":1}\r\n\n{\"l\":2}\n{\"l\":3}";
-  EXPECT_EQ(RowsOf(lines, false, 1, false), "[{l:2}]");
-  EXPECT_EQ(RowsOf(lines, false, 2, true), "[{l:3}]");
+  EXPECT_EQ(RowsOf(csv, true, false), "[{l:1},{a:2}]");
+  EXPECT_EQ(RowsOf(csv, true, true), "[{l:1},{a:2},{l:0.2}]");
+  const std::string lines = "\xEF\xBB\xBF{\"l\":1}\r\n\n{\"l\":2";
+  EXPECT_EQ(RowsOf(lines, false, false), "[{l:1}]");
+  EXPECT_EQ(RowsOf(lines + "}", false, false), "[{l:1},{l:2}]");
+}
+
+TEST(MetricsFileTest, AJsonFileMayBeOneObjectOrAList) {
+  const std::string object = "{\r\n  \"l\": NaN,\r\n  \"a\": null\r\n";
+  EXPECT_EQ(RowsOf(object + "}", false, false), "[{l:NaN}]");
+  EXPECT_EQ(RowsOf(object, false, false), "[]");
+  EXPECT_THROW(RowsOf(object, false, true), InputError);
+  EXPECT_EQ(RowsOf(R"([{"l": 1}, {"l": 2}])", false, true), "[{l:1},{l:2}]");
+  EXPECT_THROW(RowsOf(R"([{"l": 1}, 2])", false, true), InputError);
 }
 
 TEST(MetricsFileTest, ACsvWaitsForTheMetricsColumn) {
-  EXPECT_EQ(RowsOf("a\n1\n", true, 0, false), "[]");
-  EXPECT_EQ(RowsOf("a\n1\n", true, 0, true), "[{a:1}]");
+  EXPECT_EQ(RowsOf("a\n1\n", true, false), "[]");
+  EXPECT_EQ(RowsOf("a\n1\n", true, true), "[{a:1}]");
+}
+
+// The new rows of each version of a CSV file in turn.
+std::string NewsOf(const std::vector<std::string>& versions) {
+  std::vector<Json> known;
+  std::string news;
+  for (const std::string& text : versions)
+    news +=
+        Dump(TakeNewRows(ReadMetricRows(text, true, "l", true), "l", known));
+  return Unquoted(news);
+}
+
+TEST(MetricsFileTest, AHistoryThatIsWrittenAnewRepeatsNothing) {
+  EXPECT_EQ(NewsOf({"l\nnan\n0.3\n", "l\n", "l\nnan\n",
+                    "l,a\nnan,1\n0.30000000000000004,0\n",
+                    "l,a\nnan,0\n0.3,0\n1,1\n"}),
+            "[{l:NaN},{l:0.3}][][][][{a:1,l:1}]");
+}
+
+TEST(MetricsFileTest, RowsThatReplaceOthersAreNew) {
+  EXPECT_EQ(NewsOf({"e,l\n1,5\n", "e,l\n2,4\n", "e,l\n2,4\n", "e,l\n3,4\n"}),
+            "[{e:1,l:5}][{e:2,l:4}][][{e:3,l:4}]");
+  EXPECT_EQ(NewsOf({"l\n1\n2\n3\n", "l\n7\n", "l\n7\n8\n"}),
+            "[{l:1},{l:2},{l:3}][{l:7}][{l:8}]");
+  EXPECT_EQ(NewsOf({"e,l\n1,5\n2,\n", "e,l\n1,5\n2,4\n"}),
+            "[{e:1,l:5},{e:2}][{e:2,l:4}]");
 }
 
 }  // namespace

@@ -143,15 +143,14 @@ void UseExperiment(const std::string& file, const Arguments& arguments,
       has_file ? SettingsFile::Read(file) : SettingsFile(file, "{}");
   const Json replaced = arguments.settings.empty()
                             ? Json::object()
-                            : Parse(ReadFile(arguments.settings));
-  for (const auto& [key, value] : replaced.items())
-    settings.Set(key + "=" + Dump(value));
+                            : settings.SetEach(ReadFile(arguments.settings));
   for (const std::string& assignment : arguments.assignments)
     settings.Set(assignment);
   Experiment experiment{
       .settings = settings.json(),
       .base_dir = std::filesystem::absolute(file).parent_path(),
-      .file = has_file ? std::filesystem::absolute(file) : Path()};
+      .file = has_file ? std::filesystem::absolute(file) : Path(),
+      .parameter_order = settings.ParameterOrder()};
   if (!arguments.storage.empty()) {
     experiment.settings["storage"] =
         StorageSetting(arguments.storage, experiment.settings["name"]);
