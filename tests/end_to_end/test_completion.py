@@ -22,6 +22,8 @@ COMPLETIONS = {
     "run sweep.json --retr": "run sweep.json --retry-failed",
     "run --quiet swe": "run --quiet sweep.json",
     "run --set a=1 --se": "run --set a=1 --set",
+    "run --verbose swe": "run --verbose sweep.json",
+    "cluster init --out swe": "cluster init --out sweep.json",
     "cluster init --addr": "cluster init --address",
     "best stored --format j": "best stored --format json",
     "best stored --scope=a": "best stored --scope=all",

@@ -12,6 +12,8 @@ _tunectl() {
   fi
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}" ""; do
     help=$(command "$program" "${path[@]}" --help 2>/dev/null) || return
+    # From CLI11 2.5 on, headings are in capitals and long flags have a column of their own.
+    help=$(sed -E 's/^([A-Z])([A-Z]+:)$/\1\L\2/; s/^(  -.,) +/\1/; s/^ {10}--/  --/' <<<"$help")
     commands=$(sed -n '/^Subcommands:/,/^$/s/^  \([a-z][a-z-]*\).*/\1/p' <<<"$help")
     if [[ -z $word ]] || ! grep -qxF -- "$word" <<<"$commands"; then break; fi
     path+=("$word")
