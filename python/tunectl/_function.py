@@ -128,8 +128,17 @@ def _unimportable_modules(function: object) -> set[types.ModuleType]:
         if frame.f_code.co_name == "<module>":
             names.add(frame.f_globals.get("__name__", ""))
         frame = frame.f_back
-    names -= {"__main__", *cloudpickle.cloudpickle.list_registry_pickle_by_value()}
-    return {sys.modules[name] for name in names if name in sys.modules}
+    names &= sys.modules.keys() - {"__main__"}
+    if not names:
+        return set()
+    # Only this case needs it, so a script still runs with the 1.6 that Debian 11 has.
+    if not hasattr(cloudpickle, "register_pickle_by_value"):
+        raise ImportError(
+            f"trials cannot import the module {min(names)}, and sending it to them needs "
+            f"cloudpickle 2.0 or later, not {cloudpickle.__version__}"
+        )
+    names -= cloudpickle.cloudpickle.list_registry_pickle_by_value()
+    return {sys.modules[name] for name in names}
 
 
 def write(function: Callable[..., Any], file: IO[bytes]) -> None:
