@@ -17,7 +17,7 @@ PLAYED = {
     "tutorial.md": ["sh"],
     "clusters.md": ["sh"],
     "debugging.md": ["sh"],
-    "install.md": ["sh", "cmake"],
+    "install.md": ["sh", "cmake", "python"],
     "launchers.md": ["jsonc"],
     "searchers.md": ["json"],
 }

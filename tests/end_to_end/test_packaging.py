@@ -1,5 +1,7 @@
 """What is quick to check. tests/package has the rest."""
 
+import importlib
+import os
 import shutil
 import sys
 
@@ -36,3 +38,25 @@ def test_pip_installs_the_python_client(lab):
     )
     version, config = run(sys.executable, "-c", script, cwd=lab.path / "site").split()
     assert config == "{}" and version in run(TUNECTL, "--version").split()
+
+
+def test_the_wheel_installs_beside_the_client_and_its_command_finds_the_programs(lab, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools" / "packaging")
+    wheel = importlib.import_module("wheel_file").write_wheel(lab.path, "any", BUILD / "bin", {})
+    client = shutil.copytree(ROOT / "tools" / "python", lab.path / "client")
+    prefix = lab.path / "some [where]"
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed"]
+    run(sys.executable, "-m", "pip", "install", *offline, "--prefix", prefix, wheel, client)
+    (command,) = [path for path in prefix.glob("**/bin/tunectl") if "_dist" not in path.parts]
+    (lab.path / "link").symlink_to(command)
+    example = ROOT / "examples/python/experiment.json"
+    assert "best trial" in run(lab.path / "link", "run", example, "--storage", lab.path / "results")
+    (site,) = prefix.glob("**/*-packages")
+    script = "import tunectl; print(tunectl.__file__)"
+    assert run(sys.executable, "-c", script, cwd=site).strip().endswith("tunectl/__init__.py")
+
+
+def test_a_setting_for_openmp_does_not_tie_the_trials_to_one_core(lab):
+    lab.env["OMP_PROC_BIND"] = "true"
+    lab.run(trainable=lab.script("tunectl.report({'cores': len(os.sched_getaffinity(0))})"))
+    assert lab.results()[0]["cores"] == len(os.sched_getaffinity(0))

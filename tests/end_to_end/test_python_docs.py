@@ -11,6 +11,7 @@ from harness import ROOT, examples_in
     "page, name, below",
     [
         ("../README.md", "descent", 1),
+        ("install.md", "first", 1),
         ("python.md", "by_hand", 0.05),
         ("from-optuna.md", "quadratic", 1),
     ],

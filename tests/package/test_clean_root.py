@@ -6,49 +6,23 @@ import shutil
 import pytest
 from harness import BUILD, ROOT, examples_in
 from outside import PLUGIN_SOURCE, build_project, copy_checkout, fetch_content, run
+from roots import USER, debian, inside, install, need_root
 
 
 @pytest.fixture
 def root(tmp_path):
-    """A minimal Debian 12, from the mirror that this machine uses."""
-    if os.geteuid() != 0:
-        pytest.skip("debootstrap needs root")
-    which = ["Codename: bookworm", "Identifier: Packages", "Origin: Debian"]
-    mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", *which).split()[0]
-    root = tmp_path / "root"
-    run("debootstrap", "--variant=minbase", "bookworm", root, mirror)
-    shutil.copy("/etc/hosts", root / "etc")
-    yield root
-    shutil.rmtree(root)
-
-
-def inside(root, script):
-    """The mounts are in a namespace of their own, and end with the script."""
-    enter = 'mount --bind "$0" "$0" && mount --rbind /proc "$0/proc" && mount --rbind /dev "$0/dev"'
-    enter += ' && exec chroot "$0" bash -ec "$1"'
-    env = {key: value for key, value in os.environ.items() if key.lower().endswith("_proxy")}
-    env.update(PATH="/usr/sbin:/usr/bin", HOME="/root", DEBIAN_FRONTEND="noninteractive")
-    return run("unshare", "--mount", "sh", "-c", enter, root, script, env=env)
+    with debian(12, tmp_path / "root") as root:
+        yield root
 
 
 def test_the_deb_runs_an_example_in_a_clean_root(root, tmp_path):
     run("cpack", "-G", "DEB", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     shutil.copy(*tmp_path.glob("*.deb"), root / "tunectl.deb")
-    output = inside(
-        root,
-        """
-        apt-get update -qq
-        apt-get install -qq --yes --no-install-recommends /tunectl.deb
-        """
-        + "".join(examples_in("install.md", "sh")),
-    )
-    assert "best trial" in output
+    install(root, "/tunectl.deb")
+    assert "best trial" in inside(root, examples_in("install.md", "sh")[2], as_user=True)
+    install(root, "systemd")
     inside(
-        root,
-        """
-        apt-get install -qq --yes --no-install-recommends systemd
-        test -z "$(systemd-analyze verify tunectl-worker.service 2>&1 | tee /dev/stderr)"
-        """,
+        root, 'test -z "$(systemd-analyze verify tunectl-worker.service 2>&1 | tee /dev/stderr)"'
     )
 
 
@@ -57,6 +31,42 @@ def test_the_readmes_commands_work_in_a_clean_root(root):
     assert all(command in (ROOT / "README.md").read_text() for command in commands)
     copy_checkout(root / "checkout")
     assert "best trial" in inside(root, "cd /checkout\n" + "\n".join(commands))
+
+
+def test_debian_13_builds_the_source_and_pip_installs_it_from_a_git_url(tmp_path):
+    with debian(13, tmp_path / "root") as root:
+        fetch_content(root / "home/user/checkout")
+        inside(root, "cd ~user/checkout; . tools/install.sh; need_libraries OFF")
+        install(root, "git python3-venv python3-cloudpickle")
+        run("chown", "-R", USER, root / "home/user")
+        script = """
+            export CCACHE_BASEDIR=~ TMPDIR=~  # pip's build then reuses the first one's objects.
+            export CMAKE_ARGS=-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG  # Optimising takes long.
+            checkout/tools/dev build
+            python3 -m venv --system-site-packages venv
+            venv/bin/pip install --no-index git+file://$HOME/checkout
+            venv/bin/tunectl run checkout/examples/shell/experiment.json --storage results
+        """
+        assert "best trial" in inside(root, script, as_user=True)
+
+
+def test_away_from_debian_the_compiler_and_the_libraries_come_from_conda_forge(tmp_path):
+    """Only a part is built, as the wheel is the whole with the same toolchain."""
+    need_root()
+    checkout = copy_checkout(tmp_path / "checkout")
+    (checkout / "os-release").write_text('ID="rocky"\n')
+    script = """
+        mount --bind os-release /etc/os-release
+        . tools/install.sh
+        need_libraries ON
+        cmake --preset release "${CMAKE_OPTIONS[@]}"
+        cmake --build build --target net_test --parallel 2
+        build/tests/net_test
+        ldd build/tests/net_test
+    """
+    env = {**os.environ, "TUNE_TOOLS": str(tmp_path / "tools")}
+    output = run("unshare", "--mount", "bash", "-euc", script, cwd=checkout, env=env)
+    assert f"{tmp_path}/tools/toolchain/lib/libre2" in output
 
 
 def test_a_program_that_links_the_tuner_builds_from_a_git_url(tmp_path):
