@@ -2,9 +2,9 @@
 
 Usage: search.py SEARCH_BENCH [--tasks DIR] [--optuna PYTHON] [--seeds N] [--only PART...]
 
-SEARCH_BENCH is the program of that name, from an optimised build. The parts `tables` and `race`
-need the tasks' folder. Optuna is measured beside tunectl if PYTHON, the command for an interpreter
-with optuna and torch, is given.
+SEARCH_BENCH is the program of that name, from an optimised build. The parts `tables`, `warm` and
+`race` need the tasks' folder. Optuna is measured beside tunectl if PYTHON, the command for an
+interpreter with optuna and torch, is given.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import statistics
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
@@ -56,12 +56,17 @@ def json_lines(command: Sequence[object]) -> list[Any]:
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def overall_rank(runs_by_task: Sequence[list[Any]], budget: int) -> str:
+def mean_rank(runs_by_task: Sequence[list[Any]], budget: int) -> tuple[float, float]:
     """The geometric mean over seeds and tasks, with its standard error."""
     logs = [[math.log(run["ranks"][budget - 1]) for run in runs] for runs in runs_by_task]
     rank = math.exp(statistics.fmean(map(statistics.fmean, logs)))
     variance = sum(statistics.variance(task) / len(task) for task in logs)
-    return f"{rank:.2f} ± {rank * math.sqrt(variance) / len(logs):.2f}"
+    return rank, rank * math.sqrt(variance) / len(logs)
+
+
+def overall_rank(runs_by_task: Sequence[list[Any]], budget: int) -> str:
+    rank, error = mean_rank(runs_by_task, budget)
+    return f"{rank:.2f} ± {error:.2f}"
 
 
 def ranks(runs_by_task: Sequence[list[Any]]) -> str:
@@ -77,6 +82,26 @@ def tables(setup: Setup) -> Iterator[Figure]:
         if searcher == "auto":
             for task, own in zip(tasks, runs, strict=True):
                 yield f"auto: rank on {task.name}", ranks([own])
+
+
+def warm(setup: Setup) -> Iterator[Figure]:
+    """Starts each table from its sibling, which is one with the same parameters."""
+    tasks = setup.task_folders(with_curves=False)
+    params = {task: json.loads((task / "task.json").read_text())["params"] for task in tasks}
+    pairs = [pair for pair in permutations(tasks, 2) if params[pair[0]] == params[pair[1]]]
+    runs = [setup.ours("warm", source, task, 0, setup.seeds) for source, task in pairs]
+    groups = {task.name: [own] for (_, task), own in zip(pairs, runs, strict=True)}
+    for name, group in {"all tables": runs, **groups}.items() if pairs else ():
+        for source, budget in (("sibling", 25), ("displaced", 25), ("reversed", 100)):
+            cold, started = (
+                [[run[kind] for run in own] for own in group] for kind in ("cold", source)
+            )
+            ratio = mean_rank(started, budget)[0] / mean_rank(cold, budget)[0]
+            yield (
+                f"warm start, {source} source: rank on {name} after {budget} trials",
+                f"{overall_rank(started, budget)}; cold {overall_rank(cold, budget)}; "
+                f"ratio {ratio:.3f}",
+            )
 
 
 def synthetic(setup: Setup) -> Iterator[Figure]:
@@ -145,7 +170,7 @@ def race(setup: Setup) -> Iterator[Figure]:
 
 
 PARTS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
-    part.__name__: part for part in (tables, synthetic, functions, speed, race)
+    part.__name__: part for part in (tables, warm, synthetic, functions, speed, race)
 }
 
 

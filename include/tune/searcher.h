@@ -62,12 +62,13 @@ class Advisor {
 
   // `settings` holds keys of experiment.json: config, metric, mode, searcher,
   // constraints, outcome_constraints, repeats, patience, points_to_evaluate,
-  // num_samples (by default -1) and seed (0).
+  // warm_start, num_samples (by default -1) and seed (0).
   //
   // With a `name`, and perhaps `storage` and `loggers`, it is stored as an
   // experiment, whose folder it holds until it is destroyed. The same settings
-  // resume it. Trials that were left open then may be told, and until they are,
-  // Ask gives each once more.
+  // resume it, and others with `"amend": true`, as in RunOptions. Trials that
+  // were left open then may be told, and until they are, Ask gives each once
+  // more.
   static absl::StatusOr<Advisor> Create(const nlohmann::json& settings);
 
   Advisor(Advisor&&) noexcept;

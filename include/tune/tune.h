@@ -33,6 +33,9 @@ struct RunOptions {
   // own: this program, started again. So it needs Init, and takes no blobs, no
   // `log_sink` and none of an Experiment's functions and objects.
   bool detach = false;
+  // Accepts a changed `config`, `constraints`, `searcher` or `scheduler`, and
+  // keeps the trials so far.
+  bool amend = false;
 };
 
 // Runs, resumes or extends an experiment, handling SIGINT and SIGTERM

@@ -38,10 +38,10 @@ class Advisor:
     """A searcher for those who run their trials themselves. Threads may share it.
 
     It takes these keys of the experiment file: config, metric, mode, searcher, constraints,
-    outcome_constraints, repeats, patience, points_to_evaluate, num_samples (by default, no limit)
-    and seed (0). With a `name`, and perhaps `storage` and `loggers`, it is stored as an experiment,
-    which the same settings resume. It holds that folder until `close`, the end of a `with`, or
-    until it is dropped.
+    outcome_constraints, repeats, patience, points_to_evaluate, warm_start, num_samples (by default,
+    no limit) and seed (0). With a `name`, and perhaps `storage` and `loggers`, it is stored as an
+    experiment, which the same settings resume, and changed ones with `amend=True`. It holds that
+    folder until `close`, the end of a `with`, or until it is dropped.
     """
 
     def __init__(self, **settings: Any) -> None:

@@ -73,6 +73,7 @@ def tune(
     cluster_file: str | os.PathLike[str] | None = None,
     retry_failed: bool = False,
     detach: bool = False,
+    amend: bool = False,
     quiet: bool = False,
     verbose: int = 0,
     **settings: Any,
@@ -96,6 +97,7 @@ def tune(
             cluster=cluster_file,
             retry_failed=retry_failed,
             detach=detach,
+            amend=amend,
             quiet=quiet or shows_display,
         )
         + ["--verbose"] * verbose

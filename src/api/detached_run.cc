@@ -48,6 +48,7 @@ std::string SerializeDetachedRun(const DetachedRun& run) {
   Json json = {{"resources", run.options.resources},
                {"cluster", run.options.cluster.string()},
                {"retry_failed", run.options.retry_failed},
+               {"amend", run.options.amend},
                {"quiet", run.options.quiet},
                {"experiments", Json::array()}};
   for (const Experiment& experiment : run.experiments) {
@@ -67,6 +68,7 @@ DetachedRun ParseDetachedRun(const std::string& bytes) {
   json.at("resources").get_to(run.options.resources);
   run.options.cluster = json.at("cluster").get<std::string>();
   run.options.retry_failed = json.at("retry_failed");
+  run.options.amend = json.at("amend");
   run.options.quiet = json.at("quiet");
   for (const Json& one : json.at("experiments")) {
     Experiment& experiment = run.experiments.emplace_back();

@@ -2,11 +2,13 @@
 
 #include <cstdlib>
 
+#include "analysis/edges.h"
 #include "api/detached_run.h"
 #include "base/status.h"
 #include "head/detach.h"
 #include "head/head.h"
 #include "head/recovery.h"
+#include "log/standard_error.h"
 #include "spec/trainables.h"
 #include "trial/registry.h"
 
@@ -14,18 +16,30 @@ namespace tune {
 namespace internal {
 namespace {
 
+void SayEdgeHints(const Path& dir) {
+  RecordReader reader(dir);
+  for (const std::string& hint : EdgeHints(reader))
+    WriteToStderr(dir.filename().string() + ": " + hint + '\n');
+  AwaitStderr();
+}
+
 std::vector<RunReport> RunHere(const std::vector<Experiment>& experiments,
                                const RunOptions& options,
                                const HeadOptions::OnStart& on_start) {
   HeadOptions head = HeadOptionsFor(options);
   head.on_start = on_start;
   const auto check = [&](size_t i) {
-    CheckedExperiment checked = CheckExperiment(experiments[i]);
+    CheckedExperiment checked = CheckExperiment(experiments[i], options.amend);
     if (!head.cluster) RequireRunnable(experiments[i], checked.spec);
     return checked;
   };
-  return RunHead(CheckAndRecover(experiments.size(), check, options.quiet),
-                 head);
+  std::vector<RunReport> reports =
+      RunHead(CheckAndRecover(experiments.size(), check, options.quiet), head);
+  for (const RunReport& report : reports) {
+    if (!options.quiet && report.outcome == Outcome::kFinished)
+      SayEdgeHints(report.dir);
+  }
+  return reports;
 }
 
 }  // namespace

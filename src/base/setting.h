@@ -172,6 +172,8 @@ struct Setting {
   bool required = false;
   OnRerun on_rerun = OnRerun::kAsParent;
   InRecord in_record = InRecord::kKept;
+  // At the top level: --amend lifts what `on_rerun` forbids.
+  bool amendable = false;
 };
 
 // A key whose name ends in "_s" counts seconds, and so takes durations too.

@@ -44,6 +44,9 @@ class ExperimentRun {
     rules_.trial_count = count;
   }
 
+  // Before Begin, if the scheduler that paused trials has been replaced.
+  void ResumePaused() { LiftPauses(journal_); }
+
   // `elapsed_s` is the time that earlier runs took.
   void Begin(double now, double elapsed_s, bool retry_failed);
   // Lets time pass.

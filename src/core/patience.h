@@ -23,6 +23,8 @@ class GainCounter {
   void OnEnded(const RankKey& key);
   // Further repeats have changed a mean, and this is now the one to beat.
   void Revise(const RankKey& best);
+  // The search has changed, so it gets its full patience again.
+  void Restart() { trials_without_gain_ = 0; }
 
   int64_t trials_without_gain() const { return trials_without_gain_; }
 

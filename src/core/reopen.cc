@@ -63,6 +63,18 @@ std::optional<Ending> EndingByRules(const Rules& rules,
   return Ending{Outcome::kFinished, reason, EndCause::kCutShort};
 }
 
+void LiftPauses(Journal& journal) {
+  const TrialTable& trials = journal.trials();
+  for (TrialId id = 0; id < trials.size(); ++id) {
+    const TrialState& trial = trials[id];
+    const bool goes_on = !trial.end || trial.end == EndCause::kCutShort ||
+                         trial.end == EndCause::kAborted;
+    if (goes_on && (trial.paused || (trial.deferred && trial.deferred->pause)))
+      journal.Record(Decided{.action = {Action::Kind::kResume, id},
+                             .iteration = trial.iteration});
+  }
+}
+
 void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
                   Journal& journal) {
   const TrialTable& trials = journal.trials();

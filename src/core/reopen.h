@@ -26,6 +26,10 @@ std::optional<Ending> EndingByRules(const Rules& rules,
 void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
                   Journal& journal);
 
+// Takes back a replaced scheduler's pauses, those that wait for a checkpoint
+// included, of all trials that have not ended for good.
+void LiftPauses(Journal& journal);
+
 }  // namespace tune::internal
 
 #endif  // TUNE_CORE_REOPEN_H_

@@ -31,7 +31,10 @@ void RepeatTable::Update(RepeatedConfig& config,
   }
   config.pooled = Pool(repeats, rules.min);
   config.key = RankKey::Of(rules_.study, config.pooled);
-  config.is_owed_more = std::ssize(repeats) < rules.min &&
+  // It stays cut, even once an amendment has taken the scheduler away.
+  const bool was_cut =
+      repeats[0].end && EndedByOf(*repeats[0].end) == EndedBy::kScheduler;
+  config.is_owed_more = std::ssize(repeats) < rules.min && !was_cut &&
                         (!rules.after_first || HasFinished(repeats[0].end));
   Index(config, true);
 }

@@ -78,6 +78,9 @@ void TrialTable::Apply(const Entry& entry, std::vector<Fact>& facts) {
   const std::optional<TrialId> id = TrialOf(entry);
   if (!id) {
     stopped_ |= std::holds_alternative<ExperimentStopped>(entry);
+    if (const auto* started = std::get_if<RunStarted>(&entry);
+        started != nullptr && !started->amended.empty())
+      gains_.Restart();
     return;
   }
   const auto* created = std::get_if<TrialCreated>(&entry);
@@ -282,6 +285,7 @@ void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
     trial.paused = true;
   } else if (action.kind == Action::Kind::kResume) {
     trial.paused = false;
+    if (trial.deferred) trial.deferred->pause = false;
     trial.ticket = next_ticket_++;
   } else if (action.kind == Action::Kind::kResize) {
     trial.resized = GroupIn(action);

@@ -124,6 +124,8 @@ Experiment RecordedExperiment(const Path& dir, Path file,
 int DebugTrial(Experiment experiment, Path dir, const DebugOptions& options) {
   if (options.from_checkpoint && !options.trial)
     throw InputError("to start from a checkpoint, say which trial's");
+  // Its sources may be gone, and no searcher is asked here.
+  experiment.settings.erase("warm_start");
   if (dir.empty())
     dir = ReadSpec(experiment, [](const Path&) {
             return std::optional<Json>();

@@ -23,7 +23,7 @@ CheckedExperiment CheckForAdvisor(const Field& given) {
   given.AllowKeys({"config", "metric", "mode", "searcher", "constraints",
                    "outcome_constraints", "repeats", "patience",
                    "points_to_evaluate", "num_samples", "seed", "name",
-                   "storage", "loggers"});
+                   "storage", "loggers", "amend", "warm_start"});
   if (const auto patience = given.Find("patience");
       patience && patience->json().contains("steps"))
     patience->Get("steps").Fail(
@@ -31,20 +31,23 @@ CheckedExperiment CheckForAdvisor(const Field& given) {
   given.Get("config");
   Experiment experiment{.settings = given.json()};
   Json& settings = experiment.settings;
+  settings.erase("amend");
   if (!given.Find("num_samples")) settings["num_samples"] = -1;
   if (!given.Find("seed")) settings["seed"] = 0;
   // An experiment needs one, though nothing runs it.
   settings["trainable"]["command"] = Json::array({"true"});
   if (given.Find("name")) {
-    CheckedExperiment checked = CheckExperiment(experiment);
+    const auto amend = given.Find("amend");
+    CheckedExperiment checked = CheckExperiment(
+        experiment, amend && takes::Flag().Read(*amend) == true);
     checked.spec.stored.erase("trainable");
     return checked;
   }
-  for (const char* key : {"storage", "loggers"}) {
+  for (const char* key : {"storage", "loggers", "amend"}) {
     if (const auto field = given.Find(key))
       field->Fail("only an advisor with a `name` is stored");
   }
-  settings["name"] = "advisor";
+  settings["name"] = "(advisor)";
   return {.spec = ReadSpec(experiment, [](const Path& /*dir*/) {
             return std::optional<Json>();
           })};
@@ -169,6 +172,9 @@ void AdvisorRun::OpenFolder() {
     if (const auto* created = std::get_if<TrialCreated>(&entry);
         created != nullptr && created->repeat == 0)
       first_configs.push_back(created->config);
+    if (const auto* started = std::get_if<RunStarted>(&entry);
+        started != nullptr && !started->amended.empty())
+      plan_.Avoid(first_configs);
   });
   if (!first_configs.empty())
     planned_ = plan_.ResumeAfter(first_configs, planned_);
@@ -178,6 +184,8 @@ void AdvisorRun::OpenFolder() {
     if (!trials()[id].end) left_open_.insert(id);
     if (trials()[id].attempt_open) Abandon(id, "its advisor went away");
   }
+  for (const std::string& notice : spec_.notices)
+    journal_.Record(Notice{.text = notice, .routine = true});
   for (const std::string& warning : spec_.warnings)
     journal_.Record(Notice{warning});
   Commit();

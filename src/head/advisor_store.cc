@@ -17,15 +17,19 @@ AdvisorStore::AdvisorStore(const CheckedExperiment& experiment,
            screen_),
       origin_(SteadyTime()) {
   const Spec& spec = experiment.spec;
-  Batch start{.entries = {RunStarted{spec.stored, Json::object()}}};
+  Batch start{.entries = {RunStarted{spec.stored, Json::object()}},
+              .notes = spec.notes};
   Json history_note;
   if (exists(RecordPath(spec.dir))) {
     RecordReader reader(spec.dir);
     reader.CheckIntegrity();
     // Another process may have had the folder since it was checked.
-    RefuseChanges(reader.Note("settings"), spec);
+    const Json before = reader.Note("settings");
+    RefuseChanges(before, spec);
+    std::get<RunStarted>(start.entries[0]).amended = AmendedKeys(before, spec);
     reader.ReadEntries(0, reader.LastId(), RecordReader::Entries::kAll,
                        [&](int64_t /*id*/, Entry&& entry) { replay(entry); });
+    replay(start.entries[0]);
     if (Json live = reader.Note("live"); live.is_object())
       origin_ -= live["elapsed_s"].get<double>();
     history_note = reader.Note("views");

@@ -21,7 +21,8 @@ namespace tune::internal {
 // the followers. Owned by the AdvisorRun, and used on its caller's thread.
 class AdvisorStore {
  public:
-  // Creates the record, or passes each of its entries to `replay`.
+  // Creates the record, or passes each of its entries to `replay`, the last
+  // being the one that starts this run.
   // `experiment` must outlive the store.
   AdvisorStore(const CheckedExperiment& experiment,
                const std::function<void(const Entry&)>& replay);

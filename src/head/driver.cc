@@ -11,6 +11,8 @@
 #include "record/format.h"
 #include "rpc/cluster.h"
 #include "space/spelling.h"
+#include "space/stored.h"
+#include "spec/amendment.h"
 #include "spec/rerun.h"
 #include "spec/watched_keys.h"
 
@@ -65,7 +67,9 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
   // For `tunectl add`, which checks values without a head.
   experiment_.origin["config"] = experiment_.spec.whole_config;
   experiment_.origin["trainer"] = experiment_.trial_source != nullptr;
-  writer_->Commit({.notes = {{"origin", experiment_.origin}}});
+  Batch opening{.notes = std::exchange(experiment_.spec.notes, {})};
+  opening.notes["origin"] = experiment_.origin;
+  writer_->Commit(opening);
   if (writer_->has_migrated()) {
     run_.Announce(
         Notice{.text = fmt::format("its record is upgraded to format version "
@@ -76,6 +80,8 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
   log_.Write(LogLevel::kInfo,
              fmt::format("tunectl {} runs this experiment as process {} on {}",
                          TUNE_VERSION, getpid(), Hostname()));
+  for (const std::string& notice : experiment_.spec.notices)
+    run_.Announce(Notice{.text = notice, .routine = true});
   for (const std::string& warning : experiment_.spec.warnings)
     run_.Announce(Notice{warning});
   TellTrialsOfLoggers();
@@ -90,9 +96,10 @@ Driver::~Driver() {
 void Driver::Create(const Json& fingerprints) {
   uuid_ = RandomToken();
   MakeDirs(dir_ / "trials");
-  RecordWriter::Create(
-      dir_, {.entries = {RunStarted{experiment_.spec.stored, fingerprints}},
-             .notes = {{"uuid", uuid_}}});
+  Batch first{.entries = {RunStarted{experiment_.spec.stored, fingerprints}},
+              .notes = std::exchange(experiment_.spec.notes, {})};
+  first.notes["uuid"] = uuid_;
+  RecordWriter::Create(dir_, first);
   run_.Announce(
       Notice{.text = "starting in " + dir_.string(), .routine = true});
 }
@@ -101,7 +108,12 @@ void Driver::Resume(const Json& fingerprints) {
   RecordReader reader(dir_);
   reader.CheckIntegrity();
   // Another head may have had the folder since it was checked.
-  RefuseChanges(reader.Note("settings"), experiment_.spec);
+  const Spec& spec = experiment_.spec;
+  const Json before = reader.Note("settings");
+  RefuseChanges(before, spec);
+  const Strings amended = AmendedKeys(before, spec);
+  size_t configs_before_amendment = 0;
+  std::optional<Space> old_space;
   std::vector<Fact>& facts = run_.outbox().searcher_facts;
   std::vector<ConfigPtr> first_configs;
   const Json note = reader.Note("last_fact_of_version_1");
@@ -110,7 +122,15 @@ void Driver::Resume(const Json& fingerprints) {
       0, reader.LastId(), RecordReader::Entries::kAll,
       [&](int64_t id, Entry&& entry) {
         constexpr size_t kBatch = 1024;
-        if (id <= last_old) RespellConfigs(*experiment_.spec.space, entry);
+        if (const auto* started = std::get_if<RunStarted>(&entry)) {
+          if (!started->amended.empty())
+            configs_before_amendment = first_configs.size();
+          if (id <= last_old && started->settings.value("config", Json()) !=
+                                    spec.stored["config"])
+            old_space = StoredSpace(started->settings);
+        }
+        if (id <= last_old)
+          RespellConfigs(old_space ? *old_space : *spec.space, entry);
         run_.Replay(entry);
         steering_.OnRecorded(entry);
         if (const auto* created = std::get_if<TrialCreated>(&entry);
@@ -120,6 +140,8 @@ void Driver::Resume(const Json& fingerprints) {
         search_.Observe(std::exchange(facts, {}));
         search_.AwaitRoom([&] { return setting_.signals.count() == 0; });
       });
+  if (!amended.empty()) configs_before_amendment = first_configs.size();
+  search_.Avoid({first_configs.data(), configs_before_amendment});
   run_.set_trial_count(search_.ResumeAfter(first_configs, run_.trials().added(),
                                            run_.rules().trial_count));
   uuid_ = reader.Note("uuid");
@@ -127,8 +149,14 @@ void Driver::Resume(const Json& fingerprints) {
     elapsed_before_s_ = live["elapsed_s"];
   history_note_ = reader.Note("views");
   SweepTrialFolders(reader);
-  run_.Announce(RunStarted{experiment_.spec.stored, fingerprints});
+  // All of this goes into one commit.
+  run_.Announce(RunStarted{spec.stored, fingerprints, amended});
   AnnounceChanges(reader, fingerprints);
+  if (!amended.empty()) {
+    Tell(DescribeAmendment(amended, *spec.space, run_.trials(),
+                           run_.rules().trial_count));
+    if (StrandsPausedTrials(before, spec)) run_.ResumePaused();
+  }
   steering_.TellOfLapsedSettings();
 }
 

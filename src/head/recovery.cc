@@ -1,5 +1,6 @@
 #include "head/recovery.h"
 
+#include "base/error.h"
 #include "upload/recovery.h"
 
 namespace tune::internal {
@@ -15,6 +16,8 @@ std::vector<CheckedExperiment> CheckAndRecover(
     if (!upload.empty() && RecoverFromStore(Upload::Deserialize(upload),
                                             experiments[i].spec.dir, quiet))
       experiments[i] = check(i);
+    if (const auto& missing = experiments[i].spec.missing_source)
+      throw InputError(*missing);
   }
   return experiments;
 }

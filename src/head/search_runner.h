@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "os/job_thread.h"
@@ -43,6 +44,8 @@ class SearchRunner {
   std::optional<int64_t> ResumeAfter(const std::vector<ConfigPtr>& trials,
                                      int64_t added,
                                      std::optional<int64_t> trial_count);
+  // Before the first Ask too; see Plan::Avoid.
+  void Avoid(std::span<const ConfigPtr> configs) { plan_.Avoid(configs); }
   // The trials in all, were `num_samples` so many.
   int64_t TrialCount(int64_t samples, int64_t added) const;
 

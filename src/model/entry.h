@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "model/types.h"
 #include "placement/group.h"
@@ -16,6 +17,8 @@ namespace tune::internal {
 struct RunStarted {
   nlohmann::json settings;  // As resolved, without the values of `env`.
   nlohmann::json inputs;    // A fingerprint for each program and input file.
+  // The keys that --amend has let change since the last run.
+  std::vector<std::string> amended = {};
 };
 
 // The head is done with the experiment. A killed one records none.

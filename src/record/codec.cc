@@ -55,7 +55,7 @@ void Keys(auto& /*key*/, Result& /*entry*/) {
 }
 void Keys(auto& /*key*/, ExperimentStopped& /*entry*/) {}
 void Keys(auto& key, RunStarted& e) {
-  key("settings", e.settings)("inputs", e.inputs);
+  key("settings", e.settings)("inputs", e.inputs).IfSet("amended", e.amended);
 }
 void Keys(auto& key, RunEnded& e) {
   key("outcome", e.outcome)("reason", e.reason);

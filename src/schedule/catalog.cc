@@ -59,7 +59,8 @@ SettingList ScheduleSettings() {
       {.name = "scheduler",
        .type = takes::NameOrChoice(SchedulerVariants),
        .help = "What stops, pauses, clones or resizes trials. Default: fifo.",
-       .on_rerun = OnRerun::kFixed}};
+       .on_rerun = OnRerun::kFixed,
+       .amendable = true}};
 }
 
 Variants SchedulerVariants() { return VariantsOf(kSchedulers); }

@@ -11,6 +11,7 @@
 #include "search/nsga2.h"
 #include "search/sobol.h"
 #include "search/tpe.h"
+#include "search/warm_strategy.h"
 
 namespace tune {
 namespace internal {
@@ -113,7 +114,8 @@ SettingList SearchSettings() {
           {.name = "searcher",
            .type = takes::NameOrChoice(SearcherVariants),
            .help = "What proposes configs. Default: auto.",
-           .on_rerun = OnRerun::kFixed}};
+           .on_rerun = OnRerun::kFixed,
+           .amendable = true}};
 }
 
 const Strings& SearcherNames() {
@@ -134,6 +136,8 @@ std::unique_ptr<Searcher> ReadSearcher(const Field& options,
   ReadSettings(options, StartupSettings(), startup);
   const auto encoding = std::make_shared<const Encoding>(context.space);
   auto strategy = type.make({options, *encoding, context});
+  if (!context.sources.empty())
+    strategy = StartWarm(std::move(strategy), *encoding, context.sources);
   if (strategy == nullptr) return nullptr;
   return SearchBy(std::move(strategy), encoding, context.study, startup.trials);
 }

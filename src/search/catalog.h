@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "base/setting.h"
+#include "search/source_trial.h"
 #include "space/space.h"
 #include "tune/searcher.h"
 
@@ -19,6 +21,7 @@ struct SearcherContext {
   std::optional<int64_t> trial_count = std::nullopt;  // Nothing for no limit.
   // The scheduler changes configs as they run, so `auto` means `random`.
   bool population = false;
+  std::span<const SourceTrials> sources = {};  // Of `warm_start`.
 };
 
 // `seed`, `num_samples`, `points_to_evaluate` and `searcher`.

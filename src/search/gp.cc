@@ -12,6 +12,8 @@ namespace tune::internal {
 namespace {
 
 constexpr size_t kGpInitialTrials = 8;
+// A source's model stands in for the rest.
+constexpr size_t kGpInitialTrialsIfWarm = 3;
 constexpr size_t kIncumbents = 4;
 
 // Even over all weights that sum to 1.
@@ -90,7 +92,9 @@ std::optional<Point> Gp::Suggest(const SearchState& state,
                                  Random& random) const {
   const std::vector<Axis>& axes = state.domain.axes();
   Observations observations = state.history.GetObservations();
-  if (state.IsStarting(observations, kGpInitialTrials))
+  if (state.IsStarting(observations, state.trend != nullptr
+                                         ? kGpInitialTrialsIfWarm
+                                         : kGpInitialTrials))
     return initial_design_.Suggest(state, random);
 
   // Once some trial meets the outcome constraints, they get models of their
@@ -128,7 +132,8 @@ std::optional<Point> Gp::Suggest(const SearchState& state,
     errors.push_back(observations.errors[i]);
   }
   Surrogate::Model model = losses_.FitModel(
-      AsRows(trials, axes), losses, DrawWeights(losses.cols(), random), errors);
+      AsRows(trials, axes), losses, DrawWeights(losses.cols(), random), errors,
+      state.trend != nullptr ? *state.trend : Trend());
   if (model.values.isZero()) return initial_design_.Suggest(state, random);
   std::optional<Surrogate::Model> failures;
   if (apart) {

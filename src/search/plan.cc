@@ -207,6 +207,13 @@ std::optional<int64_t> Plan::ResumeAfter(const std::vector<ConfigPtr>& trials,
   return limited ? CountTrialsBefore(end_slot) : trial_count;
 }
 
+void Plan::Avoid(std::span<const ConfigPtr> configs) {
+  const Space& space = encoding_->space();
+  if (!HasRandomPart(space)) return;
+  for (const ConfigPtr& config : configs)
+    avoided_.insert(Dump(Respell(space, WithoutUnknownKeys(space, *config))));
+}
+
 int64_t Plan::TrialCount(int64_t samples) const {
   const Pass& grid = passes_.back();
   const int64_t passes = std::max<int64_t>(samples - std::ssize(points_),
@@ -296,6 +303,10 @@ std::optional<Config> Plan::Draw(TrialId trial, uint64_t seed,
     }
     config =
         Sample(space, draw_seed, cell, {point, asks ? &*proposal : nullptr});
+    constexpr int kMostRedraws = 200;
+    if (!asks && point == nullptr && draw < kMostRedraws && !avoided_.empty() &&
+        avoided_.contains(Dump(config)))
+      continue;
     if (Admits(space, config)) return std::optional<Config>(std::move(config));
   }
   // A user's searcher knows no constraints, so it cannot be expected to hit a

@@ -6,6 +6,8 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -37,6 +39,10 @@ class Plan {
   // ends with.
   std::optional<int64_t> ResumeAfter(const std::vector<ConfigPtr>& trials,
                                      std::optional<int64_t> trial_count);
+
+  // Keeps random draws from giving these configs again, while others are easy
+  // to find. They are those from before an amendment.
+  void Avoid(std::span<const ConfigPtr> configs);
 
   // For a trial that no earlier run created. Without a searcher, all is drawn
   // at random. Nothing if the searcher has exhausted the space.
@@ -97,6 +103,7 @@ class Plan {
   Tally cells_of_points_;
   std::vector<int64_t> taken_slots_;  // Sorted.
   int64_t earlier_trials_ = 0;
+  std::set<std::string> avoided_;  // Configs, as text.
   // The last trial that was brought forward, and its slot.
   std::optional<std::pair<TrialId, int64_t>> brought_forward_;
 };

@@ -13,13 +13,16 @@
 
 namespace tune::internal {
 
+struct Trend;
+
 // What a strategy makes one suggestion from.
 struct SearchState {
   const History& history;
   const Domain& domain;
   // How often the grid has been walked; without a grid, the trial's id.
   int64_t round = 0;
-  int64_t startup_trials = 0;  // 0 leaves the number to the strategy.
+  int64_t startup_trials = 0;    // 0 leaves the number to the strategy.
+  const Trend* trend = nullptr;  // What a warm start expects of the losses.
 
   // Whether it is too early for a model that usually needs so many trials.
   bool IsStarting(const Observations& observations, size_t usual) const {

@@ -68,33 +68,39 @@ Surrogate::Surrogate(const std::vector<Axis>& axes)
 
 Surrogate::Model Surrogate::FitModel(const Matrix& points, const Matrix& losses,
                                      const Vector& weights,
-                                     const std::vector<double>& errors) const {
+                                     const std::vector<double>& errors,
+                                     const Trend& trend) const {
   const size_t fitted = FittedCount(points.rows());
   const CachedFit& fit =
-      FitTo(points.topRows(fitted), losses.topRows(fitted), weights);
+      FitTo(points.topRows(fitted), losses.topRows(fitted), weights, trend);
   const Vector values = Targets(losses, weights, fit.warp_strength).values;
   Hyperparameters hyperparameters = fit.hyperparameters;
   hyperparameters.noise_factors = NoiseFactors(errors);
-  return {GaussianProcess(kernel_, std::move(hyperparameters), points, values),
+  return {GaussianProcess(kernel_, std::move(hyperparameters), points, values,
+                          trend),
           points, values};
 }
 
 const Surrogate::CachedFit& Surrogate::FitTo(const Matrix& points,
                                              const Matrix& losses,
-                                             const Vector& weights) const {
-  if (fit_.points.rows() == points.rows() && fit_.points == points &&
-      fit_.losses == losses && fit_.weights == weights) {
+                                             const Vector& weights,
+                                             const Trend& trend) const {
+  const Matrix terms = trend.terms ? trend.terms(points) : Matrix();
+  if (fit_.points.rows() == points.rows() &&
+      fit_.terms.cols() == terms.cols() && fit_.terms == terms &&
+      fit_.points == points && fit_.losses == losses &&
+      fit_.weights == weights) {
     return fit_;
   }
   // For each trial. A strong warp spends the model on the good trials, which is
   // worth more to a search than the likelihood says.
   constexpr double kStrengthBonus = 0.15;
-  fit_ = {points, losses, weights};
+  fit_ = {points, losses, weights, terms};
   double best = -std::numeric_limits<double>::infinity();
   for (const double strength : {1.0, 0.5, 0.0}) {
     const Warped targets = Targets(losses, weights, strength);
     Hyperparameters fitted =
-        FitHyperparameters(kernel_, points, targets.values);
+        FitHyperparameters(kernel_, points, targets.values, kNoisePrior, trend);
     const double likelihood = fitted.log_posterior + targets.log_jacobian +
                               kStrengthBonus * strength * points.rows();
     if (strength == 1 || likelihood > best) {

@@ -24,8 +24,8 @@ class Surrogate {
   // of `losses` are combined by `weights`. A row counts the less, the larger
   // its standard error in `errors`. Depends on its arguments alone.
   Model FitModel(const Matrix& points, const Matrix& losses,
-                 const Vector& weights,
-                 const std::vector<double>& errors = {}) const;
+                 const Vector& weights, const std::vector<double>& errors = {},
+                 const Trend& trend = {}) const;
 
  private:
   // The last fit, with all that it depends on.
@@ -33,12 +33,13 @@ class Surrogate {
     Matrix points;
     Matrix losses;
     Vector weights;
+    Matrix terms;  // Of the trend, at the points.
     double warp_strength = 1;
     Hyperparameters hyperparameters;
   };
 
   const CachedFit& FitTo(const Matrix& points, const Matrix& losses,
-                         const Vector& weights) const;
+                         const Vector& weights, const Trend& trend) const;
 
   MaternKernel kernel_;
   mutable CachedFit fit_;

@@ -57,13 +57,15 @@ SettingList SpaceSettings() {
   return {{.name = "config",
            .type = takes::Custom(kConfigSchema),
            .help = "The search space.",
-           .on_rerun = OnRerun::kFixed},
+           .on_rerun = OnRerun::kFixed,
+           .amendable = true},
           // They decide which cell of a grid a trial's number stands for.
           {.name = "constraints",
            .type = takes::Name().List(),
            .help = "Formulas that every config meets, such as \"{batch} * "
                    "{length} <= 4096\".",
-           .on_rerun = OnRerun::kFixedForGrids}};
+           .on_rerun = OnRerun::kFixedForGrids,
+           .amendable = true}};
 }
 
 void RequireParameter(const Field& field, const std::string& path,

@@ -30,8 +30,9 @@ Strings VaryingInOrder(const Space& space, const Strings& order) {
 
 }  // namespace
 
-CheckedExperiment CheckExperiment(const Experiment& experiment) {
-  CheckedExperiment checked{.spec = ReadSpec(experiment, StoredSettingsIn)};
+CheckedExperiment CheckExperiment(const Experiment& experiment, bool amend) {
+  CheckedExperiment checked{.spec =
+                                ReadSpec(experiment, StoredSettingsIn, amend)};
   checked.deployment = DeploymentOf(checked.spec);
   if (const auto& group = checked.spec.rules.group)
     checked.layout =

@@ -47,8 +47,9 @@ struct CheckedExperiment {
 };
 
 // Reads the settings, compares them with the experiment's folder, and asks the
-// trainable what it is. Throws InputError.
-CheckedExperiment CheckExperiment(const Experiment& experiment);
+// trainable what it is. `amend` is as in RunOptions. Throws InputError.
+CheckedExperiment CheckExperiment(const Experiment& experiment,
+                                  bool amend = false);
 
 }  // namespace tune::internal
 

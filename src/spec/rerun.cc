@@ -6,6 +6,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "model/ranking_settings.h"
@@ -79,6 +81,50 @@ void AddForbidden(const Setting& setting, OnRerun rule, const Json& before,
   }
 }
 
+// A top-level key with changes that a plain rerun refuses.
+struct ChangedKey {
+  std::string name;
+  Strings changes;
+  std::string why_not_amendable;  // Empty if it is.
+};
+
+bool ReplaysASchedule(const Json& settings) {
+  return MemberOrNull(MemberOrNull(settings, "scheduler"), "type") ==
+         "pbt_replay";
+}
+
+std::string WhyNotAmendable(const Setting& setting, const Json& before,
+                            const Json& now) {
+  const std::string name = setting.name;
+  if (name == "scheduler" &&
+      (ReplaysASchedule(before) || ReplaysASchedule(now)))
+    return "pbt_replay's one trial follows one schedule from its first step";
+  if (setting.amendable) return "";
+  if (name == "seed") return "the trials so far were drawn from it";
+  if (name == "stoppers") return "their verdicts so far would stand";
+  return "the trials so far were ranked, stopped and kept by it";
+}
+
+// The first is blamed, so those that are always forbidden lead.
+std::vector<ChangedKey> ChangedKeys(const Json& before, const Spec& now) {
+  const Json stored = Parse(Dump(now.stored));
+  SettingList settings = ExperimentSettings();
+  // No file has this key: the record keeps the names of a program's stoppers.
+  settings.push_back({.name = "stoppers", .on_rerun = OnRerun::kFixed});
+  std::ranges::stable_partition(settings, [](const Setting& setting) {
+    return setting.on_rerun != OnRerun::kFixedForGrids;
+  });
+  const bool has_grid = GridSize(*now.space) > 1;
+  std::vector<ChangedKey> keys;
+  for (const Setting& setting : settings) {
+    Strings changes = ForbiddenChanges(setting, before, stored, has_grid);
+    if (changes.empty()) continue;
+    keys.push_back({setting.name, std::move(changes),
+                    WhyNotAmendable(setting, before, stored)});
+  }
+  return keys;
+}
+
 }  // namespace
 
 Strings DescribeChanges(const Json& before, const Json& now) {
@@ -96,31 +142,40 @@ Strings ForbiddenChanges(const Setting& setting, const Json& before,
   return changes;
 }
 
+Strings AmendedKeys(const Json& before, const Spec& now) {
+  Strings keys;
+  for (const ChangedKey& key : ChangedKeys(before, now)) {
+    if (key.why_not_amendable.empty()) keys.push_back(key.name);
+  }
+  return keys;
+}
+
 void RefuseChanges(const Json& before, const Spec& now) {
   RequireRepeatsToStay(before, now.rules);
-  const Json stored = Parse(Dump(now.stored));
-  SettingList settings = ExperimentSettings();
-  // No file has this key: the record keeps the names of a program's stoppers.
-  settings.push_back({.name = "stoppers", .on_rerun = OnRerun::kFixed});
-  // The first change is blamed, so those that are always forbidden lead.
-  std::ranges::stable_partition(settings, [](const Setting& setting) {
-    return setting.on_rerun != OnRerun::kFixedForGrids;
-  });
-  const bool has_grid = GridSize(*now.space) > 1;
+  std::vector<ChangedKey> keys = ChangedKeys(before, now);
+  const auto is_amendable = [](const ChangedKey& key) {
+    return key.why_not_amendable.empty();
+  };
+  if (now.may_amend) std::erase_if(keys, is_amendable);
+  if (keys.empty()) return;
   Strings changes;
-  std::string first_key;
-  for (const Setting& setting : settings) {
-    const Strings own = ForbiddenChanges(setting, before, stored, has_grid);
-    if (changes.empty()) first_key = setting.name;
-    changes.insert(changes.end(), own.begin(), own.end());
-  }
-  if (changes.empty()) return;
-  throw InputError(fmt::format("{} holds this experiment with other settings, "
-                               "which cannot change once it has begun:\n  {}\n"
-                               "Change them back to resume it, or give it "
-                               "another `name` to start a new one.",
-                               now.dir.string(), Join(changes, "\n  ")),
-                   first_key);
+  for (const ChangedKey& key : keys)
+    changes.insert(changes.end(), key.changes.begin(), key.changes.end());
+  const auto unsound = std::ranges::find_if_not(keys, is_amendable);
+  const std::string amending =
+      unsound == keys.end()
+          ? "To go on with the new settings and keep its trials, add --amend "
+            "(the option `amend` in Python and C++)."
+          : fmt::format("Amending cannot change `{}`, as {}.", unsound->name,
+                        unsound->why_not_amendable);
+  throw InputError(
+      fmt::format(
+          "{} holds this experiment with other settings, which cannot change "
+          "once it has begun:\n  {}\n"
+          "Change them back to resume it, or give it another `name` "
+          "to start a new one.\n{}",
+          now.dir.string(), Join(changes, "\n  "), amending),
+      keys[0].name);
 }
 
 }  // namespace tune::internal

@@ -13,7 +13,10 @@ namespace tune::internal {
 Strings ForbiddenChanges(const Setting& setting, const Json& before,
                          const Json& now, bool has_grid);
 
-// Throws InputError if the experiment that began with the stored settings
+// The keys whose change from the stored settings `before` takes --amend.
+Strings AmendedKeys(const Json& before, const Spec& now);
+
+// Throws InputError if the experiment whose last run had the stored settings
 // `before` cannot go on with `now`.
 void RefuseChanges(const Json& before, const Spec& now);
 

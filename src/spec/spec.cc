@@ -23,6 +23,7 @@
 #include "space/settings.h"
 #include "spec/rerun.h"
 #include "spec/secrets.h"
+#include "spec/warm_start.h"
 #include "upload/settings.h"
 
 namespace tune::internal {
@@ -259,9 +260,33 @@ void ReadPlan(const Field& root, const SchedulerChoice& choice, Spec& spec) {
   if (samples) spec.rules.trial_count = spec.plan->TrialCount(*samples);
 }
 
-std::unique_ptr<Searcher> ChooseSearcher(const Experiment& experiment,
-                                         const SchedulerChoice& choice,
-                                         const Spec& spec) {
+std::vector<SourceTrials> ReadSources(const Experiment& experiment,
+                                      const std::optional<Json>& before,
+                                      Spec& spec) {
+  const Field root(experiment.settings);
+  const auto list = root.Find("warm_start");
+  if (!list || list->Items().empty()) return {};
+  if (experiment.searchers.contains(spec.stored["searcher"]["type"]))
+    list->Fail("only the built-in searchers take it");
+  if (!HasRandomPart(*spec.space)) {
+    spec.warnings.emplace_back(
+        "warm_start has nothing to guide, as `config` leaves the searcher no "
+        "choice");
+    return {};
+  }
+  WarmStartSources sources = ReadWarmStart(
+      root, {*spec.space, spec.rules.study, spec.base_dir, spec.dir, before});
+  for (std::string& warning : sources.warnings)
+    spec.warnings.push_back(std::move(warning));
+  spec.notices = std::move(sources.taken);
+  spec.notes = std::move(sources.notes);
+  spec.missing_source = std::move(sources.missing);
+  return std::move(sources.trials);
+}
+
+std::unique_ptr<Searcher> ChooseSearcher(
+    const Experiment& experiment, const SchedulerChoice& choice,
+    const std::vector<SourceTrials>& sources, const Spec& spec) {
   const Json& options = spec.stored["searcher"];
   if (const auto own = experiment.searchers.find(options["type"]);
       own != experiment.searchers.end()) {
@@ -273,7 +298,8 @@ std::unique_ptr<Searcher> ChooseSearcher(const Experiment& experiment,
                       {.study = spec.rules.study,
                        .space = spec.space,
                        .trial_count = spec.rules.trial_count,
-                       .population = choice.needs_fixed_population});
+                       .population = choice.needs_fixed_population,
+                       .sources = sources});
 }
 
 // Refuses amounts and columns that name a parameter which `config` lacks.
@@ -300,19 +326,21 @@ Json ReadTypedList(const Field& root, const char* key, const Json& fallback) {
 SettingList ExperimentSettings() {
   return JoinSettings({LocationSettings(), WorkerSettings(),
                        ObjectiveSettings(), RankingSettings(), SpaceSettings(),
-                       SearchSettings(), ScheduleSettings(), RuleSettings(),
-                       PlacementSettings(), BackendSettings(), LaunchSettings(),
-                       UploadSettings(), ProgressSettings(), LoggerSettings(),
+                       SearchSettings(), WarmStartSettings(),
+                       ScheduleSettings(), RuleSettings(), PlacementSettings(),
+                       BackendSettings(), LaunchSettings(), UploadSettings(),
+                       ProgressSettings(), LoggerSettings(),
                        CallbackSettings()});
 }
 
 Spec ReadSpec(const Experiment& experiment,
-              const StoredSettings& stored_settings) {
+              const StoredSettings& stored_settings, bool amend) {
   if (NestsTooDeep(Dump(experiment.settings)))
     throw InputError("the settings nest too deep");
   const Field root(experiment.settings);
   AllowSettings(root, ExperimentSettings());
   Spec spec;
+  spec.may_amend = amend;
   ReadPlace(root, experiment.base_dir, spec);
   const std::optional<Json> before = stored_settings(spec.dir);
   spec.rules.study = ReadStudy(root, before);
@@ -346,7 +374,8 @@ Spec ReadSpec(const Experiment& experiment,
        WarnAboutLookalikes(Field(spec.stored["config"], "config")))
     spec.warnings.push_back(std::move(warning));
   ReadPlan(root, choice, spec);
-  spec.searcher = ChooseSearcher(experiment, choice, spec);
+  spec.searcher = ChooseSearcher(experiment, choice,
+                                 ReadSources(experiment, before, spec), spec);
   for (const auto& [name, factory] : experiment.stoppers) {
     spec.stoppers.push_back(MakeSupplied("a stopper's factory", factory));
   }

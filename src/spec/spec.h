@@ -4,11 +4,13 @@
 #define TUNE_SPEC_SPEC_H_
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/setting.h"
 #include "follow/progress.h"
 #include "model/rules.h"
@@ -23,8 +25,9 @@ namespace tune::internal {
 struct Spec : WorkerSpec {
   std::string name;
   Path base_dir;
-  Path dir;     // STORAGE/NAME
-  Json stored;  // The settings as the record keeps them.
+  Path dir;                // STORAGE/NAME
+  Json stored;             // The settings as the record keeps them.
+  bool may_amend = false;  // As `amend` in RunOptions.
 
   std::string backend;  // Empty without a group.
 
@@ -43,6 +46,11 @@ struct Spec : WorkerSpec {
   ProgressSpec progress;
   // About settings that are allowed, but probably not meant.
   Strings warnings;
+  Strings notices;  // About what was read, for a run to tell.
+  // What the record must keep of what was read, by the notes' keys.
+  std::map<std::string, Json> notes;
+  // As `missing` in WarmStartSources.
+  std::optional<InputError> missing_source;
   // Objects with a `type`, for the layers that make them to read.
   Json loggers;
   Json callbacks;
@@ -57,7 +65,7 @@ using StoredSettings = std::function<std::optional<Json>(const Path& dir)>;
 // Without a `seed`, takes the stored one or draws one. Refuses what an
 // experiment may not change from run to run.
 Spec ReadSpec(const Experiment& experiment,
-              const StoredSettings& stored_settings);
+              const StoredSettings& stored_settings, bool amend = false);
 
 // Refuses a command whose program is not on this machine, unless `cluster`
 // supplies others.

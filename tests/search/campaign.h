@@ -22,6 +22,7 @@ class Campaign {
     std::string points = "[]";
     Study study = {.metric = "loss", .seed = 1};
     SampleFunctions functions = {};
+    std::vector<SourceTrials> sources = {};
   };
 
   Campaign(const std::string& searcher, const Setup& setup)
@@ -30,7 +31,9 @@ class Campaign {
         plan_(space_, Parse(setup.points), setup.study.seed) {
     const Json options =
         searcher.starts_with('{') ? Parse(searcher) : WithType(searcher);
-    searcher_ = ReadSearcher(Field(options, "searcher"), {setup.study, space_});
+    searcher_ = ReadSearcher(
+        Field(options, "searcher"),
+        {.study = setup.study, .space = space_, .sources = setup.sources});
   }
 
   const Space& space() const { return *space_; }

@@ -58,16 +58,19 @@ TEST(Declarations, ARerunCanEnforceEachRule) {
 
 TEST(Declarations, TheDocsListWhatARerunMayNotChange) {
   const std::string page = ReadDocument("crashes.md");
-  const size_t end = page.find("| refused, with the difference");
-  ASSERT_NE(end, std::string::npos);
-  const size_t start = page.rfind('\n', end);
-  const std::string cell = page.substr(start, end - start);
+  const auto is_listed = [&](const Setting& setting, const char* effect) {
+    const size_t end = page.find(effect);
+    const size_t start = page.rfind('\n', end);
+    return page.find(std::string("`") + setting.name + "`", start) < end;
+  };
   for (const Setting& setting : ExperimentSettings()) {
     const bool is_fixed = setting.on_rerun == OnRerun::kFixed ||
                           setting.on_rerun == OnRerun::kFixedForGrids;
-    EXPECT_EQ(
-        cell.find(std::string("`") + setting.name + "`") != std::string::npos,
-        is_fixed)
+    EXPECT_EQ(is_listed(setting, "| refused, with the difference"),
+              is_fixed && !setting.amendable)
+        << setting.name;
+    EXPECT_EQ(is_listed(setting, "| refused without [`--amend`]"),
+              setting.amendable)
         << setting.name;
   }
 }

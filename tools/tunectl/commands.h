@@ -26,6 +26,7 @@ struct Arguments {
   std::string cluster;
   std::string program;
   bool retry_failed = false;
+  bool amend = false;
   bool detach = false;
   bool quiet = false;
   int verbosity = 0;

@@ -169,7 +169,7 @@ CheckedExperiment LoadExperiment(const std::string& file,
                                  const Arguments& arguments) {
   CheckedExperiment checked;
   UseExperiment(file, arguments, [&](const Experiment& experiment) {
-    checked = CheckExperiment(experiment);
+    checked = CheckExperiment(experiment, arguments.amend);
     if (arguments.cluster.empty()) RequireRunnable(experiment, checked.spec);
   });
   return checked;

@@ -117,6 +117,9 @@ class CommandLine {
                  "Run failed trials again, from their newest checkpoints");
     run.add_flag("--detach", arguments_.detach,
                  "Return once the run has started; it outlives the terminal");
+    run.add_flag("--amend", arguments_.amend,
+                 "Accept a changed config, constraints, searcher or "
+                 "scheduler, and keep the trials so far");
     run.add_flag("--quiet", arguments_.quiet,
                  "Show warnings and errors, but no progress");
     AddVerbose(run);
@@ -131,6 +134,8 @@ class CommandLine {
         ->expected(1)
         ->type_name("");
     AddOverrides(check);
+    check.add_flag("--amend", arguments_.amend,
+                   "Accept what run --amend would");
 
     CLI::App& importing =
         Add(app_, "import", ImportCommand,

@@ -1,8 +1,11 @@
 // The commands that read an experiment's folder.
 #include <fmt/format.h>
 
+#include <cstdio>
+
 #include "analysis/best.h"
 #include "analysis/command_line.h"
+#include "analysis/edges.h"
 #include "analysis/queries.h"
 #include "base/table.h"
 #include "model/pareto.h"
@@ -112,6 +115,37 @@ void PrintFront(RecordReader& reader, const Ranking& ranking,
   PrintLines(AlignColumns(rows));
 }
 
+void PrintBest(RecordReader& reader, const Best& best, const Ranking& ranking,
+               const Arguments& arguments) {
+  if (arguments.only_command) {
+    const PastableCommand command = CommandLineOf(reader, best);
+    for (const std::string& note : command.notes) Note("note: " + note);
+    PrintUsersText(command.line + '\n');
+    return;
+  }
+  if (arguments.only_config) {
+    PrintAsData("json", best.config);
+    return;
+  }
+  if (PrintAsData(arguments.format, ToJson(best))) return;
+  const std::string metric =
+      ranking.metric.empty() ? reader.ReadStudy().metric : ranking.metric;
+  std::vector<Strings> rows = {
+      {"best trial", std::to_string(best.id)},
+      {metric, fmt::format("{} at iteration {}",
+                           DisplayValue(RankedValue(best.result, metric)),
+                           Dump(best.result["training_iteration"]))},
+      {"config", Dump(best.config)},
+      {"seed", std::to_string(best.seed)},
+      {"folder", best.dir}};
+  const std::vector<Strings> evidence = EvidenceRows(best);
+  rows.insert(rows.begin() + 2, evidence.begin(), evidence.end());
+  if (best.ended_by) rows.push_back({"ended by", EndedByName(*best.ended_by)});
+  if (best.checkpoint) rows.push_back({"checkpoint", *best.checkpoint});
+  PrintLines(AlignColumns(rows));
+  PrintLines(DescribeRivals(best));
+}
+
 }  // namespace
 
 int StatusCommand(const Arguments& arguments) {
@@ -143,33 +177,14 @@ int BestCommand(const Arguments& arguments) {
   }
   const Best best = FindBest(reader, ranking);
   WarnOfMakeshiftWinner(best, "this is only");
-  if (arguments.only_command) {
-    const PastableCommand command = CommandLineOf(reader, best);
-    for (const std::string& note : command.notes) Note("note: " + note);
-    PrintUsersText(command.line + '\n');
-    return 0;
+  PrintBest(reader, best, ranking, arguments);
+  // Python's `best` is a query, which a program may make many times.
+  if (arguments.caller == 0 && ranking.metric.empty() && !ranking.mode) {
+    std::fflush(stdout);
+    const std::string name = weakly_canonical(reader.dir()).filename();
+    for (const std::string& hint : EdgeHints(reader))
+      Note(fmt::format("{}: {}", name, hint));
   }
-  if (arguments.only_config) {
-    PrintAsData("json", best.config);
-    return 0;
-  }
-  if (PrintAsData(arguments.format, ToJson(best))) return 0;
-  const std::string metric =
-      ranking.metric.empty() ? reader.ReadStudy().metric : ranking.metric;
-  std::vector<Strings> rows = {
-      {"best trial", std::to_string(best.id)},
-      {metric, fmt::format("{} at iteration {}",
-                           DisplayValue(RankedValue(best.result, metric)),
-                           Dump(best.result["training_iteration"]))},
-      {"config", Dump(best.config)},
-      {"seed", std::to_string(best.seed)},
-      {"folder", best.dir}};
-  const std::vector<Strings> evidence = EvidenceRows(best);
-  rows.insert(rows.begin() + 2, evidence.begin(), evidence.end());
-  if (best.ended_by) rows.push_back({"ended by", EndedByName(*best.ended_by)});
-  if (best.checkpoint) rows.push_back({"checkpoint", *best.checkpoint});
-  PrintLines(AlignColumns(rows));
-  PrintLines(DescribeRivals(best));
   return 0;
 }
 

@@ -108,6 +108,8 @@ int CheckCommand(const Arguments& arguments) {
       LoadExperiment(arguments.files.at(0), arguments);
   const Spec& spec = checked.spec;
   const Rules& rules = spec.rules;
+  for (const std::string& notice : spec.notices)
+    Note(spec.name + ": " + notice);
   for (const std::string& warning : spec.warnings)
     Note(spec.name + ": " + warning);
   std::vector<Strings> rows = {
