@@ -178,6 +178,21 @@ def test_mutated_settings_survive_each_of_pytorchs_schedulers(lab):
     lab.python("torch_schedules.py")
 
 
+def test_lightning_repeats_no_old_value_and_may_keep_its_folders(lab):
+    lab.command("lightning", "reused", config={**USUAL, "every": 2, "stay": True})
+    assert ["val_loss" in result for result in lab.results()] == [False, True] * 3
+    assert list(lab.path.glob("shared/*.ckpt"))
+
+
+def test_transformers_reports_logs_without_evaluation_and_refuses_a_late_callback(lab):
+    configs = [{**USUAL, "unevaluated": True}, {**USUAL, "late": True}]
+    lab.command("transformers", "reused", expect=1, config={"whole": {"grid_search": configs}})
+    assert [(result["epoch"], "loss" in result) for result in lab.results()] == [
+        (epoch, True) for epoch in (2, 4, 6)
+    ]
+    assert "add_callback" in lab.trials()[1]["error"]
+
+
 def test_lightgbm_without_init_model_fails_at_its_first_restore(lab):
     config = {**USUAL, "plateau": True, "forget": True}
     settings = dict(config=config, metric="valid_0-rmse", mode="min", scheduler=PAUSING)

@@ -43,12 +43,13 @@ def train(config):
         trainer.fit(model, train_data, val_data)
         return
     best = lightning.callbacks.ModelCheckpoint("shared", monitor="val_loss")
-    callbacks = [tunectl.lightning.Callback(), best]
+    callbacks = [tunectl.lightning.Callback(redirect_output="stay" not in config), best]
     if "patience" in config:
         callbacks.append(lightning.callbacks.EarlyStopping("val_loss", patience=config["patience"]))
     trainer = lightning.Trainer(
         max_epochs=trial.STEPS // config.get("batches", 1),
         val_check_interval=1,
+        check_val_every_n_epoch=config.get("every", 1),
         logger=lightning.loggers.CSVLogger("shared"),
         enable_progress_bar=False,
         callbacks=callbacks,

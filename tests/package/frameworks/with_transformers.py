@@ -31,6 +31,12 @@ def train(config):
         report_to="none",
         disable_tqdm=True,
     )
+    if "unevaluated" in config:
+        args = transformers.TrainingArguments(max_steps=6, logging_steps=2, report_to="none")
+    if "late" in config:
+        trainer = transformers.Trainer(model, args, train_dataset=train_data, eval_dataset=val_data)
+        trainer.add_callback(tunectl.transformers.Callback())
+        trainer.train()
     trainer = transformers.Trainer(
         model, args, train_dataset=train_data, eval_dataset=val_data,
         callbacks=[tunectl.transformers.Callback()],
