@@ -179,15 +179,32 @@ class Analysis(Control):
         """Each varying parameter's share in deciding the best trials, the largest first."""
         return dict(_program.read("importance", self.dir))
 
+    def _trials_with_objectives(self) -> list[Trial]:
+        """The trials, with each objective's last value in `last_result`."""
+        metric = self.status()["metric"] or []
+        objectives = metric if isinstance(metric, list) else [metric]
+        trials = self.trials()
+        last = {trial.id: trial.last_result for trial in trials if trial.last_result}
+        if any(objectives - _flattened(result).keys() for result in last.values()):
+            # Newest first, and without those that have come since the trials were read.
+            for result in map(_flattened, reversed(self.results())):
+                row = last.get(result["trial_id"])
+                if row is not None and result["sequence"] <= row["sequence"]:
+                    for name in (objectives & result.keys()) - _flattened(row).keys():
+                        row[name] = result[name]
+        return trials
+
     def dataframe(self, results: bool = False) -> pandas.DataFrame:
         """A row for each trial with its last result, or for each result. It needs pandas.
 
         Parameters are in the columns `config/KEY`. A metric with the name of a trial's own field,
-        such as `error`, is in `reported_error`.
+        such as `error`, is in `reported_error`. If a trial's last result lacks an objective, its
+        row has the last value that it reported.
         """
         import pandas
 
-        rows = list(map(_flattened, self.results() if results else map(_row_of, self.trials())))
+        nested = self.results() if results else map(_row_of, self._trials_with_objectives())
+        rows = list(map(_flattened, nested))
         columns: dict[str, Any] = {}
         for name in dict.fromkeys(name for row in rows for name in row):
             values = [row.get(name) for row in rows]

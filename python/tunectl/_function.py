@@ -15,22 +15,27 @@ import pickle
 import re
 import sys
 import types
+import warnings
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import cloudpickle
 
+from . import _module_state
+
 
 class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
-    """Also collects what the script defines, and the sources that exist only in this process."""
+    """Also collects what the script defines, the sources that are in no file, and the modules."""
 
     def __init__(self, file: Any) -> None:
         super().__init__(file)
         self.sources: dict[str, list[str]] = {}
         self.of_script: dict[str, Any] = {}
+        self.modules: set[str | None] = set()
         self._classes = 0
 
     def reducer_override(self, value: Any) -> Any:
+        self.modules.add(_module_state.home_of(value))
         reduced = super().reducer_override(value)
         if reduced is NotImplemented:
             return reduced
@@ -142,7 +147,10 @@ def _unimportable_modules(function: object) -> set[types.ModuleType]:
 
 
 def write(function: Callable[..., Any], file: IO[bytes]) -> None:
-    """Raises TypeError, naming the part, if the function cannot be pickled."""
+    """Raises TypeError, naming the part, if the function cannot be pickled.
+
+    Warns of variables in the caller's modules that will have other values in trials.
+    """
     path = [os.path.abspath(folder) for folder in sys.path]
     # On another node, the working directory holds `files` at the same relative paths.
     relative = [os.path.relpath(folder) for folder in path]
@@ -164,3 +172,10 @@ def write(function: Callable[..., Any], file: IO[bytes]) -> None:
                 "Make that inside the function"
             ) from error
         pickler.dump((pickler.of_script, pickler.sources))
+        copied = getattr(cloudpickle.cloudpickle, "list_registry_pickle_by_value", lambda: ())()
+    if changed := _module_state.changed_variables(pickler.modules, copied):
+        warnings.warn(
+            "trials import your modules anew, so they will not see the present value of "
+            f"{', '.join(changed)}. Set that inside the function, or pass it in the config",
+            stacklevel=6,  # Past `_stored`, its context manager, the stack of those, and `tune`.
+        )

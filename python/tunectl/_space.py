@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 
 def _listed(kind: str, items: Iterable[Any]) -> dict[str, Any]:
     # A set's order differs between processes, so the same call would not resume.
-    if isinstance(items, (str, bytes, set, frozenset)):
+    # Of a dict, such as another distribution, only the keys would be left.
+    if isinstance(items, (str, bytes, set, frozenset, Mapping)):
         raise ValueError(f"{kind}: got {items!r}, expected a list")
     return {kind: list(items)}
 

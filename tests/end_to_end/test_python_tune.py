@@ -4,8 +4,10 @@ import functools
 import json
 import math
 import os
+import re
 import signal
 import sys
+import textwrap
 import threading
 
 import pytest
@@ -66,6 +68,65 @@ def test_a_module_that_tunes_as_it_is_imported_is_not_imported_by_trials(lab):
     assert lab.read("results", dir="results/f")[0]["value"] == 3
 
 
+def test_what_the_caller_set_in_its_own_modules_gets_a_warning(lab):
+    (lab.path / "settings.py").write_text(
+        textwrap.dedent("""
+            import enum, os
+            DATA = None
+            EPOCHS: int = 1
+            OPTIONS = {"depth": 1}
+            SAME, PID = 1, os.getpid()
+            CACHE = {}
+            SIZES = [1]
+            SIZES.append(2)
+            TWICE = 1
+            if SAME:
+                TWICE = 2
+            class Defaults:
+                rate = 0.1
+            class Kind(enum.Enum):
+                A = 1
+        """)
+    )
+    (lab.path / "model.py").write_text("import settings\ndef fit(config): return settings.EPOCHS")
+    script = """
+        import model, settings
+
+        settings.CACHE["a"] = 1
+        tunectl.tune(model.fit, name="unchanged", cpus=1)
+        settings.DATA, settings.EPOCHS, settings.Defaults.rate = [1], 5, 0.2
+        settings.OPTIONS["depth"] = 2
+        tunectl.tune(lambda config: model.fit(config), name="exp", cpus=1)
+    """
+    (warning,) = re.findall(
+        r"main.py:\d+: UserWarning: .* value of (.*)\. Set", lab.python(script).wait()
+    )
+    assert warning == "settings.DATA, settings.EPOCHS, settings.OPTIONS, settings.Defaults.rate"
+
+
+def test_a_trials_own_processes_find_what_the_script_defines(lab):
+    script = """
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        class Square:
+            def __init__(self, x):
+                self.area = x * x
+
+        def main(x):
+            return Square(x)
+
+        def train(config):
+            with ProcessPoolExecutor(1, multiprocessing.get_context(config["method"])) as pool:
+                return pool.submit(main, 3).result().area
+
+        methods = tunectl.grid_search(multiprocessing.get_all_start_methods())
+        tunectl.tune(train, name="exp", config={"method": methods}, cpus=1)
+    """
+    lab.python(script).wait()
+    assert [result["value"] for result in lab.results()] == [9, 9, 9]
+
+
 def test_a_command_and_a_file_run_too(lab, tunectl):
     command = lab.script("tunectl.report({'loss': tunectl.config()['x']})")["command"]
     grid = {"x": tunectl.grid_search(range(3))}
@@ -99,6 +160,29 @@ def test_every_helper_is_a_distribution_and_types_survive(tunectl, tune):
     assert all(isinstance(trial.config[name], (int, float)) for name in list(config)[:12])
 
 
+def test_infinities_in_arrays_reach_both_of_a_trials_configs(tunectl, tune):
+    numpy = pytest.importorskip("numpy")
+    config = {"low": numpy.float32("-inf"), "norms": numpy.array([1, math.inf])}
+    analysis = tune(lambda config: {"seen": repr([config, tunectl.config()])}, config=config)
+    assert analysis.results()[0]["seen"] == repr([{"low": -math.inf, "norms": [1.0, math.inf]}] * 2)
+
+
+def test_a_distribution_is_no_list_of_items(tunectl):
+    with pytest.raises(ValueError, match="^ordinal: .*expected a list"):
+        tunectl.ordinal(tunectl.randint(1, 5))
+
+
+def test_the_dataframe_has_the_objectives_of_a_trial_that_ends_with_other_metrics(tunectl, tune):
+    def train(config):
+        for step in (1, 2):
+            tunectl.report({"loss": config["x"] / step, "size": step})
+        return {"test": 7} if config["x"] == 2 else {"size": 9}
+
+    config = {"x": tunectl.grid_search([2, 4])}
+    frame = tune(train, config=config, metric=["loss", "size"], mode=["min", "min"]).dataframe()
+    assert (list(frame["loss"]), list(frame["size"]), frame["test"][0]) == ([1, 2], [2, 9], 7)
+
+
 def test_the_analysis_has_the_fields_of_the_commands(lab, tunectl, tune):
     def train(config):
         if config["x"] == 0:
@@ -120,6 +204,7 @@ def test_the_analysis_has_the_fields_of_the_commands(lab, tunectl, tune):
     assert list(analysis.importance()) == ["x", "net/y"]
     error = analysis.trials()[0].error
     assert "Traceback" in error and 'raise ZeroDivisionError("no x")' in error
+    assert "_client.py" not in error
 
     frame = analysis.dataframe()
     assert list(frame["config/x"]) == list(frame["id"]) == list(range(12))
@@ -142,6 +227,8 @@ def test_the_analysis_has_the_fields_of_the_commands(lab, tunectl, tune):
         ({"config": {"lr": {"loguniform": [0, 1]}}}, "^config/lr"),
         ({"config": {"act": {"choice": [abs]}}}, "^config/act/choice/0: got <built-in"),
         ({"config": {"weights": {0: 1}}}, "^config/weights: got the key 0"),
+        ({"config": {"entropy": 2**70}}, "^config/entropy: .*64 bits"),
+        ({"config": {"fill": {"choice": [math.nan, "NaN"]}}}, "^config/fill/choice/1: the text"),
         ({"name": "../up"}, "^name"),
         ({"cpus": -1}, "cpus"),
         ({"resources": {"gpu": 99}}, "gpu"),
