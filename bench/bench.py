@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import chaos
+import curves
 import overhead
 import python_speed
 import scale
@@ -32,7 +33,7 @@ def luck(rig: Rig) -> Iterator[Figure]:
 
 
 def parts(
-    peers: Path | None = None, tasks: Path | None = None
+    peers: Path | None = None, tasks: Path | None = None, curve_tasks: Path | None = None
 ) -> dict[str, Callable[[Rig], Iterator[Figure]]]:
     return {
         **{name: partial(overhead.overhead, name=name, peers=peers) for name in overhead.WORKLOADS},
@@ -47,6 +48,7 @@ def parts(
         "checkpoints": scale.large_checkpoints,
         "chaos": chaos.chaos,
         "luck": luck,
+        "curves": partial(curves.measure, curves=curve_tasks),
         "search": partial(searchers, tasks=tasks, peers=peers),
     }
 
@@ -60,10 +62,11 @@ def main() -> None:
         "--peers", type=Path, metavar="PYTHON", help="an interpreter with Ray and Optuna"
     )
     parser.add_argument("--tasks", type=Path, metavar="DIR", help="the tables for `search`")
+    parser.add_argument("--curves", type=Path, metavar="DIR", help="the tables for `curves`")
     parser.add_argument("--alone", action="store_true", help="do not run the peers")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     options = parser.parse_args()
-    known = parts(None if options.alone else options.peers, options.tasks)
+    known = parts(None if options.alone else options.peers, options.tasks, options.curves)
     if unknown := set(options.parts) - set(known):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     for part in options.parts or known:

@@ -113,6 +113,8 @@ struct Fact {
   // With `repeats`, searchers are told of each config as of one trial, whose
   // result is the mean. This is its standard error, given two repeats.
   std::optional<double> standard_error = std::nullopt;
+  // For kTrialFinished: the user, or the end of the experiment, stopped it.
+  bool interrupted = false;
 };
 
 }  // namespace tune

@@ -249,8 +249,9 @@ TimelineItem Timeline::OnDecision(const Decided& decided) {
       context.why_next = context.why_leave = "the scheduler resized it";
       break;
   }
-  return {fmt::format("the scheduler {}{}", what,
-                      decided.after_saving ? ", once it has saved" : "")};
+  return {fmt::format("the scheduler {}{}{}", what,
+                      decided.after_saving ? ", once it has saved" : "",
+                      Because(decided.reason))};
 }
 
 TimelineItem Timeline::OnTrialEnd(const TrialEnded& ended) {

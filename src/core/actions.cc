@@ -65,7 +65,7 @@ void CheckExists(const TrialTable& trials, TrialId trial) {
 }
 
 bool CarryOut(const Action& action, std::optional<Waiting> waiting,
-              Journal& journal) {
+              Journal& journal, const std::string& reason) {
   const TrialTable& trials = journal.trials();
   CheckExists(trials, action.trial);
   if (trials[action.trial].end) return false;
@@ -75,6 +75,7 @@ bool CarryOut(const Action& action, std::optional<Waiting> waiting,
   const TrialState& trial = trials[action.trial];
   decided->iteration = trial.iteration;
   if (trial.scored) decided->objective = trial.scored->objective;
+  decided->reason = reason;
   journal.Record(*decided);
   if (action.kind == Action::Kind::kStop && !decided->after_saving) {
     journal.Record(TrialEnded{action.trial, StopCauseOf(action), ""});

@@ -3,6 +3,7 @@
 #define TUNE_CORE_ACTIONS_H_
 
 #include <optional>
+#include <string>
 
 #include "core/journal.h"
 
@@ -24,7 +25,7 @@ void CheckExists(const TrialTable& trials, TrialId trial);
 // Records the action and returns true, unless it would change nothing. Throws
 // Error if it names no trial.
 bool CarryOut(const Action& action, std::optional<Waiting> waiting,
-              Journal& journal);
+              Journal& journal, const std::string& reason = "");
 
 }  // namespace tune::internal
 

@@ -37,6 +37,7 @@ void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
                                    "the head that ran it went away"});
     }
     if (trials()[id].last != nullptr) undecided_.insert(id);
+    DropCheckpointsIfStopped(trials()[id]);
   }
   if (rules_.failure.max_failed_trials) failed_start_.TurnOff();
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
@@ -247,7 +248,8 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
   requests_.Hold(id, std::move(group));
   open_[id] = {.reservation = std::move(reservation),
                .restored = point.checkpoint,
-               .first_checkpoint = trial.next_checkpoint};
+               .first_checkpoint = trial.next_checkpoint,
+               .watch = {.started_at = now_}};
   refusals_in_a_row_ = 0;
   ++attempts_started_;
   if (!rules_.group) return Send(trial, std::move(start));
@@ -279,6 +281,7 @@ bool ExperimentRun::OfferSlot() {
     return false;
   }
   if (tally() != before) return true;
+  if (!PolicyLeavesSlot()) return false;
   if (auto repeat = trials().NextRepeat(MoreTrials());
       repeat && std::ssize(trials().queue()) < rules_.max_pending_trials) {
     journal_.Record(std::move(*repeat));
@@ -290,6 +293,7 @@ bool ExperimentRun::OfferSlot() {
   } else if (MoreTrials() &&
              std::ssize(trials().queue()) < rules_.max_pending_trials) {
     journal_.outbox().probe = failed_start_.NextProbe();
+    policy_.grants_new_trial = false;
     proposal_asked_at_ = now_;
     journal_.outbox().proposal_wanted = trials().configs();
   } else if (open_.empty() && trials().queue().empty() &&
@@ -301,8 +305,10 @@ bool ExperimentRun::OfferSlot() {
 
 bool ExperimentRun::ExpectsTrialSoon() const {
   constexpr double kQuickSearcherSeconds = 0.1;
-  return MayStart() && proposal_asked_at_ &&
-         now_ < *proposal_asked_at_ + kQuickSearcherSeconds;
+  const std::optional<double> asked_at = policy_.open && !policy_.open->trial
+                                             ? policy_.open->asked_at
+                                             : proposal_asked_at_;
+  return MayStart() && asked_at && now_ < *asked_at + kQuickSearcherSeconds;
 }
 
 void ExperimentRun::ApplyRules() {
@@ -312,6 +318,7 @@ void ExperimentRun::ApplyRules() {
     WindDown(*ending);
   journal_.ApplyRetention(rules_.checkpoint);
   AskForAddedTrial();
+  AskAboutWaitingTrial();
   if (ending_ && open_.empty()) Finish(*ending_);
 }
 
@@ -346,6 +353,7 @@ AskAt ExperimentRun::AskAtFor(const TrialState& trial, bool saves_now) {
     ask_at.sequence = 0;
   }
   if (trial.held) ask_at.sequence = 0;
+  AddPolicyHorizon(trial, ask_at);
   if (rules_.goal) {
     ask_at.bounds.push_back(
         {rules_.study.metric, *rules_.goal, rules_.study.mode == Mode::kMin});

@@ -11,6 +11,7 @@
 #include "core/failed_start.h"
 #include "core/group_relay.h"
 #include "core/journal.h"
+#include "core/policy_link.h"
 #include "core/reopen.h"
 #include "core/requests.h"
 
@@ -56,6 +57,8 @@ class ExperimentRun {
   void OnEvent(const Event& event);
   // Nothing if the space is exhausted.
   void OnProposal(std::optional<TrialCreated> created);
+  // The answer to the outbox's `policy_question`.
+  void OnVerdict(const PolicyVerdict& verdict);
   void OnNodeLost(NodeId node);
   // A group with a rank there saves and leaves. A single process's worker sees
   // to that itself.
@@ -101,7 +104,7 @@ class ExperimentRun {
   // Lets the scheduler use a free slot, or else asks for a new trial. True if
   // the queue or the trials have changed.
   bool OfferSlot();
-  // Whether it has only just asked its searcher for a trial.
+  // Whether it has only just asked its searcher or its policy for a trial.
   bool ExpectsTrialSoon() const;
   // The reservations of attempts that have ended since the last call.
   std::vector<Reservation> TakeFreed() { return std::exchange(freed_, {}); }
@@ -135,6 +138,7 @@ class ExperimentRun {
     bool told_of_late_pause = false;
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
+    PolicyWatch watch = {};
   };
 
   void Handle(const TrialState& trial, const Event::What& what);
@@ -160,6 +164,23 @@ class ExperimentRun {
   void RenewAskAt(const TrialState& trial);
   // Whether the user's pause takes effect at this report.
   bool LeavesForUser(const TrialState& trial, Waiting waiting);
+  void TimeReport(const Result& result);
+  // Whether the answer to its report is put off until the policy's verdict.
+  bool WaitsForPolicy(const TrialState& trial, Waiting waiting);
+  void AddPolicyHorizon(const TrialState& trial, AskAt& ask_at) const;
+  void AskAboutWaitingTrial();
+  void ReleaseWaitingTrial(TrialId id);
+  // Whether a free slot may go to a new trial. If not, it consults the policy,
+  // or ends a run in which that has nothing more to train.
+  bool PolicyLeavesSlot();
+  PolicyLink::Stamp PolicyStamp() const;
+  int64_t TrialsLeft() const;
+  size_t MostPaused() const;
+  // Nothing for a free slot.
+  void AskPolicy(std::optional<TrialId> trial);
+  void FollowVerdict(const PolicyVerdict& verdict,
+                     std::optional<Waiting> waiting);
+  void DropCheckpointsIfStopped(const TrialState& trial);
   void Send(const TrialState& trial, Command::What what);
   // `saves_now`: the save that decisions wait for is about to be made.
   AskAt AskAtFor(const TrialState& trial, bool saves_now = false);
@@ -179,6 +200,7 @@ class ExperimentRun {
   // Attempts in a row that lost their node with nothing saved.
   std::map<TrialId, int> node_losses_;
   FailedStart failed_start_;
+  PolicyLink policy_;
   std::deque<Addition> additions_;  // That have no trial yet.
   // Trials whose last result no scheduler has decided on, as it had failed.
   std::set<TrialId> undecided_;

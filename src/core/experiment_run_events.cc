@@ -80,6 +80,7 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
   failed_start_.TurnOff();
   OpenAttempt& attempt = open_.at(trial.id);
   attempt.last_offer = report.offer;
+  TimeReport(report.result);
   if (!trial.scored && !rules_.study.metric.empty()) {
     constexpr size_t kMostNames = 50;
     const Metrics metrics = report.result.metrics();
@@ -101,7 +102,7 @@ void ExperimentRun::OnReport(const TrialState& trial, const Reported& report) {
     attempt.undecided = !journal_.plugin_error().empty();
     // Before the answer, so that the trial saves at this very report.
     WindDownIfPluginFailed();
-    AnswerTrial(trial, waiting);
+    if (!WaitsForPolicy(trial, waiting)) AnswerTrial(trial, waiting);
   }
 }
 
@@ -223,8 +224,11 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
       AttemptEnded{trial.id, trial.attempts, exited.exit, exited.error,
                    exited.error.empty() ? ExplainExit(trial, exited.exit) : "",
                    retries, open_.at(trial.id).undecided});
+  if (const auto paused_at = open_.at(trial.id).watch.paused_at)
+    policy_.timer.AddLeave(now_ - *paused_at);
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
+  DropCheckpointsIfStopped(trial);
 
   if (retries) {
     if (const double wait = BackOffSeconds(trial.failures_in_a_row); wait > 0)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/messages.h"
+#include "model/policy.h"
 #include "tune/scheduler.h"
 #include "tune/stopper.h"
 
@@ -35,6 +36,8 @@ struct Outbox {
   std::optional<int> probe;
   // If set, that trial is the one that this asks for.
   std::optional<Addition> addition;
+  // Also after the facts. Answer with ExperimentRun::OnVerdict.
+  std::optional<PolicyQuestion> policy_question;
 };
 
 }  // namespace tune::internal

@@ -162,7 +162,10 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                    Tell(facts,
                         ended.cause == EndCause::kFailed ? Kind::kTrialFailed
                                                          : Kind::kTrialFinished,
-                        trial);
+                        trial)
+                       .interrupted = ended.cause == EndCause::kStoppedByUser ||
+                                      ended.cause == EndCause::kCutShort ||
+                                      ended.cause == EndCause::kAborted;
                  },
                  [&](const PausedByUser& /*paused*/) { trial.held = true; },
                  [&](const ResumedByUser& /*resumed*/) {
@@ -404,6 +407,8 @@ void TrialTable::Repin(TrialState& trial) {
 void TrialTable::Index(const TrialState& trial, bool present) {
   const TrialStatus status = trial.status();
   counts_[static_cast<size_t>(status)] += present ? 1 : -1;
+  if (trial.paused && !trial.end && present) paused_.insert(trial.id);
+  if (trial.paused && !present) paused_.erase(trial.id);
   if (trial.held && present) held_.insert(trial.id);
   if (trial.held && !present) held_.erase(trial.id);
   if (status == TrialStatus::kPending) {

@@ -114,6 +114,8 @@ class TrialTable {
   const std::set<TrialId>& held() const { return held_; }
   // How many trials the user has added.
   int64_t added() const { return added_; }
+  // Those that the scheduler has paused, and that have not ended.
+  const std::set<TrialId>& paused() const { return paused_; }
   int64_t results() const { return results_; }
   bool stopped() const { return stopped_; }
   bool any_resized() const { return any_resized_; }
@@ -194,6 +196,7 @@ class TrialTable {
   std::map<int64_t, TrialId> queue_;
   std::set<TrialId> held_;
   int64_t added_ = 0;
+  std::set<TrialId> paused_;
   Leaderboard leaderboard_;
   GainCounter gains_;
   RepeatTable repeats_;

@@ -268,6 +268,9 @@ bool Driver::Propose() {
   // A run that is ending asks its searcher for nothing more.
   if (run_.is_ending()) outbox.searcher_facts.clear();
   search_.Observe(std::exchange(outbox.searcher_facts, {}));
+  if (auto question = std::exchange(outbox.policy_question, std::nullopt);
+      question && !run_.is_ending())
+    search_.AskPolicy(std::move(*question));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
   auto answer = wanted && experiment_.trial_source == nullptr
                     ? search_.Ask({*wanted, outbox.probe,
@@ -279,6 +282,7 @@ bool Driver::Propose() {
 }
 
 void Driver::OnAnswer(SearchRunner::Answer answer) {
+  if (answer.verdict) return run_.OnVerdict(*answer.verdict);
   if (answer.created && answer.created->added)
     return steering_.OnAddedTrial(*answer.created, answer.error);
   if (!answer.error.empty()) run_.WindDown({Outcome::kFailed, answer.error});

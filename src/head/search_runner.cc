@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <utility>
+
+#include "search/policy.h"
 
 namespace tune::internal {
 namespace {
@@ -19,6 +22,7 @@ SearchRunner::SearchRunner(CheckedExperiment& checked,
                            std::function<void(Answer)> deliver)
     : plan_(*checked.spec.plan),
       plan_at_start_(plan_),
+      policy_(std::move(checked.spec.policy)),
       searcher_(std::move(checked.spec.searcher)),
       probe_line_(checked.request_probe),
       may_be_slow_(searcher_ || probe_line_ || plan_.has_narrow_cells()),
@@ -55,7 +59,9 @@ void SearchRunner::Observe(std::vector<Fact> facts) {
 void SearchRunner::TellSearcher(const std::vector<Fact>& facts) try {
   for (const Fact& fact : facts) {
     if (abandoned_ || !error_.empty()) return;
-    CallUserCode("the searcher", [&] { searcher_->Observe(fact); });
+    if (policy_) CallUserCode("the scheduler", [&] { policy_->Observe(fact); });
+    if (searcher_)
+      CallUserCode("the searcher", [&] { searcher_->Observe(fact); });
   }
 } catch (const Error& error) {
   error_ = error.what();
@@ -74,6 +80,20 @@ std::optional<SearchRunner::Answer> SearchRunner::Ask(Question question) {
     if (!abandoned_ && error_.empty()) deliver_(Propose(question));
   });
   return std::nullopt;
+}
+
+void SearchRunner::AskPolicy(PolicyQuestion question) {
+  thread_.Post([this, question = std::move(question)] {
+    if (abandoned_ || !error_.empty()) return;
+    Answer answer;
+    try {
+      answer.verdict = CallUserCode("the scheduler",
+                                    [&] { return policy_->Decide(question); });
+    } catch (const Error& error) {
+      answer.error = error.what();
+    }
+    deliver_(std::move(answer));
+  });
 }
 
 SearchRunner::Answer SearchRunner::Propose(const Question& question) try {

@@ -10,21 +10,24 @@
 #include <span>
 #include <vector>
 
+#include "model/policy.h"
 #include "os/job_thread.h"
 #include "spec/checked_experiment.h"
 #include "spec/probe.h"
 
 namespace tune::internal {
 
-// Makes an experiment's new trials. Whatever may be slow, a searcher, a narrow
-// constraint or a trainable that computes its request, runs on a thread of its
-// own. Owned by the Driver; its methods are for the head's thread.
+// Makes an experiment's new trials. Whatever may be slow, a searcher, the
+// policy of the `auto` scheduler, a narrow constraint or a trainable that
+// computes its request, runs on a thread of its own. Owned by the Driver; its
+// methods are for the head's thread.
 class SearchRunner {
  public:
   struct Answer {
     std::optional<TrialCreated> created;  // Nothing if the space is exhausted.
     // Ends the run; or with an added trial, fails only that.
     std::string error;
+    std::optional<PolicyVerdict> verdict = std::nullopt;  // For AskPolicy.
   };
 
   // As in the Outbox, with the present number of trials in all.
@@ -49,7 +52,7 @@ class SearchRunner {
   // The trials in all, were `num_samples` so many.
   int64_t TrialCount(int64_t samples, int64_t added) const;
 
-  bool observes() const { return searcher_ != nullptr; }
+  bool observes() const { return searcher_ != nullptr || policy_ != nullptr; }
   void Observe(std::vector<Fact> facts);
   // Whether the facts that the searcher has yet to observe are past their
   // bound.
@@ -58,6 +61,8 @@ class SearchRunner {
   void AwaitRoom(const std::function<bool()>& patient);
   // The answer if it is there at once; otherwise it is delivered.
   std::optional<Answer> Ask(Question question);
+  // The answer is delivered.
+  void AskPolicy(PolicyQuestion question);
 
  private:
   static constexpr size_t kMostBacklogBytes = 4 << 20;
@@ -68,6 +73,7 @@ class SearchRunner {
 
   Plan plan_;
   Plan plan_at_start_;  // Only for counting, as `plan_` is the thread's.
+  std::shared_ptr<TrainingPolicy> policy_;
   std::unique_ptr<Searcher> searcher_;
   std::optional<ProgramLine> probe_line_;
   const bool may_be_slow_;

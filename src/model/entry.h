@@ -99,6 +99,7 @@ struct Decided {
   // Where the trial stood, for `events`.
   int64_t iteration = 0;
   std::optional<double> objective = std::nullopt;
+  std::string reason = {};  // If the scheduler gave one.
 };
 
 // A checkpoint is whole and synced.

@@ -53,6 +53,12 @@ struct RepeatRules {
   bool after_first = false;
 };
 
+// The settings of the `auto` scheduler.
+struct PolicyRules {
+  std::string time_attr = "training_iteration";
+  std::optional<double> max_t = std::nullopt;
+};
+
 // A process runs in every bundle that is not empty.
 struct GroupRules {
   bool all_report = true;  // Otherwise only rank 0 reports and saves.
@@ -79,6 +85,7 @@ struct Rules {
   CheckpointRules checkpoint;
   FailureRules failure;
   std::optional<GroupRules> group;
+  std::optional<PolicyRules> policy;
 };
 
 }  // namespace tune::internal

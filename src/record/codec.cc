@@ -83,6 +83,7 @@ void Keys(auto& key, ProcessStarted& e) {
 void Keys(auto& key, Decided& e) {
   key("action", e.action)("after_saving", e.after_saving)("source", e.source);
   key.IfSet("iteration", e.iteration)("objective", e.objective);
+  key.IfSet("reason", e.reason);
 }
 void Keys(auto& key, CheckpointSaved& e) {
   key("checkpoint", e.checkpoint)("score", e.score);

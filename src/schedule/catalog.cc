@@ -1,11 +1,13 @@
 #include "schedule/catalog.h"
 
 #include <array>
+#include <utility>
 
 #include "base/status.h"
 #include "schedule/asha.h"
 #include "schedule/hyperband.h"
 #include "schedule/median.h"
+#include "schedule/options.h"
 #include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
@@ -32,6 +34,19 @@ SchedulerChoice ReadFifo(const Field& /*options*/,
   return {std::make_unique<Fifo>()};
 }
 
+SchedulerChoice ReadAuto(const Field& options,
+                         const SchedulerContext& context) {
+  if (!context.study.further_objectives.empty())
+    options.Fail("auto takes one objective; asha takes several");
+  SchedulerChoice choice = ReadFifo(options, context);
+  const PolicyRules policy{ReadTimeAttr(options), ReadMaxT(options, context)};
+  if (policy.max_t) choice.limit = Bound{policy.time_attr, *policy.max_t};
+  choice.policy = policy;
+  return choice;
+}
+
+SettingList AutoSchedulerSettings() { return {kTimeAttr, kMaxT}; }
+
 // A built-in scheduler. `read` is given no key but those of `settings`.
 struct SchedulerType {
   const char* name;
@@ -42,6 +57,7 @@ struct SchedulerType {
 
 constexpr std::array kSchedulers = {
     SchedulerType{"fifo", ReadFifo, false},
+    SchedulerType{"auto", ReadAuto, true, AutoSchedulerSettings},
     SchedulerType{"asha", ReadAsha, true, AshaSettings},
     SchedulerType{"hyperband", ReadHyperBand, true, HyperBandSettings},
     SchedulerType{"median", ReadMedian, true, MedianSettings},
@@ -83,9 +99,14 @@ absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(
     const nlohmann::json& options, const Study& study) {
   return internal::CatchAsStatus([&] {
     const nlohmann::json object = internal::WithType(options);
-    return internal::ReadScheduler(internal::Field(object, "scheduler"),
-                                   {study})
-        .scheduler;
+    const internal::Field field(object, "scheduler");
+    internal::SchedulerChoice choice = internal::ReadScheduler(field, {study});
+    if (choice.policy) {
+      field.Fail(
+          "auto decides together with the searcher, so only an experiment's "
+          "`scheduler` can name it");
+    }
+    return std::move(choice.scheduler);
   });
 }
 

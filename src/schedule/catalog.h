@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/setting.h"
+#include "model/rules.h"
 #include "model/types.h"
 #include "space/space.h"
 #include "tune/scheduler.h"
@@ -51,6 +52,8 @@ struct SchedulerChoice {
   // It runs one trial, whose config `initial_space` gives: that overrides
   // `config`, and num_samples must be 1.
   bool replays = false;
+  // Set if a TrainingPolicy is to decide, while `scheduler` does nothing.
+  std::optional<PolicyRules> policy = std::nullopt;
 };
 
 // The key `scheduler`.

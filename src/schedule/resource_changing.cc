@@ -138,6 +138,11 @@ SchedulerChoice ReadBase(const Field& options,
   if (Lower(type) == "resource_changing")
     base.Expected("a scheduler of another type");
   const auto own = context.schedulers.find(type);
+  if (own == context.schedulers.end() && Lower(type) == "auto") {
+    base.Fail(
+        "auto weighs the costs of trials in steps, so their resources must "
+        "stay the same; use asha here");
+  }
   if (own == context.schedulers.end()) return ReadScheduler(base, context);
   SchedulerChoice choice{CallUserCode("the scheduler's factory", [&] {
     return own->second(form, context.study);

@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "search/automatic.h"
 #include "search/cmaes.h"
+#include "search/curve_searcher.h"
 #include "search/gp.h"
 #include "search/nsga2.h"
 #include "search/sobol.h"
@@ -85,14 +86,15 @@ struct SearcherType {
   std::unique_ptr<SearchStrategy> (*make)(const StrategyInput&);
   bool needs_metric;
   SettingList (*settings)() = nullptr;
+  bool learns_curves = false;
 };
 
 constexpr std::array kSearchers = {
-    SearcherType{"auto", MakeAuto, false, StartupSettings},
+    SearcherType{"auto", MakeAuto, false, StartupSettings, true},
     SearcherType{"random", MakeRandom, false},
     SearcherType{"sobol", MakeStrategy<Sobol>, false},
     SearcherType{"tpe", MakeStrategy<Tpe>, true, StartupSettings},
-    SearcherType{"gp", MakeStrategy<Gp>, true, StartupSettings},
+    SearcherType{"gp", MakeStrategy<Gp>, true, StartupSettings, true},
     SearcherType{"cmaes", MakeCmaes, true},
     SearcherType{"nsga2", MakeStrategy<Nsga2>, true, StartupSettings},
 };
@@ -139,7 +141,16 @@ std::unique_ptr<Searcher> ReadSearcher(const Field& options,
   if (!context.sources.empty())
     strategy = StartWarm(std::move(strategy), *encoding, context.sources);
   if (strategy == nullptr) return nullptr;
-  return SearchBy(std::move(strategy), encoding, context.study, startup.trials);
+  auto searcher =
+      SearchBy(std::move(strategy), encoding, context.study, startup.trials);
+  if (!type.learns_curves) return searcher;
+  // The model of curves knows nothing of a warm start, which therefore guides
+  // more of the first trials.
+  constexpr int64_t kWarmTrials = 16;
+  return LearnFromCurves(
+      std::move(searcher), encoding, context.study,
+      std::max(startup.trials, context.sources.empty() ? 0 : kWarmTrials),
+      context.policy);
 }
 
 }  // namespace internal

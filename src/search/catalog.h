@@ -14,6 +14,8 @@
 
 namespace tune::internal {
 
+class TrainingPolicy;
+
 // What a searcher's options are read against.
 struct SearcherContext {
   Study study;
@@ -21,6 +23,8 @@ struct SearcherContext {
   std::optional<int64_t> trial_count = std::nullopt;  // Nothing for no limit.
   // The scheduler changes configs as they run, so `auto` means `random`.
   bool population = false;
+  // Of the `auto` scheduler. It must outlive the searcher.
+  TrainingPolicy* policy = nullptr;
   std::span<const SourceTrials> sources = {};  // Of `warm_start`.
 };
 

@@ -10,20 +10,6 @@
 namespace tune::internal {
 namespace {
 
-// Longer with more axes, as distances grow (Hvarfner et al., 2024).
-std::vector<Prior> LengthScalePriors(const std::vector<Axis>& axes) {
-  const double reach = std::sqrt(static_cast<double>(axes.size()));
-  std::vector<Prior> priors;
-  priors.reserve(axes.size());
-  for (const Axis& axis : axes) {
-    priors.push_back({.median = reach * (axis.categorical ? 0.8 : 0.3),
-                      .log_sd = 1,
-                      .low = 0.02,
-                      .high = 100});
-  }
-  return priors;
-}
-
 // What the model is fitted to. `losses` has a column for each objective.
 Warped Targets(const Matrix& losses, const Vector& weights, double strength) {
   if (losses.cols() == 1) return Warp(losses, strength);
@@ -62,6 +48,20 @@ Vector NoiseFactors(const std::vector<double>& errors) {
 }
 
 }  // namespace
+
+// Longer with more axes, as distances grow (Hvarfner et al., 2024).
+std::vector<Prior> LengthScalePriors(const std::vector<Axis>& axes) {
+  const double reach = std::sqrt(static_cast<double>(axes.size()));
+  std::vector<Prior> priors;
+  priors.reserve(axes.size());
+  for (const Axis& axis : axes) {
+    priors.push_back({.median = reach * (axis.categorical ? 0.8 : 0.3),
+                      .log_sd = 1,
+                      .low = 0.02,
+                      .high = 100});
+  }
+  return priors;
+}
 
 Surrogate::Surrogate(const std::vector<Axis>& axes)
     : kernel_(LengthScalePriors(axes)) {}

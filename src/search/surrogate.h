@@ -45,6 +45,9 @@ class Surrogate {
   mutable CachedFit fit_;
 };
 
+// For a MaternKernel over these axes.
+std::vector<Prior> LengthScalePriors(const std::vector<Axis>& axes);
+
 // Points as a surrogate takes them: an inactive coordinate is a category of its
 // own, or the middle of its range.
 Matrix AsRows(const std::vector<const Point*>& points,

@@ -18,6 +18,7 @@
 #include "schedule/catalog.h"
 #include "schedule/mutation.h"
 #include "search/catalog.h"
+#include "search/policy.h"
 #include "space/conform.h"
 #include "space/lookalikes.h"
 #include "space/settings.h"
@@ -284,6 +285,18 @@ std::vector<SourceTrials> ReadSources(const Experiment& experiment,
   return std::move(sources.trials);
 }
 
+void MakePolicy(const Field& root, const PolicyRules& rules, Spec& spec) {
+  if (spec.rules.repeats) {
+    root.Get("repeats").Fail(
+        "the auto scheduler gives few configs a whole training, and goes by "
+        "one run of each. Use asha with repeats, or repeat its best configs in "
+        "a second experiment");
+  }
+  spec.rules.policy = rules;
+  spec.policy =
+      std::make_shared<TrainingPolicy>(spec.space, spec.rules.study, rules);
+}
+
 std::unique_ptr<Searcher> ChooseSearcher(
     const Experiment& experiment, const SchedulerChoice& choice,
     const std::vector<SourceTrials>& sources, const Spec& spec) {
@@ -299,6 +312,7 @@ std::unique_ptr<Searcher> ChooseSearcher(
                        .space = spec.space,
                        .trial_count = spec.rules.trial_count,
                        .population = choice.needs_fixed_population,
+                       .policy = spec.policy.get(),
                        .sources = sources});
 }
 
@@ -374,6 +388,7 @@ Spec ReadSpec(const Experiment& experiment,
        WarnAboutLookalikes(Field(spec.stored["config"], "config")))
     spec.warnings.push_back(std::move(warning));
   ReadPlan(root, choice, spec);
+  if (choice.policy) MakePolicy(root, *choice.policy, spec);
   spec.searcher = ChooseSearcher(experiment, choice,
                                  ReadSources(experiment, before, spec), spec);
   for (const auto& [name, factory] : experiment.stoppers) {

@@ -21,6 +21,8 @@
 
 namespace tune::internal {
 
+class TrainingPolicy;
+
 // An experiment's settings, as the objects and values that run it.
 struct Spec : WorkerSpec {
   std::string name;
@@ -38,7 +40,8 @@ struct Spec : WorkerSpec {
   // and the scheduler.
   std::function<std::optional<int64_t>(const Field&)> read_num_samples;
   Rules rules;
-  std::unique_ptr<Searcher> searcher;  // Null for random search.
+  std::shared_ptr<TrainingPolicy> policy;  // Of the `auto` scheduler.
+  std::unique_ptr<Searcher> searcher;      // Null for random search.
   std::unique_ptr<Scheduler> scheduler;
   bool scheduler_pauses = false;
   std::vector<std::unique_ptr<Stopper>> stoppers;

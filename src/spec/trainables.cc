@@ -131,7 +131,8 @@ void CheckBudget(const Field& root, const Spec& spec) {
   if (spec.rules.group) refuse("trainable", "must run as one process");
   const Json& scheduler = spec.stored["scheduler"];
   const Json& type = scheduler["type"];
-  if (spec.scheduler_pauses && type != "asha" && type != "hyperband")
+  if ((spec.scheduler_pauses || spec.policy) && type != "asha" &&
+      type != "hyperband")
     refuse("scheduler", "can be paused only by asha and hyperband");
   if (scheduler.value("time_attr", "training_iteration") !=
       "training_iteration")

@@ -15,6 +15,7 @@ PLAYED = {
     "python.md": ["python"],
     "from-optuna.md": ["python"],
     "tutorial.md": ["sh"],
+    "auto.md": ["json"],
     "clusters.md": ["sh"],
     "debugging.md": ["sh"],
     "install.md": ["sh", "cmake", "python"],

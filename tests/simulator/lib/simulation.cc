@@ -78,11 +78,16 @@ void Simulation::Open(Tracked& tracked, bool retry_failed) {
       Space::Read(Field(choice.initial_space, "config"), setting.functions));
   tracked.plan =
       std::make_unique<Plan>(space, experiment.points, rules.study.seed);
-  tracked.searcher = ReadSearcher(
-      Field(WithType(experiment.searcher), "searcher"),
-      {rules.study, space, rules.trial_count, choice.needs_fixed_population});
+  rules.policy = choice.policy;
+  tracked.policy = choice.policy ? std::make_unique<TrainingPolicy>(
+                                       space, rules.study, *choice.policy)
+                                 : nullptr;
+  tracked.searcher =
+      ReadSearcher(Field(WithType(experiment.searcher), "searcher"),
+                   {rules.study, space, rules.trial_count,
+                    choice.needs_fixed_population, tracked.policy.get()});
   Plugins plugins{.scheduler = std::move(choice.scheduler),
-                  .searcher_observes = tracked.searcher != nullptr};
+                  .searcher_observes = tracked.searcher || tracked.policy};
   if (experiment.stopper) plugins.stoppers.push_back(experiment.stopper());
 
   tracked.deployment =
@@ -159,8 +164,17 @@ void Simulation::CarryOut(size_t index, Outbox outbox) {
     SimulatedWorker& worker = workers_.at(static_cast<size_t>(command.node));
     worker.Post(std::move(command), *tracked.deployment);
   }
-  for (const Fact& fact : outbox.searcher_facts)
-    tracked.searcher->Observe(fact);
+  for (const Fact& fact : outbox.searcher_facts) {
+    if (tracked.policy) tracked.policy->Observe(fact);
+    if (tracked.searcher) tracked.searcher->Observe(fact);
+  }
+  if (outbox.policy_question) {
+    world_.At(now() + world_.Latency(),
+              [this, index,
+               verdict = tracked.policy->Decide(*outbox.policy_question)] {
+                Turn([&] { run(index).OnVerdict(verdict); });
+              });
+  }
   if (!outbox.proposal_wanted) return;
   std::optional<TrialCreated> created =
       tracked.plan->Create(*outbox.proposal_wanted, tracked.searcher.get());

@@ -10,6 +10,7 @@
 #include "core/core.h"
 #include "schedule/catalog.h"
 #include "search/plan.h"
+#include "search/policy.h"
 #include "simulator/lib/auditor.h"
 #include "simulator/lib/simulated_worker.h"
 
@@ -95,6 +96,7 @@ class Simulation {
     Auditor auditor = {};
     double elapsed_s = 0;
     std::unique_ptr<Plan> plan = nullptr;
+    std::unique_ptr<TrainingPolicy> policy = nullptr;
     std::unique_ptr<Searcher> searcher = nullptr;
     std::unique_ptr<Deployment> deployment = nullptr;
   };
