@@ -40,7 +40,6 @@ def test_debian_13_builds_the_source_and_pip_installs_it_from_a_git_url(tmp_path
         install(root, "git python3-venv python3-cloudpickle")
         run("chown", "-R", USER, root / "home/user")
         script = """
-            export CCACHE_BASEDIR=~ TMPDIR=~  # pip's build then reuses the first one's objects.
             export CMAKE_ARGS=-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG  # Optimising takes long.
             checkout/tools/dev build
             python3 -m venv --system-site-packages venv
