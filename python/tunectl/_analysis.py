@@ -33,7 +33,8 @@ class Trial(SimpleNamespace):
     last_result: dict[str, Any] | None
     checkpoint: str | None
     error: str | None
-    # These are None unless the experiment has `outcome_constraints`, or `repeats`.
+    # These are None unless the experiment has "scope": "all", `outcome_constraints`, or `repeats`.
+    best_result: dict[str, Any] | None = None
     meets_constraints: bool | None = None
     repeat: int | None = None
     repeat_of: int | None = None
@@ -73,7 +74,8 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _row_of(trial: Trial) -> dict[str, Any]:
     row: dict[str, Any] = {"trial_id": trial.id, **vars(trial)}
-    for name, value in (row.pop("last_result") or {}).items():
+    result = {**(row.pop("last_result") or {}), **row.pop("best_result", {})}
+    for name, value in result.items():
         if name not in ("config", "trial_id"):
             row[f"reported_{name}" if name in vars(trial) else name] = value
     return row
@@ -199,7 +201,7 @@ class Analysis(Control):
 
         Parameters are in the columns `config/KEY`. A metric with the name of a trial's own field,
         such as `error`, is in `reported_error`. If a trial's last result lacks an objective, its
-        row has the last value that it reported.
+        row has the last value that it reported. With "scope": "all", a row has the best result.
         """
         import pandas
 

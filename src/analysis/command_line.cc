@@ -5,29 +5,26 @@
 #include <algorithm>
 #include <optional>
 
+#include "record/past_commands.h"
 #include "space/placeholders.h"
 
 namespace tune::internal {
-namespace {
-
-Strings CommandWords(const Json& command) {
-  Strings words;
-  for (const Json& word : command) words.push_back(FormatValue(word));
-  return words;
-}
-
-}  // namespace
 
 PastableCommand CommandLineOf(RecordReader& reader, const Best& best) {
   Json settings = reader.Note("settings");
   const std::string advice =
       fmt::format("`tunectl debug {} {}` runs it as a trial",
                   ShellWord(reader.dir()), best.id);
-  const Json& written = settings["trainable"]["command"];
-  if (!written.is_array())
+  const Strings present = CommandIn(settings);
+  const auto past = ReadPastCommands(reader);
+  const Strings& command = past.contains(best.id) ? *past.at(best.id) : present;
+  if (command.empty())
     throw InputError("the trainable is C++ code, and has no command line; " +
                      advice);
-  const Strings command = CommandWords(written);
+  if (std::ranges::count(command, "tunectl._trial") > 0)
+    throw InputError(
+        "the trainable is a Python function, and has no command line; " +
+        advice);
   const std::optional<Repeat> repeat = reader.FindTrial(best.id)->repeat;
   const auto expand = [&](const Json& config, const std::string& trial_dir) {
     Substitutions values{&config, best.id, best.seed, trial_dir};
@@ -50,8 +47,12 @@ PastableCommand CommandLineOf(RecordReader& reader, const Best& best) {
       })) {
     pastable.line = "cd " + ShellWord(base_dir) + " && ";
   }
-  // A program whose arguments name no parameter reads them from its variables.
-  if (!best.config.empty() && words == expand(Json::object(), best.dir)) {
+  // A program reads its variables if its arguments name no parameter, and may
+  // do so anyway if it reports by itself.
+  const Json& trainable = settings["trainable"];
+  if ((!trainable.contains("stdout_metrics") &&
+       !trainable.contains("metrics_file")) ||
+      (!best.config.empty() && words == expand(Json::object(), best.dir))) {
     pastable.line +=
         fmt::format("TUNE_CONFIG={} TUNE_SEED={} ",
                     ShellWord(best.dir / "params.json"), best.seed);
@@ -60,6 +61,10 @@ PastableCommand CommandLineOf(RecordReader& reader, const Best& best) {
   for (const std::string& word : words) pastable.line += ShellWord(word) + ' ';
   pastable.line.pop_back();
 
+  if (command != present)
+    pastable.notes.emplace_back(
+        "this is what the trial ran; the experiment's `command` has changed "
+        "since");
   if (words != expand(best.config, ""))
     pastable.notes.emplace_back(
         "it names the trial's own folder, and may overwrite what is there");

@@ -8,11 +8,13 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <string_view>
 #include <tuple>
 
 #include "analysis/queries.h"
 #include "model/pareto.h"
 #include "model/ranking.h"
+#include "model/result.h"
 #include "record/owner.h"
 #include "space/formula.h"
 
@@ -72,7 +74,7 @@ std::vector<TrialId> RankedTrials(RecordReader& reader, const Study& study) {
 }  // namespace
 
 TrialFields::TrialFields(const Trial& trial, const TrialSummary& summary,
-                         const Study& study)
+                         const Study& study, Json best_result)
     : metric_(study.metric) {
   json_["trial"] = ToJson(trial);
   for (const char* part : {"config", "last_result"}) {
@@ -81,6 +83,18 @@ TrialFields::TrialFields(const Trial& trial, const TrialSummary& summary,
   }
   if (json_["last_result"].is_object()) json_["last_result"].erase("config");
   if (summary.objective) score_ = *summary.objective;
+  if (!best_result.is_object()) return;
+  best_result.erase("config");
+  json_["best_result"] = std::move(best_result);
+}
+
+const Json* TrialFields::Reported(const std::string& key) const {
+  // Times and counts tell of the whole trial.
+  if (json_.contains("best_result") && !IsResultField(key)) {
+    if (const Json* value = FindPath(json_.at("best_result"), key))
+      return value;
+  }
+  return FindPath(json_.at("last_result"), key);
 }
 
 const Json* TrialFields::Find(const std::string& key) const {
@@ -88,7 +102,9 @@ const Json* TrialFields::Find(const std::string& key) const {
   const Json* found = nullptr;
   const char* found_in = nullptr;
   for (const char* part : kParts) {
-    const Json* value = FindPath(json_.at(part), key);
+    const Json* value = std::string_view(part) == "last_result"
+                            ? Reported(key)
+                            : FindPath(json_.at(part), key);
     if (value == nullptr) continue;
     if (found != nullptr && *found != *value) {
       throw InputError(fmt::format("{0} could be {1}/{0} or {2}/{0}: say which",
@@ -113,11 +129,16 @@ void ForEachOf(RecordReader& reader, const std::vector<TrialId>& ids,
                const std::function<void(Trial&&, const TrialFields&)>& take) {
   const bool head_lives = Owner::Of(reader.dir()).has_value();
   const Study study = reader.ReadStudy();
+  const bool counts_best = reader.Note("settings")["scope"] == "all";
   ResultRows rows(reader);
   for (const TrialId id : ids) {
     const TrialSummary summary = *reader.FindTrial(id);
     Trial trial = DescribeTrial(reader, rows, summary, head_lives);
-    const TrialFields fields(trial, summary, study);
+    const auto best = counts_best && summary.objective
+                          ? reader.ResultUpTo(id, summary.objective_sequence)
+                          : std::nullopt;
+    const TrialFields fields(trial, summary, study,
+                             best ? rows.Row(*best) : Json());
     take(std::move(trial), fields);
   }
 }

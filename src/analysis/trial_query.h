@@ -17,15 +17,21 @@ namespace tune::internal {
 // "trial/" say which of these is meant.
 class TrialFields {
  public:
+  // `best_result` is the row that the trial counts as under "scope": "all", and
+  // otherwise null.
   TrialFields(const Trial& trial, const TrialSummary& summary,
-              const Study& study);
+              const Study& study, Json best_result);
+
+  // A value of the result that the trial counts as, or else of its last. Null
+  // if neither has it.
+  const Json* Reported(const std::string& key) const;
 
   // Null if the trial has no such value. Throws InputError if the key stands
   // for several values that differ.
   const Json* Find(const std::string& key) const;
   // Every key that Find knows, without its prefix.
   Strings Keys() const;
-  // The members "config", "last_result" and "trial".
+  // The members "config", "last_result", "trial" and perhaps "best_result".
   const Json& json() const { return json_; }
 
  private:

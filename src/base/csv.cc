@@ -43,6 +43,7 @@ class CsvSplitter {
         row.cells.push_back(NextCell());
       } while (Skip({&separator_, 1}));
       if (Skip("\r\n") || Skip("\n") || Skip("\r")) ++line_;
+      width_ = row.cells.size();
       while (!row.cells.empty() && row.cells.back().empty())
         row.cells.pop_back();
       if (!row.cells.empty()) return row;
@@ -50,6 +51,8 @@ class CsvSplitter {
     return std::nullopt;
   }
 
+  // The cells of the last row, with the empty ones at its end.
+  size_t width() const { return width_; }
   // Whether the text has ended inside quotes.
   bool is_cut_off() const { return quoted_; }
 
@@ -84,6 +87,7 @@ class CsvSplitter {
   std::string_view text_;
   char separator_;
   size_t at_ = 0;
+  size_t width_ = 0;
   int line_ = 1;
   bool quoted_ = false;
 };
@@ -128,15 +132,16 @@ std::optional<CsvTable> CsvTable::Read(
     body = splitter;
   }
   if (!body) return std::nullopt;
+  // Columns at the end may have no name, and are then left out.
+  const size_t width = body->width();
   while (std::optional<Row> row = body->Next()) {
     if (body->is_cut_off()) {
       throw InputError(
           fmt::format("line {} opens a quote that is never closed", row->line));
     }
-    if (row->cells.size() > table.header_.size()) {
+    if (row->cells.size() > width) {
       throw InputError(fmt::format("line {} has {} cells, but the header {}",
-                                   row->line, row->cells.size(),
-                                   table.header_.size()));
+                                   row->line, row->cells.size(), width));
     }
     row->cells.resize(table.header_.size());
     if (row->cells != table.header_) table.rows_.push_back(std::move(*row));

@@ -8,6 +8,8 @@
 #include "files/layout.h"
 #include "os/private_dir.h"
 #include "os/user_path.h"
+#include "record/past_commands.h"
+#include "space/placeholders.h"
 #include "spec/inputs.h"
 #include "spec/probe.h"
 #include "spec/settings_file.h"
@@ -46,6 +48,27 @@ TrialCreated ReadTrial(RecordReader& reader, TrialId id) {
   });
   trial.config = reader.FindTrial(id)->config;
   return trial;
+}
+
+// The present command is run, as it may hold the cure for a crash.
+void TellOfChangedCommand(RecordReader& reader, const TrialCreated& trial,
+                          const Strings& present) {
+  const auto past = ReadPastCommands(reader);
+  if (!past.contains(trial.trial)) return;
+  const auto line_of = [&](const Strings& command) {
+    Substitutions values{trial.config.get(), trial.trial, trial.seed,
+                         "{tune.trial_dir}"};
+    values.repeat = trial.repeat;
+    Strings words = ExpandCommand(command, values);
+    for (std::string& word : words) word = ShellWord(word);
+    return words.empty() ? std::string("C++ code") : Join(words, " ");
+  };
+  const std::string before = line_of(*past.at(trial.trial));
+  const std::string now = line_of(present);
+  if (before == now) return;
+  Tell(fmt::format(
+      "warning: `command` has changed: trial {} ran {}, and now runs {}",
+      trial.trial, before, now));
 }
 
 TrialCreated SampleTrial(const CheckedExperiment& checked) {
@@ -146,6 +169,7 @@ int DebugTrial(Experiment experiment, Path dir, const DebugOptions& options) {
   if (options.trial) {
     RecordReader reader(dir);
     trial = ReadTrial(reader, *options.trial);
+    TellOfChangedCommand(reader, trial, CommandIn(checked.spec.stored));
     if (options.from_checkpoint)
       start = CopyNewestCheckpoint(reader, trial.trial, checked.spec.dir);
   } else {

@@ -80,6 +80,7 @@ class ForegroundTrial {
                  nullptr} {}
 
   int Run(Start start) {
+    is_restored_ = start.restore.has_value();
     if (checked_.spec.rules.group) {
       relay_.emplace(checked_.spec.rules, id_, std::move(start), SteadyTime(),
                      commands_);
@@ -148,6 +149,7 @@ class ForegroundTrial {
     if (const auto* report = std::get_if<Reported>(&event)) {
       stdout_.Report(fmt::format("report {}: {}", report->result.iteration,
                                  report->result.metrics_json));
+      has_reported_ = true;
       has_metric_ |= report->result.objective.has_value();
       if (report->waits) Order(Answer{});
     } else if (const auto* saved = std::get_if<Saved>(&event)) {
@@ -164,8 +166,11 @@ class ForegroundTrial {
   int Conclude() const {
     const std::string& metric = checked_.spec.rules.study.metric;
     if (exited_->exit == Exit::kCompleted || exited_->exit == Exit::kLeft) {
-      if (!has_metric_ && !metric.empty())
+      if (is_restored_ && !has_reported_) {
+        Say("the trial had no step left after its checkpoint");
+      } else if (!has_metric_ && !metric.empty()) {
         Say("warning: the trial never reported the metric " + Quote(metric));
+      }
       return 0;
     }
     // The rest of the error quotes output, which is on the terminal already.
@@ -188,6 +193,8 @@ class ForegroundTrial {
   std::deque<AttemptRunner> runners_;  // By rank.
   Path saved_;  // The newest checkpoint, which alone is kept.
   ReportedOutput stdout_;
+  bool is_restored_ = false;
+  bool has_reported_ = false;
   bool has_metric_ = false;
   int status_ = 0;  // As waitpid gives it, of the first process that failed.
   std::optional<Exited> exited_;

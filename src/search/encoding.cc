@@ -1,11 +1,32 @@
 #include "search/encoding.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "space/match.h"
 
 namespace tune::internal {
+namespace {
+
+// The way through a coordinate turns 0.25 into 0.24999999999999994. This turns
+// it back, so that a config of a warm start is run as it was written.
+double WithoutRoundingError(const Space& node, double value) {
+  std::array<char, 32> text{};
+  const char* end = std::to_chars(text.data(), text.data() + text.size(), value,
+                                  std::chars_format::general, 7)
+                        .ptr;
+  double plain = value;
+  std::from_chars(text.data(), end, plain);
+  return std::abs(plain - value) <= 1e-13 * std::abs(value) &&
+                 node.number->Holds(plain)
+             ? plain
+             : value;
+}
+
+}  // namespace
 
 double Axis::At(uint64_t index) const {
   if (categorical) return static_cast<double>(index);
@@ -87,7 +108,11 @@ Json Encoding::Decode(const Point& point, uint64_t seed, int64_t cell,
         if (found == axis_of_.end()) return std::nullopt;
         const double coordinate = point[found->second];
         if (!IsActive(coordinate)) return std::nullopt;
-        if (node.number) return node.number->FromUnit(coordinate);
+        if (node.number) {
+          const double value = node.number->FromUnit(coordinate);
+          return node.number->size() == 0 ? WithoutRoundingError(node, value)
+                                          : value;
+        }
         return static_cast<double>(axes_[found->second].IndexOf(coordinate));
       },
       cell, fixed);

@@ -29,6 +29,12 @@ int64_t SaturatingProduct(int64_t a, int64_t b) {
   return b != 0 && a > kMost / b ? kMost : a * b;
 }
 
+// Also one of a single cell.
+bool HoldsAGrid(const Space& space) {
+  return space.kind == Space::Kind::kGrid ||
+         std::ranges::any_of(space.children, HoldsAGrid);
+}
+
 }  // namespace
 
 int64_t Plan::Pass::CellAt(int64_t position) const {
@@ -196,7 +202,7 @@ std::optional<int64_t> Plan::ResumeAfter(const std::vector<ConfigPtr>& trials,
   Tally tally = cells_of_points_;
   // Where nothing is drawn, a changed constant makes each cell a new config.
   const Space& space = encoding_->space();
-  const bool only_grid = GridSize(space) > 1 && !HasRandomPart(space);
+  const bool only_grid = HoldsAGrid(space) && !HasRandomPart(space);
   for (const ConfigPtr& config : trials) {
     if (take_slot_of_point(*config)) continue;
     if (!only_grid || AgreesWith(space, *config))

@@ -17,8 +17,9 @@ std::string DescribeWhatRemains(const Space& space, int64_t configs) {
     return fmt::format("{} to come{}", Count(configs, "new config"),
                        has_grid ? ", for the cells that no trial has had" : "");
   }
-  return has_grid ? "The grid has no new cell"
-                  : "`num_samples` counts them, so raise it to try new configs";
+  return has_grid
+             ? "The grid has no new cell; raise `num_samples` for another pass"
+             : "`num_samples` counts them, so raise it to try new configs";
 }
 
 }  // namespace

@@ -1,11 +1,19 @@
 #include "spec/checked_experiment.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "files/folder_lock.h"
 #include "follow/builtin_callbacks.h"
+#include "record/past_commands.h"
+#include "space/placeholders.h"
 #include "space/space.h"
 #include "spec/deployment.h"
 #include "spec/trainables.h"
@@ -26,6 +34,48 @@ Strings VaryingInOrder(const Space& space, const Strings& order) {
   }
   paths.insert(paths.end(), left.begin(), left.end());
   return paths;
+}
+
+// A value that stood in `command` and has become a parameter is in no old
+// config. Such a config that runs again gets the program's default in its
+// place, which nothing else would show.
+void WarnOfLostArguments(Spec& spec) {
+  const Strings present = CommandIn(spec.stored);
+  const std::optional<Json> before = StoredSettingsIn(spec.dir);
+  if (present.empty() || !before) return;
+  const bool any_may_run = spec.rules.repeats || CommandIn(*before) != present;
+  Strings paths;
+  for (const ParameterInfo& parameter : DescribeParameters(*spec.space))
+    paths.push_back(parameter.path);
+  RecordReader reader(spec.dir);
+  std::vector<TrialSummary> lacking;
+  reader.ReadTrials([&](TrialSummary&& trial) {
+    if ((any_may_run || !trial.end || trial.end == EndCause::kFailed) &&
+        std::ranges::any_of(paths, [&](const std::string& path) {
+          return FindPath(*trial.config, path) == nullptr;
+        }))
+      lacking.push_back(std::move(trial));
+  });
+  if (lacking.empty()) return;
+  const auto past = ReadPastCommands(reader);
+  for (const TrialSummary& trial : lacking) {
+    const auto ran = past.find(trial.id);
+    if (ran == past.end() || *ran->second == present) continue;
+    const Substitutions values{trial.config.get(), trial.id, trial.seed,
+                               "{tune.trial_dir}"};
+    Strings lost = ExpandCommand(*ran->second, values);
+    const Strings kept = ExpandCommand(present, values);
+    if (lost.size() <= kept.size()) continue;
+    for (const std::string& word : kept) std::erase(lost, word);
+    if (lost.empty()) continue;
+    spec.warnings.push_back(fmt::format(
+        "trial {} ran with the arguments {}, which `command` no longer gives "
+        "it, as its config lacks a newer parameter. Old configs that resume, "
+        "are retried or are repeated run without them, so make those values "
+        "the program's defaults",
+        trial.id, Join(lost, " ")));
+    return;
+  }
 }
 
 }  // namespace
@@ -59,6 +109,7 @@ CheckedExperiment CheckExperiment(const Experiment& experiment, bool amend) {
     checked.callbacks.push_back(callback);
   }
   CheckTrainable(Field(experiment.settings), checked);
+  WarnOfLostArguments(checked.spec);
   checked.loggers = ReadLoggers(
       Field(checked.spec.loggers, "loggers"),
       {checked.spec.name, checked.spec.trainable.name, checked.spec.base_dir});

@@ -323,8 +323,12 @@ InputError SettingsFile::Locate(const InputError& error) const {
        key.resize(key.rfind('/') == std::string::npos ? 0 : key.rfind('/'))) {
     const auto found = places_.find(key);
     if (found == places_.end()) continue;
-    if (found->second.line == 0)
-      return InputError(fmt::format("--set {}", error.what()));
+    if (found->second.line == 0) {
+      const std::string text = error.what();
+      return InputError(text.starts_with(key)
+                            ? "--set " + text
+                            : fmt::format("--set {}: {}", key, text));
+    }
     return InputError(fmt::format("{}:{}: {}", path_.string(),
                                   found->second.line, error.what()));
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "base/csv.h"
 #include "base/error.h"
@@ -66,8 +67,9 @@ class SourceColumns {
   }
 
   std::optional<size_t> OfMetric(const std::string& metric) const {
-    return Find({"last_result/" + metric, "summary/" + metric, metric,
-                 "values_" + metric, "user_attrs_" + metric});
+    return Find({"best_result/" + metric, "last_result/" + metric,
+                 "summary/" + metric, metric, "values_" + metric,
+                 "user_attrs_" + metric});
   }
   // Optuna's objectives have no names by default.
   std::optional<size_t> OfUnnamedObjective(size_t index, size_t count) const {
@@ -251,6 +253,25 @@ SourceRow::State StateOfRow(const SourceTable& table, size_t row) {
   return State::kFinished;
 }
 
+// A table of results has a row for each step, and a trial counts as its last
+// with a value.
+void KeepLastSteps(const SourceTable& table, std::vector<SourceRow>& rows) {
+  const auto id = table.columns().Find({"trial_id"});
+  if (!id || !table.columns().Find({"training_iteration"})) return;
+  std::vector<SourceRow> kept;
+  std::map<std::string, size_t> places;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const auto [place, is_new] = places.emplace(
+        Dump(table.Value(row, *id)) + Dump(rows[row].config), kept.size());
+    if (is_new) {
+      kept.push_back(std::move(rows[row]));
+    } else if (rows[row].losses.front()) {
+      kept[place->second] = std::move(rows[row]);
+    }
+  }
+  rows = std::move(kept);
+}
+
 }  // namespace
 
 SourceRows ReadCsvRows(const std::string& bytes, const Space& space,
@@ -275,10 +296,13 @@ SourceRows ReadCsvRows(const std::string& bytes, const Space& space,
   const SourceTable table(std::move(*csv));
   SourceRows source;
   source.rows.reserve(table.size());
+  const auto meets = table.columns().Find({"meets_constraints"});
   for (size_t row = 0; row < table.size(); ++row) {
     source.rows.push_back(
         {StateOfRow(table, row),
          RowConfig{table, row}.At(space, "", false).value_or(Json::object())});
+    source.rows.back().breaks_constraints =
+        meets && table.Value(row, *meets) == Json(false);
   }
   for (size_t i = 0; i < objectives.size(); ++i) {
     const std::optional<size_t> column = column_of(table.columns(), i);
@@ -298,6 +322,7 @@ SourceRows ReadCsvRows(const std::string& bytes, const Space& space,
       source.rows[row].losses.push_back(value);
     }
   }
+  KeepLastSteps(table, source.rows);
   return source;
 }
 

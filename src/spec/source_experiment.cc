@@ -29,8 +29,12 @@ SourceRows ReadExperimentRows(const Path& dir, const Study& study) {
       [&](TrialSummary&& trial) { trials.push_back(std::move(trial)); });
   SourceRows source;
   source.rows.reserve(trials.size());
-  for (const TrialSummary& trial : trials)
-    source.rows.push_back({SourceStateOf(trial.end), *trial.config});
+  for (const TrialSummary& trial : trials) {
+    source.rows.push_back(
+        {.state = SourceStateOf(trial.end),
+         .config = *trial.config,
+         .breaks_constraints = trial.violation.value_or(0) != 0});
+  }
 
   // Whether any trial has reported it.
   const auto add = [&](const Objective& objective) {

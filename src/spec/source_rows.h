@@ -20,6 +20,7 @@ struct SourceRow {
   Json config;
   // For each of our objectives, turned so that lower is better. May be NaN.
   std::vector<std::optional<double>> losses = {};
+  bool breaks_constraints = false;  // The source's own `outcome_constraints`.
 };
 
 struct SourceRows {

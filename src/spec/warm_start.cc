@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -20,12 +21,30 @@ namespace {
 
 constexpr const char* kWarmStartNote = "warm_start";
 
+// Gives each of these trials the mean of those with its config, so that a lucky
+// repeat does not lead.
+void AverageRepeats(const std::vector<size_t>& indices, SourceTrials& trials) {
+  std::map<std::string, std::vector<size_t>> by_config;
+  for (const size_t i : indices) by_config[Dump(trials[i].config)].push_back(i);
+  for (const auto& [config, repeats] : by_config) {
+    Losses mean(trials[repeats[0]].losses.size());
+    for (const size_t i : repeats) {
+      for (size_t j = 0; j < mean.size(); ++j)
+        mean[j] += trials[i].losses[j] / static_cast<double>(repeats.size());
+    }
+    for (const size_t i : repeats) trials[i].losses = mean;
+  }
+}
+
 // Rows without a verdict on their config are left out. One that was cut early
 // had fallen behind, so it counts as no better than the median whole trial.
-SourceTrials JudgeRows(const std::vector<SourceRow>& rows) {
+// So does one that broke its limits, if this search `has_constraints` too.
+SourceTrials JudgeRows(const std::vector<SourceRow>& rows,
+                       bool has_constraints) {
   using State = SourceRow::State;
   SourceTrials trials;
   std::vector<size_t> cut;
+  std::vector<size_t> finished;
   std::vector<Losses> whole;
   for (const SourceRow& row : rows) {
     const bool reported = std::ranges::all_of(
@@ -40,12 +59,15 @@ SourceTrials JudgeRows(const std::vector<SourceRow>& rows) {
       continue;
     for (const std::optional<double>& loss : row.losses)
       losses.push_back(*loss);
-    if (row.state == State::kCutEarly) {
+    if (row.state == State::kCutEarly ||
+        (has_constraints && row.breaks_constraints)) {
       cut.push_back(trials.size() - 1);
     } else {
+      finished.push_back(trials.size() - 1);
       whole.push_back(losses);
     }
   }
+  AverageRepeats(finished, trials);
   for (size_t j = 0; !whole.empty() && j < whole[0].size(); ++j) {
     std::ranges::sort(whole, {}, [j](const Losses& one) { return one[j]; });
     const double median = std::nextafter(whole[whole.size() / 2][j], HUGE_VAL);
@@ -57,7 +79,7 @@ SourceTrials JudgeRows(const std::vector<SourceRow>& rows) {
 
 // Reads one source, and adds what the user should know of it to `sources`.
 SourceTrials TakeSource(const Path& path, const std::string& name,
-                        const WarmStartContext& context,
+                        const WarmStartContext& context, bool has_constraints,
                         WarmStartSources& sources) {
   if (!exists(path)) throw InputError("there is no such file or folder");
   if (path.filename() == "experiment.db")
@@ -73,15 +95,19 @@ SourceTrials TakeSource(const Path& path, const std::string& name,
       is_directory(path)
           ? ReadExperimentRows(path, context.study)
           : ReadCsvRows(ReadFile(path), context.space, context.study);
-  SourceTrials trials = JudgeRows(source.rows);
+  SourceTrials trials = JudgeRows(source.rows, has_constraints);
   const Encoding encoding(std::make_shared<const Space>(context.space));
   std::set<std::string> known;
+  std::map<std::string, std::string> strange;  // An example for each path.
   int64_t failed = 0;
   int64_t outside = 0;
   for (const SourceTrial& trial : trials) {
-    VisitParameters(
-        context.space, trial.config,
-        [&](const ParameterValue& given) { known.insert(given.path); });
+    VisitParameters(context.space, trial.config,
+                    [&](const ParameterValue& given) {
+                      known.insert(given.path);
+                      if (given.option == nullptr && given.value.is_string())
+                        strange.emplace(given.path, Quote(given.value));
+                    });
     failed += trial.losses.empty() ? 1 : 0;
     outside += Project(encoding, trial.config) ? 0 : 1;
   }
@@ -113,6 +139,11 @@ SourceTrials TakeSource(const Path& path, const std::string& name,
     sources.warnings.push_back(fmt::format(
         "warm start: {} says nothing about {}", name, Join(lacking)));
   }
+  for (const auto& [path, value] : strange) {
+    sources.warnings.push_back(
+        fmt::format("warm start: {} has {} = {}, which `config` does not offer",
+                    name, path, value));
+  }
   return trials;
 }
 
@@ -139,6 +170,8 @@ WarmStartSources ReadWarmStart(const Field& settings,
   Json note = named_before.empty()
                   ? Json::object()
                   : RecordReader(context.dir).Note(kWarmStartNote);
+  const auto constraints = settings.Find("outcome_constraints");
+  const bool has_constraints = constraints && !constraints->Items().empty();
   bool read_anew = false;
   for (const Field& item : items) {
     const std::string name = item.Name();
@@ -147,7 +180,8 @@ WarmStartSources ReadWarmStart(const Field& settings,
       const Path path = context.base_dir / ReadPath(item, context.base_dir);
       Json& copy = note[name] = Json::array();
       try {
-        for (SourceTrial& trial : TakeSource(path, name, context, sources))
+        for (SourceTrial& trial :
+             TakeSource(path, name, context, has_constraints, sources))
           copy.push_back(Json::array({std::move(trial.config), trial.losses}));
       } catch (const Error& error) {
         const InputError refusal(

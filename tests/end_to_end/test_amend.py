@@ -166,3 +166,37 @@ def test_python_amends_a_run_and_an_advisor(lab):
             assert sorted(trial.config["x"] for trial in trials) == [0, 1, 2, 3]
     """
     lab.python(script).wait()
+
+
+def test_an_argument_that_becomes_a_parameter_is_not_lost_in_silence(lab):
+    def settings(argument, **config):
+        return {
+            "trainable": {
+                "command": ["echo", "loss={x}", argument],
+                "stdout_metrics": {"loss": r"loss=(\d)"},
+            },
+            "config": config,
+            "metric": "loss",
+            "mode": "min",
+        }
+
+    lab.run(**settings("--wd=0", x={"grid_search": [1]}))
+    lab.write(**settings("--wd={wd}", x={"grid_search": [2]}, wd={"grid_search": [3]}))
+    warning = "trial 0 ran with the arguments --wd=0, which `command` no longer gives it"
+    assert warning in lab.tunectl("check", "exp.json", "--amend").stderr
+    assert warning in lab.run("--amend", "--quiet").stderr
+    assert warning not in lab.run().stderr
+    best = lab.tunectl("best", lab.dir, "--command")
+    assert best.stdout == "echo loss=1 --wd=0\n" and "has changed since" in best.stderr
+    changed = "trial 0 ran echo loss=1 --wd=0, and now runs echo loss=1\n"
+    assert changed in lab.tunectl("debug", lab.dir, 0).stderr
+    assert "warning" not in lab.tunectl("debug", lab.dir, 1).stderr
+    assert "--set mode: " in lab.run("--set", "mode=max", expect=2).stderr
+    assert warning in lab.run("--set", "repeats=2").stderr
+
+
+def test_a_grid_that_shrinks_to_one_new_cell_runs_it(lab, bowl):
+    lab.run(**bowl, config={"x": {"grid_search": [1, 2]}})
+    for x in (3, 3, 1):
+        lab.run("--amend", **bowl, config={"x": {"grid_search": [x]}})
+        assert configs(lab) == [{"x": 1}, {"x": 2}, {"x": 3}]

@@ -168,3 +168,13 @@ def test_a_function_is_debugged_from_python(lab, tunectl, capfd):
     assert tunectl.debug(analysis.dir, 0, env=env, under=["env", "-u", "LAB"]) == 1
     output = capfd.readouterr()
     assert seen(output.out) == [{"x": 1}, "1.0"] and "OSError: no data" in output.err
+
+
+def test_a_checkpoint_of_the_last_step_is_not_taken_for_a_missing_metric(lab):
+    script = """
+        for step in range(tunectl.iteration(), 2):
+            tunectl.report({"loss": 1}, save=lambda dir: (dir / "state").touch())
+    """
+    lab.run(trainable=lab.script(script), metric="loss", mode="min")
+    said = lab.tunectl("debug", lab.dir, 0, "--from-checkpoint").stderr
+    assert "no step left" in said and "warning" not in said

@@ -155,3 +155,30 @@ def test_python_finds_the_same(lab, tunectl):
     assert analysis.command().endswith("' 1")
     assert [(found["name"], found["best"]) for found in tunectl.experiments()] == [("exp", 1)]
     assert lab.tunectl("trials", lab.dir).stdout.split()[4:6] == ["x", "loss"]
+
+
+def test_a_script_with_arguments_still_gets_the_winners_seed(lab):
+    script = lab.script('tunectl.report({"loss": 1}); print("seed", tunectl.seed())')
+    script["command"].append("{x}")
+    lab.run(trainable=script, config={"x": 1}, metric="loss", mode="min")
+    lab.use_package()
+    printed = lab.spawn("sh", "-c", lab.tunectl("best", lab.dir, "--command").stdout).wait()
+    assert f"seed {lab.read('best')['seed']}" in printed
+
+
+def test_with_scope_all_each_listing_has_the_best_epochs_metrics(lab):
+    script = """
+        def train(config):
+            for loss, size in [(3, 10), (1, 20), (2, 30)]:
+                tunectl.report({"loss": loss, "size": size})
+
+        analysis = tunectl.tune(train, name="exp", metric="loss", mode="min", scope="all")
+        assert analysis.dataframe()[["loss", "size", "iterations"]].values.tolist() == [[1, 20, 3]]
+    """
+    lab.python(script).wait()
+    (trial,) = lab.trials()
+    assert (trial["best_result"]["size"], trial["last_result"]["size"]) == (20, 30)
+    row = {"size": 20, "last_result/size": 30, "training_iteration": 3}
+    assert lab.read("trials", "--where", "{size} < 25", "--columns", ",".join(row)) == [row]
+    assert lab.tunectl("trials", lab.dir).stdout.splitlines()[1].split()[4:6] == ["1", "20"]
+    assert "Python function" in lab.tunectl("best", lab.dir, "--command", expect=2).stderr

@@ -110,3 +110,32 @@ def test_python_starts_a_run_and_an_advisor_warm(lab):
         assert tunectl.Advisor(name="stored", **settings).ask().config == {"x": 0.25}
     """
     lab.python(script).wait()
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "said"),
+    [
+        ("x,loss\n0.5,0\n0.5,9\n0.25,3\n0.25,4\n", {}, "took 4 trials"),
+        ("x,loss,\n0.5,2,0\n0.25,1,1\n", {}, "took 2 trials"),
+        ("x,last_result/loss,best_result/loss\n0.5,2,2\n0.25,3,1\n", {}, "took 2 trials"),
+        (
+            "trial_id,training_iteration,x,loss\n0,1,0.5,0\n0,2,0.5,3\n1,1,0.25,9\n1,2,0.25,2\n"
+            "1,3,0.25,\n",
+            {},
+            "took 2 trials",
+        ),
+        (
+            "x,loss,meets_constraints\n0.5,1,false\n0.25,2,true\n",
+            {"outcome_constraints": ["{loss} < 9"]},
+            "took 2 trials",
+        ),
+        ("x,loss,meets_constraints\n0.25,1,false\n0.5,2,true\n", {}, "took 2 trials"),
+        ("x,loss\nabout 0.5,1\n0.25,2\n", {}, 'has x = "about 0.5", which `config` does not'),
+    ],
+    ids=["repeats", "unnamed", "scope", "steps", "constraints", "no_constraints", "text"],
+)
+def test_the_true_leader_of_a_source_is_tried_first_and_exactly(lab, bowl, text, settings, said):
+    (lab.path / "old.csv").write_text(text)
+    bowl["config"] = {"x": {"loguniform": [1e-4, 1]}}
+    assert said in lab.run(**bowl, **settings, warm_start=["old.csv"]).stderr
+    assert xs(lab) == [0.25]

@@ -105,7 +105,7 @@ TEST(SettingsFile, SetsValuesAtAnyDepth) {
   EXPECT_EQ(file.json(), Parse(R"({
     "scheduler": {"type": "asha", "max_t": 9}, "l": [1, "two"],
     "stop": {"val/loss": 0.5}, "a": {"b": [true]}, "name": "x=y"})"));
-  EXPECT_EQ(Located(file, "scheduler/max_t"), "--set wrong");
+  EXPECT_EQ(Located(file, "scheduler/max_t"), "--set scheduler/max_t: wrong");
   EXPECT_EQ(Located(file, "l/0"), "e.json:1: wrong");
 }
 

@@ -67,7 +67,9 @@ void PrintTrialTable(RecordReader& reader, const std::vector<TrialId>& ids) {
       Json row;
       for (const auto& [source, title] : titles) {
         if (const Json* value =
-                FindPath(fields.json()[source.first], source.second))
+                source.first == "last_result"
+                    ? fields.Reported(source.second)
+                    : FindPath(fields.json()[source.first], source.second))
           row[title] = *value;
       }
       if (const Json* score =
@@ -93,24 +95,25 @@ int TrialsCommand(const Arguments& arguments) {
   }
   const Strings& columns = arguments.columns;
   const Strings leading = {"id", "status", "iterations", "attempts"};
-  PrintRows(arguments.format, columns.empty() ? leading : columns,
-            [&](const auto& take) {
-              ForEachOf(
-                  reader, ids, [&](Trial&& trial, const TrialFields& fields) {
-                    Json row = columns.empty() ? ToJson(trial) : Json::object();
-                    for (const std::string& key : columns) {
-                      const Json* value = fields.Find(key);
-                      row[key] = value == nullptr ? Json() : *value;
-                    }
-                    if (arguments.format == "csv" && columns.empty()) {
-                      if (row["last_result"].is_object())
-                        row["last_result"].erase("config");
-                      if (row["last_result"].is_null())
-                        row.erase("last_result");
-                    }
-                    take(row);
-                  });
-            });
+  PrintRows(
+      arguments.format, columns.empty() ? leading : columns,
+      [&](const auto& take) {
+        ForEachOf(reader, ids, [&](Trial&& trial, const TrialFields& fields) {
+          Json row = columns.empty() ? ToJson(trial) : Json::object();
+          for (const std::string& key : columns) {
+            const Json* value = fields.Find(key);
+            row[key] = value == nullptr ? Json() : *value;
+          }
+          if (columns.empty() && fields.json().contains("best_result"))
+            row["best_result"] = fields.json()["best_result"];
+          if (arguments.format == "csv" && columns.empty()) {
+            if (row["last_result"].is_object())
+              row["last_result"].erase("config");
+            if (row["last_result"].is_null()) row.erase("last_result");
+          }
+          take(row);
+        });
+      });
   return 0;
 }
 
