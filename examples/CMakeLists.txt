@@ -16,6 +16,9 @@ target_link_libraries(mlp PRIVATE fashion_model)
 add_executable(linked_example linked/main.cc)
 target_link_libraries(linked_example PRIVATE tune::tune)
 
+add_executable(embedded_example embedded/main.cc)
+target_link_libraries(embedded_example PRIVATE tune::tune)
+
 pkg_check_modules(xgboost QUIET IMPORTED_TARGET xgboost)
 if(xgboost_FOUND)
   add_library(booster STATIC xgboost/booster.cc)

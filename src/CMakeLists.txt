@@ -47,9 +47,10 @@ tune_embed(page_scripts ${page}/data.js ${page}/layout.js ${page}/plot.js ${page
 tune_layer(dashboard tune_analysis)
 tune_layer(follow tune_analysis tune_rpc)
 tune_embed(wandb_bridge ${CMAKE_CURRENT_SOURCE_DIR}/loggers/wandb_bridge.py)
+tune_embed(mlflow_bridge ${CMAKE_CURRENT_SOURCE_DIR}/loggers/mlflow_bridge.py)
 tune_layer(loggers tune_follow tune_net)
 tune_layer(spec tune_search tune_schedule tune_worker tune_loggers PkgConfig::tune_re2
-  PkgConfig::tune_yaml-cpp)
+  PkgConfig::tune_yaml-cpp absl::symbolize)
 tune_layer(head tune_spec)
 target_compile_definitions(tune_head PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
 tune_layer(debug tune_spec)

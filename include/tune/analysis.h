@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tune/list_or.h"
 #include "tune/trial.h"
 
 namespace tune {
@@ -97,7 +98,7 @@ struct ExperimentSummary {
 };
 
 // The one that changed last comes first.
-absl::StatusOr<std::vector<ExperimentSummary>> ListExperiments(
+ListOr<ExperimentSummary> ListExperiments(
     const std::filesystem::path& storage = "results");
 
 // A handle on an experiment's folder. Every call reads the record afresh, so it
@@ -108,8 +109,8 @@ class Analysis {
 
   const std::filesystem::path& dir() const { return dir_; }
 
-  absl::StatusOr<std::vector<Trial>> Trials() const;
-  absl::StatusOr<std::vector<Trial>> FindTrials(const TrialQuery& query) const;
+  ListOr<Trial> Trials() const;
+  ListOr<Trial> FindTrials(const TrialQuery& query) const;
 
   // Passes on what a trial has printed. With `follow`, it goes on with new
   // output, and returns once the trial or the run has ended.
@@ -121,20 +122,18 @@ class Analysis {
   absl::StatusOr<std::string> CommandLine(const Best& best) const;
 
   // As in result.json, in trial and then sequence order.
-  absl::StatusOr<std::vector<Metrics>> Results(
-      std::optional<TrialId> trial = std::nullopt) const;
+  ListOr<Metrics> Results(std::optional<TrialId> trial = std::nullopt) const;
 
   // NotFound if no result has a valid value.
   absl::StatusOr<Best> FindBest(const Ranking& ranking = {}) const;
 
   // The Pareto front: the results that hold every objective and that no other
   // dominates, best first by the first objective. NotFound if there are none.
-  absl::StatusOr<std::vector<Best>> FindFront(
-      Ranking::Scope scope = Ranking::Scope::kLast) const;
+  ListOr<Best> FindFront(Ranking::Scope scope = Ranking::Scope::kLast) const;
 
   // By PED-ANOVA, for each parameter that varies; the largest first. NotFound
   // until ten trials have a value of the (first) metric.
-  absl::StatusOr<std::vector<Importance>> FindImportance() const;
+  ListOr<Importance> FindImportance() const;
 
  private:
   explicit Analysis(std::filesystem::path dir) : dir_(std::move(dir)) {}

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "tune/backend.h"
 #include "tune/callback.h"
+#include "tune/function.h"
 #include "tune/scheduler.h"
 #include "tune/searcher.h"
 #include "tune/stopper.h"
@@ -58,6 +60,9 @@ struct Experiment {
   // Paths in `config`, such as "optimizer/momentum", in the order in which
   // `tunectl trials` shows them; others follow. FromFile gives the file's.
   std::vector<std::string> parameter_order = {};
+
+  // What trials run, in place of `trainable` in `settings`.
+  std::optional<Function> trainable = std::nullopt;
 };
 
 }  // namespace tune

@@ -13,9 +13,13 @@
 #include <string_view>
 #include <vector>
 
+#include "tune/trial.h"
 #include "tune/types.h"
 
 namespace tune {
+namespace internal {
+struct StudyHost;
+}  // namespace internal
 
 // A reported key, and whether lower or higher is better.
 struct Objective {
@@ -30,6 +34,10 @@ struct Study {
   uint64_t seed = 0;
   // With several objectives, `metric` and `mode` are the first of them.
   std::vector<Objective> further_objectives = {};
+  // For a scheduler's or a searcher's factory: the experiment's `config`.
+  nlohmann::json space = nullptr;
+  // For MakeScheduler and MakeSearcher, while that factory runs.
+  std::weak_ptr<const internal::StudyHost> host = {};
 
   // A value of the metric, turned so that higher is better.
   double Score(double value) const {
@@ -106,6 +114,8 @@ struct Fact {
   std::shared_ptr<const Config> config = nullptr;  // The trial's, as of now.
   Result result = {};  // For kResult, and what a kCheckpoint was saved with.
   Action action = {};  // For kDecision.
+  // For kTrialFinished and kTrialFailed, unless they stand for `repeats`.
+  std::optional<EndedBy> ended_by = std::nullopt;
   // Beside a `result`, one for each of `outcome_constraints`: above 0 by how
   // far the trial breaks it, and otherwise 0 or less. NaN while it lacks a
   // value. While one is broken, schedulers get an objective of 1e100 or worse.

@@ -80,8 +80,12 @@ using ResourcePolicy =
     std::function<std::optional<nlohmann::json>(const ResourceQuery& query)>;
 
 // Makes a built-in scheduler from a name, or an object as in experiment.json.
-// It knows only these arguments: `max_t` does not default to the `stop` bound,
-// and mutations add no keys to `config`, and heed no constraint or formula.
+//
+// In a SchedulerFactory, and with the study that it is given, the result
+// behaves as if the settings named it: it knows `stop` and the space, with its
+// constraints and formulas. If it is the only one made, its `max_t` bounds all
+// trials and its mutations add keys to `config`. Anywhere else it knows only
+// these arguments.
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(
     const nlohmann::json& options, const Study& study);
 

@@ -46,7 +46,11 @@ using SearcherFactory = std::function<std::unique_ptr<Searcher>(
     const Study& study)>;
 
 // Makes a built-in searcher from a name, or an object as in experiment.json.
-// `space` may hold no `$function`.
+//
+// In a SearcherFactory, and with the space and the study that it is given, the
+// result behaves as if the settings named it: it knows `constraints`, the
+// program's functions and the number of trials. Anywhere else it knows only
+// these arguments, and `space` may hold no `$function`.
 absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
     const nlohmann::json& options, const nlohmann::json& space,
     const Study& study);

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "tune/types.h"
+#include "tune/version.h"
 
 namespace tune {
 namespace internal {
@@ -62,6 +63,9 @@ class Context {
   const nlohmann::json& resources() const;
   // All that is reserved for the trial: a list of such objects.
   const nlohmann::json& bundles() const;
+  // What is free in the whole cluster at this moment, with a 0 for what is used
+  // up. It asks the head, so the call takes a round trip.
+  nlohmann::json AvailableResources() const;
   // The path of an entry of the experiment's `files`. Throws if there is none.
   std::filesystem::path File(const std::string& name) const;
   // One of the experiment's blobs or files, mapped read-only: a node's trials

@@ -3,6 +3,7 @@
 #define TUNE_TUNE_H_
 
 #include <map>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "tune/analysis.h"
 #include "tune/control.h"
 #include "tune/experiment.h"
+#include "tune/list_or.h"
 #include "tune/log.h"
 #include "tune/trainable.h"
 
@@ -31,15 +33,22 @@ struct RunOptions {
   LogSink log_sink = nullptr;  // Gets the log too, beside head.log.
   // Run returns once the run has started, which goes on in a process of its
   // own: this program, started again. So it needs Init, and takes no blobs, no
-  // `log_sink` and none of an Experiment's functions and objects.
+  // `log_sink`, no `stop_token` and none of an Experiment's functions and
+  // objects.
   bool detach = false;
   // Accepts a changed `config`, `constraints`, `searcher` or `scheduler`, and
   // keeps the trials so far.
   bool amend = false;
+  // A request to stop interrupts the run as SIGINT does: trials get
+  // `failure.grace_s` to save, and the status is Cancelled.
+  std::stop_token stop_token = {};
+  // Whether the run takes over SIGINT, SIGTERM, SIGHUP, SIGPIPE and SIGXFSZ
+  // while it lasts. If not, it changes no handler.
+  bool handle_signals = true;
 };
 
-// Runs, resumes or extends an experiment, handling SIGINT and SIGTERM
-// meanwhile. Trials that fail show in the analysis, not in the status, which is
+// Runs, resumes or extends an experiment. Trials that fail show in the
+// analysis, not in the status, which is
 //   InvalidArgument  for bad input; nothing was started or written;
 //   Cancelled        after an interruption;
 //   Aborted          if the run itself failed.
@@ -48,8 +57,8 @@ absl::StatusOr<Analysis> Run(const Experiment& experiment,
                              const RunOptions& options = {});
 
 // As Run, for experiments that share the machines fairly.
-absl::StatusOr<std::vector<Analysis>> RunAll(
-    const std::vector<Experiment>& experiments, const RunOptions& options = {});
+ListOr<Analysis> RunAll(const std::vector<Experiment>& experiments,
+                        const RunOptions& options = {});
 
 }  // namespace tune
 

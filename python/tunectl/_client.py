@@ -25,9 +25,9 @@ from pathlib import Path
 from typing import Any
 
 __all__ = [
-    "blob", "bundles", "checkpoint", "config", "file", "iteration", "local_rank", "preprocessor",
-    "rank", "repeat", "report", "resources", "run", "seed", "shard", "trial_dir", "trial_id",
-    "world_size",
+    "available_resources", "blob", "bundles", "checkpoint", "config", "file", "iteration",
+    "local_rank", "preprocessor", "rank", "repeat", "report", "resources", "run", "seed", "shard",
+    "trial_dir", "trial_id", "world_size",
 ]  # fmt: skip
 
 _PROTOCOL = 1
@@ -241,6 +241,17 @@ def resources() -> dict[str, float]:
 def bundles() -> list[dict[str, float]]:
     """All that is reserved for the trial."""
     return list(_session().trial["bundles"])
+
+
+def available_resources() -> dict[str, float]:
+    """What is free in the whole cluster at this moment; empty outside a tuner."""
+    session = _session()
+    if session.alone:
+        return {}
+    answer = session.ask({"type": "available_resources"})
+    if answer["type"] != "value":
+        raise _Leave
+    return dict(answer["value"])
 
 
 def file(name: str) -> Path:

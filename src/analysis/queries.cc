@@ -132,6 +132,16 @@ Json ReadStatus(RecordReader& reader) {
   status["nodes"] = Json::array();
   status["resources"] = nullptr;
   if (running) AddNodes(reader, status);
+  // By name, the trials that hold each.
+  Json groups = running ? live["placement_groups"] : Json();
+  for (const char* key : {"resources", "scaling"}) {
+    Json& request = settings[key];
+    const bool is_bundle =
+        key == std::string("resources") && !request.contains("bundles");
+    if (!is_bundle && request["name"].is_string())
+      groups.emplace(request["name"].get<std::string>(), Json::array());
+  }
+  if (!groups.empty()) status["placement_groups"] = std::move(groups);
   if (const auto age = SnapshotAge(reader.dir()))
     status["snapshot_age_s"] = *age;
 

@@ -12,7 +12,7 @@
 
 namespace tune {
 
-absl::StatusOr<std::vector<ExperimentSummary>> ListExperiments(
+ListOr<ExperimentSummary> ListExperiments(
     const std::filesystem::path& storage) {
   return internal::CatchAsStatus([&] {
     return internal::SummariseExperiments(
@@ -27,7 +27,7 @@ absl::StatusOr<Analysis> Analysis::Open(const std::filesystem::path& dir) {
   });
 }
 
-absl::StatusOr<std::vector<Trial>> Analysis::Trials() const {
+ListOr<Trial> Analysis::Trials() const {
   return internal::CatchAsStatus([&] {
     internal::RecordReader reader(dir_);
     std::vector<Trial> trials;
@@ -37,8 +37,7 @@ absl::StatusOr<std::vector<Trial>> Analysis::Trials() const {
   });
 }
 
-absl::StatusOr<std::vector<Trial>> Analysis::FindTrials(
-    const TrialQuery& query) const {
+ListOr<Trial> Analysis::FindTrials(const TrialQuery& query) const {
   return internal::CatchAsStatus([&] {
     internal::RecordReader reader(dir_);
     const auto frozen = reader.Freeze();
@@ -75,8 +74,7 @@ absl::StatusOr<std::string> Analysis::CommandLine(const Best& best) const {
   });
 }
 
-absl::StatusOr<std::vector<Metrics>> Analysis::Results(
-    std::optional<TrialId> trial) const {
+ListOr<Metrics> Analysis::Results(std::optional<TrialId> trial) const {
   return internal::CatchAsStatus([&] {
     internal::RecordReader reader(dir_);
     std::vector<Metrics> results;
@@ -87,7 +85,7 @@ absl::StatusOr<std::vector<Metrics>> Analysis::Results(
   });
 }
 
-absl::StatusOr<std::vector<Importance>> Analysis::FindImportance() const {
+ListOr<Importance> Analysis::FindImportance() const {
   return internal::CatchAsStatus([&] {
     internal::RecordReader reader(dir_);
     return internal::FindImportance(reader);
@@ -101,8 +99,7 @@ absl::StatusOr<Best> Analysis::FindBest(const Ranking& ranking) const {
   });
 }
 
-absl::StatusOr<std::vector<Best>> Analysis::FindFront(
-    Ranking::Scope scope) const {
+ListOr<Best> Analysis::FindFront(Ranking::Scope scope) const {
   return internal::CatchAsStatus([&] {
     internal::RecordReader reader(dir_);
     return internal::FindFront(reader, scope);

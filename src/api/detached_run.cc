@@ -34,6 +34,8 @@ void RefuseWhatCannotDetach(const Experiment& experiment,
         std::pair("backends", !experiment.backends.empty()),
         std::pair("stoppers", !experiment.stoppers.empty()),
         std::pair("callbacks", !experiment.callbacks.empty()),
+        std::pair("trainable", experiment.trainable.has_value()),
+        std::pair("stop_token", options.stop_token.stop_possible()),
         std::pair("log_sink", options.log_sink != nullptr)}) {
     if (!given) continue;
     throw InputError(fmt::format(

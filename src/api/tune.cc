@@ -9,6 +9,7 @@
 #include "head/head.h"
 #include "head/recovery.h"
 #include "log/standard_error.h"
+#include "spec/named_function.h"
 #include "spec/trainables.h"
 #include "trial/registry.h"
 
@@ -29,8 +30,9 @@ std::vector<RunReport> RunHere(const std::vector<Experiment>& experiments,
   HeadOptions head = HeadOptionsFor(options);
   head.on_start = on_start;
   const auto check = [&](size_t i) {
-    CheckedExperiment checked = CheckExperiment(experiments[i], options.amend);
-    if (!head.cluster) RequireRunnable(experiments[i], checked.spec);
+    const Experiment named = WithFunctionNamed(experiments[i]);
+    CheckedExperiment checked = CheckExperiment(named, options.amend);
+    if (!head.cluster) RequireRunnable(named, checked.spec);
     return checked;
   };
   std::vector<RunReport> reports =
@@ -48,7 +50,9 @@ HeadOptions HeadOptionsFor(const RunOptions& options) {
   HeadOptions head{.resources = options.resources,
                    .retry_failed = options.retry_failed,
                    .quiet = options.quiet,
-                   .log = {.sink = options.log_sink}};
+                   .log = {.sink = options.log_sink},
+                   .stop = options.stop_token,
+                   .handles_signals = options.handle_signals};
   if (!options.cluster.empty()) head.cluster = Cluster::Read(options.cluster);
   return head;
 }
@@ -81,8 +85,8 @@ void Init(int argc, char** argv) {
   std::exit(internal::Serve(text.substr(0, space), text.substr(space + 1)));
 }
 
-absl::StatusOr<std::vector<Analysis>> RunAll(
-    const std::vector<Experiment>& experiments, const RunOptions& options) {
+ListOr<Analysis> RunAll(const std::vector<Experiment>& experiments,
+                        const RunOptions& options) {
   const auto reports = internal::CatchAsStatus([&] {
     if (!options.detach) return internal::RunHere(experiments, options, {});
     std::vector<internal::RunReport> started;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "model/ranking.h"
 #include "model/ranking_settings.h"
 
 namespace tune::internal {
@@ -34,7 +35,11 @@ void Journal::Replay(const Entry& entry) {
     last_ranking_ = ChangeableRanking(started->settings);
   facts_.clear();
   trials_.Apply(entry, facts_);
+  const auto* ended = std::get_if<TrialEnded>(&entry);
   for (Fact& fact : facts_) {
+    if (ended != nullptr && (fact.kind == Fact::Kind::kTrialFinished ||
+                             fact.kind == Fact::Kind::kTrialFailed))
+      fact.ended_by = EndedByOf(ended->cause);
     TellScheduler(fact);
     for (const auto& stopper : plugins_.stoppers) {
       CallPlugin("a stopper", [&] { stopper->Observe(fact); });

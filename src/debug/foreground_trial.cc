@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "rpc/translate.h"
 #include "worker/attempt_runner.h"
 #include "worker/local_transport.h"
+#include "worker/node.h"
 
 namespace tune::internal {
 namespace {
@@ -81,6 +83,7 @@ class ForegroundTrial {
 
   int Run(Start start) {
     is_restored_ = start.restore.has_value();
+    held_ = start.group;
     if (checked_.spec.rules.group) {
       relay_.emplace(checked_.spec.rules, id_, std::move(start), SteadyTime(),
                      commands_);
@@ -133,11 +136,25 @@ class ForegroundTrial {
         return stdout_.Output(message.output().text());
       return WriteAll(STDERR_FILENO, message.output().text(), "the terminal");
     }
+    if (message.has_ask_resources()) {
+      message.set_available_resources(Dump(AvailableResources()));
+      return runners_.at(message.attempt().rank()).OnMessage(message);
+    }
     const auto event = ToEvent(message);
     if (!event) return;
     if (!relay_) return OnEvent(event->what);
     relay_->OnEvent(event->attempt.rank, event->what);
     TakeRelayedEvents();
+  }
+
+  // What this machine has beyond the trial's own.
+  Json AvailableResources() const {
+    Bundle free = NodeOffer::Detect({}).resources;
+    for (auto& [name, amount] : free) {
+      for (const Grant& grant : held_)
+        amount -= std::min(amount, AmountOf(grant.bundle, name));
+    }
+    return BundleToJson(free);
   }
 
   void TakeRelayedEvents() {
@@ -188,6 +205,7 @@ class ForegroundTrial {
   LocalTransport transport_{{{0, -1}}};
   ProcessPool pool_;
   AttemptContext context_;
+  Reservation held_;
   std::vector<Command> commands_;
   std::optional<GroupRelay> relay_;
   std::deque<AttemptRunner> runners_;  // By rank.

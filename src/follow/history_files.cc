@@ -16,12 +16,15 @@ namespace tune::internal {
 HistoryFiles::HistoryFiles(RecordReader& reader,
                            std::vector<MakeHistoryFormat> formats,
                            int64_t first_id,
-                           std::function<void(const std::string&)> warn)
+                           std::function<void(const std::string&)> warn,
+                           std::optional<TrialId> only)
     : reader_(reader),
       rows_(reader),
       formats_(std::move(formats)),
       first_id_(first_id),
-      warn_(std::move(warn)) {
+      warn_(std::move(warn)),
+      only_(only) {
+  if (only_) return;
   TrialFiles sample;
   Reset(sample);
   for (TrialId id = 0, count = reader_.CountTrials(); id < count; ++id) {
@@ -46,6 +49,7 @@ HistoryFiles::TrialFiles& HistoryFiles::FilesOf(TrialId trial) {
 }
 
 void HistoryFiles::OnEntry(int64_t id, const Entry& entry) {
+  if (only_ && TrialOf(entry) != only_) return;
   if (const auto* result = std::get_if<Result>(&entry)) {
     TrialFiles& trial = FilesOf(result->trial);
     if (id > trial.through && !trial.stale) Append(trial, *result);
@@ -98,6 +102,7 @@ void HistoryFiles::OnBatchEnd(const Progress& /*progress*/) {
     if (trial.stale) Rewrite(id, trial);
     if (trial.ended && !trial.running) trials_.erase(id);
   }
+  if (only_) return;
   for (const TrialId id : std::exchange(failed_, {})) WriteErrors(id);
   for (const TrialId id : std::exchange(attempts_ended_, {}))
     WarnOfSetAside(id);
@@ -147,8 +152,8 @@ void HistoryFiles::Rewrite(TrialId id, TrialFiles& trial) {
       continue;
     }
     MakeDirs(dir);
-    const Path draft =
-        dir / (std::string(".draft") + std::string(kEventsSuffix));
+    const Path draft = dir / (std::string(only_ ? ".draft2" : ".draft") +
+                              std::string(kEventsSuffix));
     const Fd fd = OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC);
     file.format->EncodeHeader(file.unwritten);
     reader_.ReadHistory(id, [&](const Result& result) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -21,9 +22,11 @@ namespace tune::internal {
 class HistoryFiles : public RecordListener {
  public:
   // Entries up to `first_id` are of earlier runs, which may have left their
-  // files in any state. `warn` tells of what was set aside.
+  // files in any state. `warn` tells of what was set aside. With `only`, it
+  // adds its formats to one trial, beside the HistoryFiles that does all else.
   HistoryFiles(RecordReader& reader, std::vector<MakeHistoryFormat> formats,
-               int64_t first_id, std::function<void(const std::string&)> warn);
+               int64_t first_id, std::function<void(const std::string&)> warn,
+               std::optional<TrialId> only = std::nullopt);
 
   void OnEntry(int64_t id, const Entry& entry) override;
   void OnBatchEnd(const Progress& progress) override;
@@ -55,6 +58,7 @@ class HistoryFiles : public RecordListener {
   const std::vector<MakeHistoryFormat> formats_;
   const int64_t first_id_;
   const std::function<void(const std::string&)> warn_;
+  const std::optional<TrialId> only_;
   std::map<TrialId, TrialFiles> trials_;
   std::set<TrialId> touched_;
   std::set<TrialId> failed_;

@@ -291,6 +291,7 @@ void Driver::OnAnswer(SearchRunner::Answer answer) {
 
 void Driver::CheckReports() {
   Strings warnings;
+  if (!run_.ended()) warnings = experiment_.spec.late_warnings->TakeReady();
   for (const Entry& entry : run_.outbox().entries)
     report_checks_.Observe(entry, warnings);
   for (const std::string& warning : warnings) Tell(warning);

@@ -51,6 +51,22 @@ void RefuseMisfit(const Spec& spec, const NodeOffer& offer) {
       spec.name, machine.ExplainMisfit(spec.rules.resources.least())));
 }
 
+// By the name of a placement group, the running trials that hold one.
+Json NamedGroupsOf(const ExperimentRun& run,
+                   const std::vector<TrialId>& running) {
+  Json groups;
+  if (run.rules().resources.least().name.empty() &&
+      !run.rules().computed_requests && !run.trials().any_resized())
+    return groups;
+  for (const TrialId trial : running) {
+    if (!run.trials()[trial].is_training()) continue;
+    if (const std::string name = run.requests().GroupOf(trial).name;
+        !name.empty())
+      groups[name].push_back(trial);
+  }
+  return groups;
+}
+
 // Owns all that one `tunectl run` has, and runs its loop on the calling thread.
 // The Listener's methods are called on other threads, and post to the loop.
 class Head : private HeadServer::Listener {
@@ -88,8 +104,9 @@ class Head : private HeadServer::Listener {
       file_server_.Add(checked.spec.dir,
                        options_.cluster ? SnapshotInputs(checked.deployment)
                                         : std::map<std::string, Tree>());
+      if (checked.trial_source != nullptr) Connect(*checked.trial_source);
     }
-    signals_.emplace();
+    signals_.emplace(options_.handles_signals, options_.stop);
     if (!options_.cluster || !OffersOnlyMemory(offer)) {
       embedded_.emplace(
           *server_, offer, keeper_locks, [this](const std::string& error) {
@@ -139,6 +156,7 @@ class Head : private HeadServer::Listener {
     core_.SetTime(last_tick);
     for (Driver& driver : drivers_) driver.Begin(last_tick);
     if (options_.on_start) TellOfStart();
+    if (options_.stop.stop_requested()) InterruptOnce();
     FinishTurn(options_.on_start != nullptr);
     const auto goes_on = [](Driver& driver) { return !driver.run().ended(); };
     while (std::ranges::any_of(drivers_, goes_on) && signals_->count() < 2) {
@@ -184,6 +202,16 @@ class Head : private HeadServer::Listener {
 
   void Post(Task task) { mailbox_.Post(std::move(task)); }
 
+  void Connect(TrialSource& source) {
+    trial_source_ = &source;
+    source.Connect({.add_input =
+                        [this](const std::string& digest, Tree tree) {
+                          file_server_.AddInput(digest, std::move(tree));
+                        },
+                    .available_resources =
+                        [this] { return nodes_->AvailableResources(); }});
+  }
+
   // Ends all trials and sessions.
   void ShutDown() {
     mailbox_.Close();
@@ -224,27 +252,32 @@ class Head : private HeadServer::Listener {
     for (Driver& driver : drivers_) driver.log().Write(level, line);
   }
 
-  void Interrupt() {
+  void InterruptOnce() {
+    if (std::exchange(interrupted_, true)) return;
+    const bool by_token = options_.stop.stop_requested();
     // Somebody is there to read what is awaited, and to give up.
-    const bool is_patient =
-        SignalCounter::LastWasInterrupt() && isatty(STDERR_FILENO) != 0;
-    const Ending ending{Outcome::kInterrupted, "a signal came"};
+    const bool is_patient = !by_token && SignalCounter::LastWasInterrupt() &&
+                            isatty(STDERR_FILENO) != 0;
+    const Ending ending{
+        Outcome::kInterrupted,
+        by_token ? "the program asked for a stop" : "a signal came"};
     for (Driver& driver : drivers_) {
       ExperimentRun& run = driver.run();
       if (run.ended() ||
           (is_patient &&
            run.WindDownPatiently(ending, driver.deployment().known_to_save())))
         continue;
-      run.Announce(Notice{.text = "interrupted: trials are saving; a second "
-                                  "signal ends the run at once",
+      run.Announce(Notice{.text = by_token
+                                      ? "interrupted: trials are saving"
+                                      : "interrupted: trials are saving; a "
+                                        "second signal ends the run at once",
                           .routine = true});
       run.WindDown(ending);
     }
   }
 
   void Tick(double seconds) {
-    if (signals_->count() > 0 && !std::exchange(interrupted_, true))
-      Interrupt();
+    if (signals_->count() > 0) InterruptOnce();
     for (Driver& driver : drivers_) driver.steering().Tick(seconds);
     // A freeze of this process is not held against the workers.
     if (options_.cluster)
@@ -311,10 +344,12 @@ class Head : private HeadServer::Listener {
         server_->Queue(command.node, std::move(introduction));
       }
       try {
-        server_->Queue(command.node,
-                       ToMessage(command, driver.layout(), [this](NodeId id) {
-                         return nodes_->Find(id);
-                       }));
+        wire::Message message =
+            ToMessage(command, driver.layout(),
+                      [this](NodeId id) { return nodes_->Find(id); });
+        if (trial_source_ != nullptr && message.start().has_task())
+          trial_source_->Resolve(*message.mutable_start()->mutable_task());
+        server_->Queue(command.node, std::move(message));
       } catch (const Error& error) {
         // The user's back end has thrown.
         Post([&driver, reason = std::string(error.what())] {
@@ -345,6 +380,9 @@ class Head : private HeadServer::Listener {
     for (const WaitingTrial& wait : core_.ExplainWaits(driver.run()))
       live["waiting"].push_back(
           {{"trial_id", wait.trial}, {"reason", wait.reason}});
+    if (Json groups = NamedGroupsOf(driver.run(), progress.running);
+        !groups.empty())
+      live["placement_groups"] = std::move(groups);
     LiveStatus status{std::move(live)};
     for (const NodeId id : changed_nodes)
       status.changed_nodes[id] = nodes_->StatusOf(id);
@@ -452,6 +490,7 @@ class Head : private HeadServer::Listener {
           Notice{"on " + node->name + ", " + message.node_warning()});
     if (message.has_draining()) return core_.DrainNode(id);
     if (message.has_drained()) return nodes_->Lose(id, "it has drained");
+    if (message.has_ask_resources()) return TellOfResources(id, message);
     auto event = ToEvent(message);
     if (!event) return;
     if (auto* started = std::get_if<ProcessStarted>(&event->what)) {
@@ -459,6 +498,15 @@ class Head : private HeadServer::Listener {
       started->node_ip = node->ip;
     }
     core_.run(event->attempt.experiment).OnEvent(*event);
+  }
+
+  // At the turn's end, when the ledger has taken in all its events.
+  void TellOfResources(NodeId id, const wire::Message& question) {
+    after_commit_.emplace_back([this, id, message = question]() mutable {
+      if (nodes_->Find(id) == nullptr) return;
+      message.set_available_resources(Dump(nodes_->AvailableResources()));
+      server_->Queue(id, std::move(message));
+    });
   }
 
   // Has the loop serve a user's request, and waits until the outcome is
@@ -561,6 +609,8 @@ class Head : private HeadServer::Listener {
   std::map<NodeId, uint64_t> unacknowledged_;
   std::map<ExperimentId, Published> published_;
   std::set<int64_t> recorded_ends_;  // By experiment.
+  TrialSource* trial_source_ =
+      nullptr;  // A Trainer's, which has a head to itself.
   int64_t turns_ = 0;
   bool interrupted_ = false;
 };
@@ -569,6 +619,8 @@ class Head : private HeadServer::Listener {
 
 std::vector<RunReport> RunHead(std::vector<CheckedExperiment> experiments,
                                HeadOptions options) {
+  std::optional<BlockedWriteSignals> blocked;
+  if (!options.handles_signals) blocked.emplace();
   const auto launch = PrepareLaunch(experiments, options);
   const NodeOffer offer = NodeOffer::Detect(options.resources);
   RequireTool("tune-keeper");

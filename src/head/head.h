@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct HeadOptions {
   LogOptions log = {};
   // For a detached run. Called once the records say that it has started.
   OnStart on_start = nullptr;
+  // As in RunOptions.
+  std::stop_token stop = {};
+  bool handles_signals = true;
 };
 
 // How one experiment's run ended.
@@ -40,9 +44,9 @@ struct RunReport {
 HeadOptions HeadOptionsFor(const RunOptions& options);
 absl::Status StatusOf(const RunReport& report);
 
-// Runs experiments side by side until each has ended, handling SIGINT and
-// SIGTERM meanwhile. Throws InputError before it has changed anything, and
-// Error if the run cannot go on; the experiments stay resumable.
+// Runs experiments side by side until each has ended. Throws InputError before
+// it has changed anything, and Error if the run cannot go on; the experiments
+// stay resumable.
 std::vector<RunReport> RunHead(std::vector<CheckedExperiment> experiments,
                                HeadOptions options);
 

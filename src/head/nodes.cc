@@ -66,6 +66,16 @@ Nodes::Node* Nodes::Find(NodeId id) {
   return found == nodes_.end() ? nullptr : &found->second;
 }
 
+Json Nodes::AvailableResources() const {
+  Bundle free;
+  for (const auto& [id, node] : core_.ledger().nodes()) {
+    if (node.draining) continue;
+    for (const auto& [name, total] : node.total)
+      free[name] += AmountOf(node.free, name);
+  }
+  return BundleToJson(free);
+}
+
 Json Nodes::StatusOf(NodeId id) const {
   const auto found = nodes_.find(id);
   if (found == nodes_.end()) return nullptr;

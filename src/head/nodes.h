@@ -38,6 +38,8 @@ class Nodes {
   Node* Find(NodeId id);
   // As `tunectl status` shows it; null once it is lost.
   Json StatusOf(NodeId id) const;
+  // What is free on those that take trials, with a zero for what is used up.
+  Json AvailableResources() const;
 
  private:
   Core& core_;

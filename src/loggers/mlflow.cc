@@ -4,14 +4,23 @@
 #include <re2/re2.h>
 
 #include <map>
+#include <optional>
+#include <string>
+#include <utility>
 
 #include "base/table.h"
+#include "loggers/python_bridge.h"
 #include "loggers/scalars.h"
 #include "loggers/service_options.h"
 #include "net/http.h"
+#include "os/user_path.h"
 
 namespace tune::internal {
 namespace {
+
+constexpr const char* kMlflowScript =
+#include "mlflow_bridge.inc"
+    ;
 
 // The logger's keys as the user gave them, or else their defaults.
 struct MlflowOptions {
@@ -20,6 +29,7 @@ struct MlflowOptions {
   std::string token;
   std::string username;
   std::string password;
+  std::string python = "python3";
 };
 
 // Where the runs go, and how to log in there.
@@ -29,6 +39,9 @@ struct MlflowTarget {
   std::string token;
   std::optional<HttpLogin> login;
   std::map<std::string, std::string> tags;
+  // Both are set only for a store without a server.
+  Path python;
+  Path base_dir;
 };
 
 // A key as MLflow accepts it: few signs, and a tidy relative path.
@@ -67,7 +80,8 @@ class MlflowRefusal : public Error {
   using Error::Error;
 };
 
-// Keeps an MLflow run for each trial, over the REST API.
+// Keeps an MLflow run for each trial, over the REST API. Without a server,
+// mlflow_bridge.py answers those calls.
 class Mlflow : public Service {
  public:
   Mlflow(MlflowTarget target, ServiceContext context)
@@ -108,22 +122,48 @@ class Mlflow : public Service {
     std::string status;
   };
 
-  // A GET if `body` is null, and then null for what does not exist.
-  Json Call(const std::string& path, const Json& body = nullptr) {
-    HttpRequest request{.method = body.is_null() ? "GET" : "POST",
+  static constexpr const char* kFindExperiment = "experiments/get-by-name";
+
+  HttpResponse AskBridge(const std::string& path, const Json& body) {
+    if (!bridge_ || bridge_->has_ended())
+      bridge_.emplace("mlflow", kMlflowScript, target_.python, Environment(),
+                      context_);
+    const Json answer = bridge_->Ask({{"store", target_.uri},
+                                      {"base_dir", target_.base_dir.string()},
+                                      {"path", path},
+                                      {"body", body}})["body"];
+    HttpResponse response;
+    response.status = answer.contains("error_code") ? 400 : 200;
+    response.body = Dump(answer);
+    return response;
+  }
+
+  HttpResponse AskServer(const std::string& path, const Json& body) {
+    HttpRequest request{.method = "POST",
                         .url = target_.uri + "/api/2.0/mlflow/" + path,
                         .headers = {"Content-Type: application/json"},
-                        .body = body.is_null() ? "" : Dump(body),
+                        .body = Dump(body),
                         .login = target_.login};
+    if (path == kFindExperiment) {
+      request.method = "GET";
+      request.url += "?experiment_name=" +
+                     EscapeUrl(body["experiment_name"].get<std::string>());
+      request.body = "";
+    }
     if (!target_.token.empty())
       request.headers.push_back("Authorization: Bearer " + target_.token);
-    HttpResponse response;
     try {
-      response = client_.Send(request, context_.stop);
+      return client_.Send(request, context_.stop);
     } catch (const HttpError& error) {
       throw Error(
           fmt::format("cannot reach {}: {}", target_.uri, error.what()));
     }
+  }
+
+  // Null for an experiment that does not exist.
+  Json Call(const std::string& path, const Json& body) {
+    const HttpResponse response =
+        target_.python.empty() ? AskServer(path, body) : AskBridge(path, body);
     Json answer = NestsTooDeep(response.body)
                       ? Json()
                       : Json::parse(response.body, nullptr, false);
@@ -134,10 +174,9 @@ class Mlflow : public Service {
     if (!answer.is_object())
       answer = {{"message", "not an answer of MLflow's"}};
     const bool missing = answer["error_code"] == "RESOURCE_DOES_NOT_EXIST";
-    if (missing && body.is_null()) return nullptr;
+    if (missing && path == kFindExperiment) return nullptr;
     const std::string problem = fmt::format(
-        "{} answered {} to {}: {}", target_.uri, response.status,
-        path.substr(0, path.find('?')),
+        "{} answered {} to {}: {}", target_.uri, response.status, path,
         response.status == 401 ? "it needs another token, or user and password"
                                : Truncate(FormatValue(answer["message"]), 300));
     if (missing || answer["error_code"] == "INVALID_PARAMETER_VALUE")
@@ -165,8 +204,8 @@ class Mlflow : public Service {
 
   const std::string& ExperimentId() {
     if (!experiment_id_.empty()) return experiment_id_;
-    Json found = Call("experiments/get-by-name?experiment_name=" +
-                      EscapeUrl(target_.experiment));
+    Json found =
+        Call(kFindExperiment, {{"experiment_name", target_.experiment}});
     const Json id = found.is_null()
                         ? Call("experiments/create",
                                {{"name", target_.experiment}})["experiment_id"]
@@ -207,50 +246,83 @@ class Mlflow : public Service {
   const MlflowTarget target_;
   const ServiceContext context_;
   HttpClient client_;
+  std::optional<PythonBridge> bridge_;
   std::string experiment_id_;
   std::map<std::string, Run> runs_;  // Of trials that are not over.
 };
 
-std::string CheckTrackingUri(const Field& options, std::string uri) {
-  if (uri.empty())
-    options.Fail("it needs a `tracking_uri`, or MLFLOW_TRACKING_URI to be set");
-  if (uri.find('@') != std::string::npos) {
+void ReadMlflowServer(const Field& options, const MlflowOptions& given,
+                      MlflowTarget& target) {
+  if (const auto python = options.Find("python"))
+    python->Fail("it has no use with a server");
+  while (target.uri.ends_with('/')) target.uri.pop_back();
+  target.token = given.token;
+  if (Printable(target.token) != target.token)
+    options.Fail("the token holds a line break or another control character");
+  const HttpLogin login{given.username, given.password};
+  if (login.user.empty() != login.password.empty())
+    options.Fail("`username` and `password` go together");
+  // As in MLflow's own client, a login wins, but not over a token given here.
+  if (!login.user.empty() &&
+      (options.Find("username") || !options.Find("token"))) {
+    target.login = login;
+    target.token.clear();
+  }
+}
+
+void ReadMlflowStore(const Field& options, const MlflowOptions& given,
+                     const Path& base_dir, MlflowTarget& target) {
+  const std::string& uri = given.tracking_uri;
+  const bool is_address =
+      uri.starts_with("file:") || (uri.starts_with("sqlite:///") &&
+                                   uri.find(":memory:") == std::string::npos);
+  // Such as another database, or a server without its http://.
+  const bool is_other = uri.find(':') < uri.find('/') || uri == "databricks";
+  if (!is_address && is_other) {
     options.Fail(
-        "a login in the tracking URI would be stored and shown: give it as "
-        "`username` and `password`");
+        fmt::format("the tracking URI is {}, but must be a folder, or start "
+                    "with file:, sqlite:///, http:// or https://; `mlflow "
+                    "server` serves any other store",
+                    Quote(uri)));
   }
-  if (!uri.starts_with("http://") && !uri.starts_with("https://")) {
-    options.Fail(fmt::format(
-        "the tracking URI is {}, but must be a server's, with http:// or "
-        "https://; `mlflow server` starts one",
-        Quote(uri)));
+  for (const char* key : {"token", "username", "password"}) {
+    if (const auto login = options.Find(key))
+      login->Fail("it has no use without a server");
   }
-  while (uri.ends_with('/')) uri.pop_back();
-  return uri;
+  if (!is_address)
+    target.uri = (base_dir / ExpandUnlessPresent(uri, base_dir))
+                     .lexically_normal()
+                     .string();
+  target.python = FindPython(options, given.python, base_dir, "mlflow");
+  target.base_dir = base_dir;
 }
 
 }  // namespace
 
 SettingList MlflowSettings() {
-  return {{"tracking_uri", takes::Name(),
-           "An http or https address. Default: MLFLOW_TRACKING_URI.",
-           Into<&MlflowOptions::tracking_uri>()},
-          {"experiment_name", takes::Name(),
-           "Default: MLFLOW_EXPERIMENT_NAME, or else the experiment's name.",
-           Into<&MlflowOptions::experiment_name>()},
-          {.name = "token",
-           .type = takes::Name(),
-           .help = "Never stored. Default: MLFLOW_TRACKING_TOKEN.",
-           .target = Into<&MlflowOptions::token>(),
-           .in_record = InRecord::kLeftOut},
-          {"username", takes::Name(), "Default: MLFLOW_TRACKING_USERNAME.",
-           Into<&MlflowOptions::username>()},
-          {.name = "password",
-           .type = takes::Name(),
-           .help = "Never stored. Default: MLFLOW_TRACKING_PASSWORD.",
-           .target = Into<&MlflowOptions::password>(),
-           .in_record = InRecord::kLeftOut},
-          {"tags", takes::Custom(R"({"type": "object"})"), "For every run."}};
+  return {
+      {"tracking_uri", takes::Name(),
+       "A server's http or https address; or a folder, or a file: or sqlite: "
+       "address. Default: MLFLOW_TRACKING_URI.",
+       Into<&MlflowOptions::tracking_uri>()},
+      {"experiment_name", takes::Name(),
+       "Default: MLFLOW_EXPERIMENT_NAME, or else the experiment's name.",
+       Into<&MlflowOptions::experiment_name>()},
+      {.name = "token",
+       .type = takes::Name(),
+       .help = "Never stored. Default: MLFLOW_TRACKING_TOKEN.",
+       .target = Into<&MlflowOptions::token>(),
+       .in_record = InRecord::kLeftOut},
+      {"username", takes::Name(), "Default: MLFLOW_TRACKING_USERNAME.",
+       Into<&MlflowOptions::username>()},
+      {.name = "password",
+       .type = takes::Name(),
+       .help = "Never stored. Default: MLFLOW_TRACKING_PASSWORD.",
+       .target = Into<&MlflowOptions::password>(),
+       .in_record = InRecord::kLeftOut},
+      {"tags", takes::Custom(R"({"type": "object"})"), "For every run."},
+      {"python", takes::Name(), "Without a server: one that can import mlflow.",
+       Into<&MlflowOptions::python>()}};
 }
 
 ServiceLogger ReadMlflowLogger(const Field& options,
@@ -262,19 +334,20 @@ ServiceLogger ReadMlflowLogger(const Field& options,
       .username = VariableOr("MLFLOW_TRACKING_USERNAME"),
       .password = VariableOr("MLFLOW_TRACKING_PASSWORD")};
   ReadSettings(options, MlflowSettings(), given);
-  MlflowTarget target{.uri = CheckTrackingUri(options, given.tracking_uri),
-                      .experiment = given.experiment_name,
-                      .token = given.token};
-  if (Printable(target.token) != target.token)
-    options.Fail("the token holds a line break or another control character");
-  const HttpLogin login{given.username, given.password};
-  if (login.user.empty() != login.password.empty())
-    options.Fail("`username` and `password` go together");
-  // As in MLflow's own client, a login wins, but not over a token given here.
-  if (!login.user.empty() &&
-      (options.Find("username") || !options.Find("token"))) {
-    target.login = login;
-    target.token.clear();
+  const std::string& uri = given.tracking_uri;
+  if (uri.empty())
+    options.Fail("it needs a `tracking_uri`, or MLFLOW_TRACKING_URI to be set");
+  if (uri.find('@') != std::string::npos && uri.find(':') < uri.find('/') &&
+      !uri.starts_with("file:") && !uri.starts_with("sqlite:")) {
+    options.Fail(
+        "a login in the tracking URI would be stored and shown: give it as "
+        "`username` and `password`");
+  }
+  MlflowTarget target{.uri = uri, .experiment = given.experiment_name};
+  if (uri.starts_with("http://") || uri.starts_with("https://")) {
+    ReadMlflowServer(options, given, target);
+  } else {
+    ReadMlflowStore(options, given, context.base_dir, target);
   }
   if (const auto tags = options.Find("tags")) {
     for (const auto& [key, value] : tags->Members())

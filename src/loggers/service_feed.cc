@@ -68,7 +68,7 @@ class ServiceFeed::Sender : public RecordListener {
   bool Apply(const Entry& entry) {
     using enum TrialUpdate::State;
     const std::optional<TrialId> trial = TrialOf(entry);
-    if (!trial) return false;
+    if (!trial || (feed_.only_ && *trial != feed_.only_->trial)) return false;
     RunState& run = runs_[*trial];
     const RunState before = run;
     std::visit(
@@ -120,9 +120,8 @@ class ServiceFeed::Sender : public RecordListener {
         // One failure may be no more than a stale connection.
         if (failures > 1) {
           feed_.Warn(fmt::format(
-              "{}. Trials go on, and it catches up when it can, in this run or "
-              "the next",
-              error.what()));
+              "{}. Trials go on, and it catches up when it can{}", error.what(),
+              feed_.only_ ? "" : ", in this run or the next"));
         }
       }
       const double until = SteadyTime() + pause;
@@ -145,20 +144,21 @@ class ServiceFeed::Sender : public RecordListener {
 };
 
 ServiceFeed::ServiceFeed(const Path& experiment, ServiceLogger logger,
-                         std::function<void(const std::string&)> print)
-    : logger_(std::move(logger)), print_(std::move(print)) {
+                         std::function<void(const std::string&)> print,
+                         std::optional<OneTrial> only)
+    : logger_(std::move(logger)), print_(std::move(print)), only_(only) {
   Json note = RecordReader(experiment).Note(logger_.type);
-  const int64_t cursor = note["destination"] == logger_.destination
+  const int64_t cursor = only_ ? only_->after
+                         : note["destination"] == logger_.destination
                              ? note["cursor"].get<int64_t>()
                              : 0;
   follower_ = std::make_unique<Follower>(
       experiment, cursor,
       [this, cursor](RecordReader& reader) {
-        return std::make_unique<Sender>(*this, reader, cursor);
+        return std::make_unique<Sender>(*this, reader, only_ ? 0 : cursor);
       },
       [this](const std::string& error) {
-        if (!stop_.stop_requested())
-          Warn(error + ". The same command again catches up");
+        if (!stop_.stop_requested()) WarnOfGivingUp(error);
       });
 }
 
@@ -170,6 +170,11 @@ ServiceFeed::~ServiceFeed() {
 void ServiceFeed::Warn(const std::string& problem) {
   if (!warned_.exchange(true))
     print_(fmt::format("the {} logger: {}", logger_.type, problem));
+}
+
+void ServiceFeed::WarnOfGivingUp(const std::string& problem) {
+  Warn(problem + (only_ ? ". It misses the rest of this run"
+                        : ". The same command again catches up"));
 }
 
 void ServiceFeed::Notify(int64_t last_id, const Progress& progress,
@@ -186,14 +191,11 @@ void ServiceFeed::AwaitEnd(const std::function<bool()>& keep_waiting) {
   while (!follower_->AwaitEnd(kPoll) && keep_waiting()) {
     const double now = SteadyTime();
     if (now > std::max(began, answered_at_.load()) + logger_.wait_s) {
-      return Warn(
-          fmt::format("no answer for {}. The same command again catches up",
-                      FormatDuration(logger_.wait_s)));
+      return WarnOfGivingUp("no answer for " + FormatDuration(logger_.wait_s));
     }
     if (now > began + kNoticeable && !std::exchange(announced, true)) {
-      print_(fmt::format(
-          "waiting for {} to catch up; Ctrl-C leaves that to the next run",
-          logger_.type));
+      print_(fmt::format("waiting for {} to catch up{}", logger_.type,
+                         only_ ? "" : "; Ctrl-C leaves that to the next run"));
     }
   }
 }

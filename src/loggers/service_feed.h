@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "follow/follower.h"
@@ -16,9 +17,16 @@ namespace tune::internal {
 // thread owns and calls it; the sending is done on a thread of its own.
 class ServiceFeed {
  public:
+  // For a logger of one trial, which starts after the entry `after`.
+  struct OneTrial {
+    TrialId trial = 0;
+    int64_t after = 0;
+  };
+
   // `print` is called from any thread.
   ServiceFeed(const Path& experiment, ServiceLogger logger,
-              std::function<void(const std::string&)> print);
+              std::function<void(const std::string&)> print,
+              std::optional<OneTrial> only = std::nullopt);
   ~ServiceFeed();
 
   void Notify(int64_t last_id, const Progress& progress, bool is_last);
@@ -33,9 +41,11 @@ class ServiceFeed {
   class Sender;
 
   void Warn(const std::string& problem);
+  void WarnOfGivingUp(const std::string& problem);
 
   const ServiceLogger logger_;
   const std::function<void(const std::string&)> print_;
+  const std::optional<OneTrial> only_;
   std::atomic<bool> closing_ = false;
   std::stop_source stop_;
   std::atomic<bool> warned_ = false;

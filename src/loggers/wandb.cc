@@ -2,14 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "loggers/python_bridge.h"
 #include "loggers/scalars.h"
 #include "loggers/service_options.h"
-#include "loggers/wandb_bridge.h"
 #include "os/kept_process.h"
 #include "os/user_path.h"
 
 namespace tune::internal {
 namespace {
+
+constexpr const char* kWandbScript =
+#include "wandb_bridge.inc"
+    ;
 
 // The logger's keys as the user gave them, or else their defaults.
 struct WandbOptions {
@@ -61,8 +65,12 @@ class Wandb : public Service {
       request["rows"].push_back(
           Json::array({row["sequence"], std::move(numbers)}));
     }
-    if (!bridge_ || bridge_->has_ended())
-      bridge_.emplace(target_.python, target_.variables, context_);
+    if (!bridge_ || bridge_->has_ended()) {
+      Environment variables = target_.variables;
+      variables["WANDB_DIR"] = context_.dir;
+      bridge_.emplace("wandb", kWandbScript, target_.python, variables,
+                      context_);
+    }
     bridge_->Ask(request);
   }
 
@@ -79,7 +87,7 @@ class Wandb : public Service {
 
   const WandbTarget target_;
   const ServiceContext context_;
-  std::optional<WandbBridge> bridge_;
+  std::optional<PythonBridge> bridge_;
 };
 
 std::string RunKeyCommand(const Field& command, const Path& dir) {
@@ -148,19 +156,6 @@ Environment ReadWandbVariables(const Field& options, const WandbOptions& given,
   }
   std::erase_if(variables, [](const auto& one) { return one.second.empty(); });
   return variables;
-}
-
-Path FindPython(const Field& options, const std::string& name,
-                const Path& dir) {
-  const auto given = options.Find("python");
-  const auto python = FindProgram(given ? ReadPath(*given, dir).string() : name,
-                                  dir, CurrentEnvironment()["PATH"]);
-  if (!python) {
-    options.Fail(fmt::format(
-        "there is no program {}; `python` names one that can import wandb",
-        Quote(name)));
-  }
-  return *python;
 }
 
 std::string WithBracesDoubled(std::string_view text) {
@@ -237,7 +232,7 @@ ServiceLogger ReadWandbLogger(const Field& options,
       ReadWandbVariables(options, given, context.base_dir);
   if (given.from_trials) return LogFromTrials(options, variables, context.name);
   const WandbTarget target{
-      .python = FindPython(options, given.python, context.base_dir),
+      .python = FindPython(options, given.python, context.base_dir, "wandb"),
       .variables = variables,
       .excludes = given.excludes,
       .log_config = given.log_config};

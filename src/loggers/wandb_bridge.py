@@ -1,4 +1,4 @@
-"""Holds the Weights & Biases runs of one experiment, for wandb_bridge.cc.
+"""Holds the Weights & Biases runs of one experiment, for wandb.cc.
 
 Descriptor 3 carries JSON lines. A request is an update of one run, or null to finish all runs. Its
 answer is {"done": true} or {"error": TEXT}, after any number of {} that show progress.

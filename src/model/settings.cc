@@ -30,7 +30,10 @@ SettingList CheckpointSettings() {
            "the score is the metric."},
           {"disk_budget", takes::Bytes(),
            "A bound on all checkpoints together, such as \"50Gi\".",
-           Into<&CheckpointRules::disk_budget>()}};
+           Into<&CheckpointRules::disk_budget>()},
+          {"start_from", takes::Name(),
+           "A folder that a trial gets as its checkpoint, at iteration 0, "
+           "until it has one of its own."}};
 }
 
 SettingList FailureSettings() {

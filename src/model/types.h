@@ -58,6 +58,8 @@ struct TrainerTask {
   std::string function;  // Empty for a command, or for only `on_start`.
   std::vector<std::string> command;
   std::string on_start;  // A function that each new process calls first.
+  std::string start_from =
+      {};  // The digest of the checkpoint that it was given.
 
   bool operator==(const TrainerTask&) const = default;
 };

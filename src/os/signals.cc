@@ -2,7 +2,9 @@
 
 #include <array>
 #include <atomic>
+#include <ctime>
 #include <mutex>
+#include <utility>
 
 namespace tune::internal {
 namespace {
@@ -26,7 +28,9 @@ void OnSignal(int signal) {
 
 }  // namespace
 
-SignalCounter::SignalCounter() : before_(received) {
+SignalCounter::SignalCounter(bool handles, std::stop_token stop)
+    : handles_(handles), stop_(std::move(stop)), before_(received) {
+  if (!handles_) return;
   const std::lock_guard lock(mutex);
   if (counters++ > 0) return;
   hung_up = false;
@@ -42,6 +46,7 @@ SignalCounter::SignalCounter() : before_(received) {
 }
 
 SignalCounter::~SignalCounter() {
+  if (!handles_) return;
   const std::lock_guard lock(mutex);
   if (--counters > 0) return;
   for (size_t i = 0; i < kSignals.size(); ++i) {
@@ -53,6 +58,26 @@ bool SignalCounter::LastWasInterrupt() { return last_signal == SIGINT; }
 
 bool SignalCounter::AnyHasCome() { return received > 0; }
 
-int SignalCounter::count() const { return received - before_; }
+int SignalCounter::count() const {
+  return (handles_ ? received - before_ : 0) + (stop_.stop_requested() ? 1 : 0);
+}
+
+BlockedWriteSignals::BlockedWriteSignals() {
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, nullptr, &before);
+  sigemptyset(&blocked_);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) {
+    if (sigismember(&before, signal) == 0) sigaddset(&blocked_, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &blocked_, nullptr);
+}
+
+BlockedWriteSignals::~BlockedWriteSignals() {
+  // Those that our own writes have left pending must not reach the program.
+  const timespec no_wait{};
+  while (sigtimedwait(&blocked_, nullptr, &no_wait) > 0) {
+  }
+  pthread_sigmask(SIG_UNBLOCK, &blocked_, nullptr);
+}
 
 }  // namespace tune::internal

@@ -2,6 +2,7 @@
 #define TUNE_OS_SIGNALS_H_
 
 #include <csignal>
+#include <stop_token>
 
 namespace tune::internal {
 
@@ -10,7 +11,9 @@ namespace tune::internal {
 // earlier handlers return with the last one's end.
 class SignalCounter {
  public:
-  SignalCounter();
+  // Without `handles`, it changes no handler and counts no signal. A request of
+  // `stop` counts as one.
+  explicit SignalCounter(bool handles = true, std::stop_token stop = {});
   SignalCounter(const SignalCounter&) = delete;
   SignalCounter& operator=(const SignalCounter&) = delete;
   ~SignalCounter();
@@ -23,7 +26,23 @@ class SignalCounter {
   static bool AnyHasCome();
 
  private:
+  const bool handles_;
+  const std::stop_token stop_;
   int before_;
+};
+
+// While it exists, a write to a closed pipe or past the file size limit fails
+// with an error, on this thread and on those that it starts. No handler
+// changes.
+class BlockedWriteSignals {
+ public:
+  BlockedWriteSignals();
+  BlockedWriteSignals(const BlockedWriteSignals&) = delete;
+  BlockedWriteSignals& operator=(const BlockedWriteSignals&) = delete;
+  ~BlockedWriteSignals();
+
+ private:
+  sigset_t blocked_{};  // Those that were not blocked already.
 };
 
 }  // namespace tune::internal

@@ -18,16 +18,6 @@ const Strings& StrategyNames() {
   return kNames;
 }
 
-// The path in "{path}".
-std::optional<std::string> NamedPath(const Field& amount) {
-  const std::string text = FormatValue(amount.json());
-  if (!amount.json().is_string() || !text.starts_with('{') ||
-      !text.ends_with('}')) {
-    return std::nullopt;
-  }
-  return text.substr(1, text.size() - 2);
-}
-
 Bundle ReadBundle(const Field& field, const AmountReader& read) {
   Bundle bundle;
   for (const auto& [written, amount] : field.Members()) {
@@ -61,6 +51,7 @@ PlacementGroup ReadGroup(const Field& field, const AmountReader& read) {
     if (const auto fraction = field.Find("max_cpu_fraction_per_node")) {
       group.max_cpu_fraction_per_node = kCpuFractionType.Read(*fraction);
     }
+    if (const auto name = field.Find("name")) group.name = name->Name();
   } else {
     group.bundles.push_back(ReadBundle(field, read));
   }
@@ -77,6 +68,15 @@ std::string ResourceName(const std::string& written) {
   const std::string lower = Lower(written);
   return lower == "cpu" || lower == "gpu" || lower == "memory" ? lower
                                                                : written;
+}
+
+std::optional<std::string> ConfigPathIn(const Field& field) {
+  const std::string text = FormatValue(field.json());
+  if (!field.json().is_string() || !text.starts_with('{') ||
+      !text.ends_with('}')) {
+    return std::nullopt;
+  }
+  return text.substr(1, text.size() - 2);
 }
 
 int64_t ReadAmount(const std::string& name, const Field& amount) {
@@ -136,6 +136,7 @@ Json GroupToJson(const PlacementGroup& group) {
   if (group.max_cpu_fraction_per_node < 1) {
     json["max_cpu_fraction_per_node"] = group.max_cpu_fraction_per_node;
   }
+  if (!group.name.empty()) json["name"] = group.name;
   return json;
 }
 
@@ -161,7 +162,7 @@ std::string Describe(const PlacementGroup& group) {
     text += fmt::format(" within {} of each node's CPUs",
                         group.max_cpu_fraction_per_node);
   }
-  return text;
+  return group.name.empty() ? text : Quote(group.name) + " of " + text;
 }
 
 ResourceRequest::ResourceRequest() : least_{.bundles = {{{"cpu", kWhole}}}} {}
@@ -170,7 +171,7 @@ ResourceRequest::ResourceRequest(const Field& field) : written_(field.json()) {
   const auto read_with = [&](int64_t named_amount) {
     paths_.clear();
     return ReadGroup(field, [&](const std::string& name, const Field& amount) {
-      const auto path = NamedPath(amount);
+      const auto path = ConfigPathIn(amount);
       if (path) paths_.push_back(*path);
       return path ? named_amount : ReadAmount(name, amount);
     });
@@ -187,10 +188,11 @@ ResourceRequest::ResourceRequest(const Field& field) : written_(field.json()) {
 
 PlacementGroup ResourceRequest::For(const Json& config) const {
   if (paths_.empty()) return least_;
+  if (resolve_) return resolve_(config);
   return ReadGroup(
       Field(written_, "resources"),
       [&](const std::string& name, const Field& amount) -> int64_t {
-        const auto path = NamedPath(amount);
+        const auto path = ConfigPathIn(amount);
         if (!path) return ReadAmount(name, amount);
         const Json* value = FindPath(config, *path);
         return value == nullptr ? 0

@@ -3,8 +3,12 @@
 #define TUNE_PLACEMENT_GROUP_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/field.h"
@@ -28,12 +32,24 @@ struct PlacementGroup {
   // It takes no CPU that would put more than this share of a node's in use,
   // though one CPU may always be.
   double max_cpu_fraction_per_node = 1;
+  std::string name = {};
 
-  auto operator<=>(const PlacementGroup&) const = default;
+  // The name is only shown, so no trial is restarted for another.
+  auto key() const {
+    return std::tie(bundles, strategy, max_cpu_fraction_per_node);
+  }
+  auto operator<=>(const PlacementGroup& other) const {
+    return key() <=> other.key();
+  }
+  bool operator==(const PlacementGroup& other) const {
+    return key() == other.key();
+  }
 };
 
 // "cpu", "gpu" and "memory" in any letter case; other names as they are.
 std::string ResourceName(const std::string& written);
+// The path in "{path}", which names a value of the config.
+std::optional<std::string> ConfigPathIn(const Field& field);
 int64_t ReadAmount(const std::string& name, const Field& amount);
 int64_t AmountOf(const Bundle& bundle, const std::string& name);
 // The sum of its bundles.
@@ -57,6 +73,12 @@ class ResourceRequest {
   ResourceRequest();
   // Throws InputError.
   explicit ResourceRequest(const Field& field);
+  // One whose very shape depends on the config.
+  using Resolver = std::function<PlacementGroup(const Json& config)>;
+  ResourceRequest(PlacementGroup least, Strings paths, Resolver resolve)
+      : paths_(std::move(paths)),
+        least_(std::move(least)),
+        resolve_(std::move(resolve)) {}
 
   // Throws InputError if the config gives a bad amount. An inactive key gives
   // 0.
@@ -73,6 +95,7 @@ class ResourceRequest {
   Json written_;
   Strings paths_;
   PlacementGroup least_;
+  Resolver resolve_;
 };
 
 }  // namespace tune::internal

@@ -1,10 +1,16 @@
 #include "placement/settings.h"
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
+#include <utility>
 
 namespace tune::internal {
 namespace {
+
+constexpr const char* kFromConfigSchema =
+    R"({"type": "string", "pattern": "^\\{.+\\}$"})";
 
 // The keys of `scaling` that say how many bundles to make, and of what.
 struct ScalingOptions {
@@ -16,14 +22,18 @@ struct ScalingOptions {
 SettingList SpreadSettings() {
   return {{"strategy", kStrategyType, "Where the bundles go. Default: pack."},
           {"max_cpu_fraction_per_node", kCpuFractionType,
-           "The share of a node's CPUs beyond which it takes none."}};
+           "The share of a node's CPUs beyond which it takes none."},
+          {"name", takes::Name(), "What `status` calls the placement group."}};
 }
 
 SettingList ScalingSettings() {
   return JoinSettings(
-      {{{"num_workers", takes::Integer(1, 100000), "How many ranks.",
+      {{{"num_workers", takes::Integer(1, 100000).Or(kFromConfigSchema),
+         "How many ranks, or a \"{name}\" from config.",
          Into<&ScalingOptions::num_workers>()},
-        {"resources_per_worker", kBundleType, "What each rank holds."},
+        {"resources_per_worker", kBundleType.Or(kFromConfigSchema),
+         "What each rank holds. It, or an amount in it, may be a \"{name}\" "
+         "from config."},
         {"use_gpu", takes::Flag(),
          "Give each rank a GPU, unless resources_per_worker says how much.",
          Into<&ScalingOptions::use_gpu>()},
@@ -50,6 +60,24 @@ Json WorkerBundle(const Field& scaling, std::optional<bool> use_gpu) {
   return bundle;
 }
 
+// Only its amounts may come from the config.
+Scaling ReadFixedScaling(const Field& scaling) {
+  ScalingOptions options;
+  ReadSettings(scaling, ScalingSettings(), options);
+  Json bundles = Json::array();
+  const auto trainer = scaling.Find("trainer_resources");
+  const bool has_trainer = trainer && !ReadResources(*trainer).empty();
+  if (has_trainer) bundles.push_back(trainer->json());
+  bundles.insert(bundles.end(), options.num_workers,
+                 WorkerBundle(scaling, options.use_gpu));
+  Json request = {{"bundles", bundles}};
+  for (const Setting& setting : SpreadSettings()) {
+    if (const auto value = scaling.Find(setting.name))
+      request[setting.name] = value->json();
+  }
+  return {ResourceRequest(Field(request, scaling.key())), has_trainer};
+}
+
 }  // namespace
 
 SettingList PlacementSettings() {
@@ -73,20 +101,40 @@ SettingList PlacementGroupSettings() {
 
 Scaling ReadScaling(const Field& scaling) {
   AllowSettings(scaling, ScalingSettings());
-  ScalingOptions options;
-  ReadSettings(scaling, ScalingSettings(), options);
-  Json bundles = Json::array();
-  const auto trainer = scaling.Find("trainer_resources");
-  const bool has_trainer = trainer && !ReadResources(*trainer).empty();
-  if (has_trainer) bundles.push_back(trainer->json());
-  bundles.insert(bundles.end(), options.num_workers,
-                 WorkerBundle(scaling, options.use_gpu));
-  Json request = {{"bundles", bundles}};
-  for (const Setting& setting : SpreadSettings()) {
-    if (const auto value = scaling.Find(setting.name))
-      request[setting.name] = value->json();
+  std::map<std::string, std::string> named;  // Config paths, by key.
+  for (const char* key : {"num_workers", "resources_per_worker"}) {
+    const auto given = scaling.Find(key);
+    if (const auto path = given ? ConfigPathIn(*given) : std::nullopt)
+      named[key] = *path;
   }
-  return {ResourceRequest(Field(request, scaling.key())), has_trainer};
+  if (named.empty()) return ReadFixedScaling(scaling);
+
+  Json least = scaling.json();
+  if (named.contains("num_workers")) least["num_workers"] = 1;
+  if (named.contains("resources_per_worker")) {
+    Json& bundle = least["resources_per_worker"];
+    const Json amount = std::exchange(bundle, Json::object());
+    bundle["cpu"] = amount;
+    if (least.value("use_gpu", Json()) == true) bundle["gpu"] = amount;
+  }
+  Scaling read = ReadFixedScaling(Field(least, scaling.key()));
+  Strings paths = read.request.paths();
+  for (const auto& [key, path] : named) paths.push_back(path);
+  read.request = ResourceRequest(
+      read.request.least(), std::move(paths),
+      [written = scaling.json(), named](const Json& config) {
+        Json filled = written;
+        for (const auto& [key, path] : named) {
+          const Json* value = FindPath(config, path);
+          if (value == nullptr || value->is_null())
+            Field(written, "scaling")
+                .Get(key)
+                .Fail("this trial's config has no " + Quote(path));
+          filled[key] = *value;
+        }
+        return ReadFixedScaling(Field(filled, "scaling")).request.For(config);
+      });
+  return read;
 }
 
 }  // namespace tune::internal

@@ -131,7 +131,7 @@ void Keys(auto& key, Action& a) {
 }
 void Keys(auto& key, TrainerTask& t) {
   key.IfSet("function", t.function).IfSet("command", t.command);
-  key.IfSet("on_start", t.on_start);
+  key.IfSet("on_start", t.on_start).IfSet("start_from", t.start_from);
 }
 
 template <typename T>

@@ -53,7 +53,13 @@ Path FileServer::LogOf(const wire::AttemptKey& key,
 
 void FileServer::Add(Path dir, std::map<std::string, Tree> inputs) {
   dirs_.push_back(std::move(dir));
+  const std::lock_guard lock(mutex_);
   inputs_.merge(inputs);
+}
+
+void FileServer::AddInput(const std::string& digest, Tree tree) {
+  const std::lock_guard lock(mutex_);
+  inputs_[digest] = std::move(tree);
 }
 
 void FileServer::Write(const wire::AttemptKey& key,
@@ -71,7 +77,10 @@ void FileServer::OnAttemptEnded(const wire::AttemptKey& key) const {
 }
 
 Tree FileServer::Find(const wire::TreeRequest& request) const {
-  if (request.has_input()) return inputs_.at(request.input());
+  if (request.has_input()) {
+    const std::lock_guard lock(mutex_);
+    return inputs_.at(request.input());
+  }
   const Path& dir = DirOf(request.attempt());
   if (request.has_receipt()) return FindReceipt(dir, ItemOf(request.receipt()));
   if (request.has_checkpoint()) {

@@ -2,6 +2,7 @@
 #define TUNE_RPC_FILE_SERVER_H_
 
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ class FileServer {
  public:
   // In the order of the experiments' ids.
   void Add(Path dir, std::map<std::string, Tree> inputs);
+  // At any time, and from the head's loop too.
+  void AddInput(const std::string& digest, Tree tree);
 
   void Write(const wire::AttemptKey& key, const wire::Output& output) const;
   // Sets aside files that the trial has put in place of its logs.
@@ -42,6 +45,7 @@ class FileServer {
 
   mutable TrialLogs logs_;
   std::vector<Path> dirs_;
+  mutable std::mutex mutex_;  // Guards `inputs_`.
   std::map<std::string, Tree> inputs_;
 };
 

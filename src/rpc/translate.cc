@@ -23,6 +23,9 @@ void Fill(const Start& start, wire::Start& out) {
   if (start.task) {
     out.mutable_task()->set_function(start.task->function);
     out.mutable_task()->set_on_start(start.task->on_start);
+    if (!start.task->start_from.empty())
+      out.mutable_task()->mutable_start_from()->set_digest(
+          start.task->start_from);
     for (const std::string& argument : start.task->command)
       out.mutable_task()->add_command(argument);
   }

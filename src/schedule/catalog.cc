@@ -1,9 +1,9 @@
 #include "schedule/catalog.h"
 
 #include <array>
-#include <utility>
 
 #include "base/status.h"
+#include "model/study_host.h"
 #include "schedule/asha.h"
 #include "schedule/hyperband.h"
 #include "schedule/median.h"
@@ -93,20 +93,27 @@ SchedulerChoice ReadScheduler(const Field& options,
   return type.read(options, context);
 }
 
+SchedulerChoice ReadSchedulerToWrap(const Json& options,
+                                    const SchedulerContext& context) {
+  const Json object = WithType(options);
+  const Field field(object, "scheduler");
+  SchedulerChoice choice = ReadScheduler(field, context);
+  if (choice.policy) {
+    field.Fail(
+        "auto decides together with the searcher, so only an experiment's "
+        "`scheduler` can name it");
+  }
+  return choice;
+}
+
 }  // namespace internal
 
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(
     const nlohmann::json& options, const Study& study) {
+  if (const auto host = study.host.lock(); host && host->make_scheduler)
+    return host->make_scheduler(options, study);
   return internal::CatchAsStatus([&] {
-    const nlohmann::json object = internal::WithType(options);
-    const internal::Field field(object, "scheduler");
-    internal::SchedulerChoice choice = internal::ReadScheduler(field, {study});
-    if (choice.policy) {
-      field.Fail(
-          "auto decides together with the searcher, so only an experiment's "
-          "`scheduler` can name it");
-    }
-    return std::move(choice.scheduler);
+    return internal::ReadSchedulerToWrap(options, {study}).scheduler;
   });
 }
 

@@ -65,6 +65,10 @@ Variants SchedulerVariants();
 SchedulerChoice ReadScheduler(const Field& options,
                               const SchedulerContext& context);
 
+// The same for MakeScheduler, which also takes a name.
+SchedulerChoice ReadSchedulerToWrap(const Json& options,
+                                    const SchedulerContext& context);
+
 }  // namespace tune::internal
 
 #endif  // TUNE_SCHEDULE_CATALOG_H_

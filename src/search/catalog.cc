@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "model/study_host.h"
 #include "search/automatic.h"
 #include "search/cmaes.h"
 #include "search/curve_searcher.h"
@@ -161,13 +162,24 @@ absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
   using internal::Field;
   return internal::CatchAsStatus([&]() -> std::unique_ptr<Searcher> {
     const nlohmann::json object = internal::WithType(options);
-    const auto read = std::make_shared<const internal::Space>(
-        internal::Space::Read(Field(space, "config"), {}));
-    if (auto searcher =
-            internal::ReadSearcher(Field(object, "searcher"), {study, read})) {
-      return searcher;
+    internal::SearcherContext context{.study = study};
+    const auto host = study.host.lock();
+    if (host && host->space) {
+      context.trial_count = host->trial_count;
+      context.population = host->population;
+      if (space == study.space) {
+        context.space = host->space;
+        context.policy = host->policy;
+      }
     }
-    return std::make_unique<internal::RandomSearcher>(*read);
+    if (context.space == nullptr) {
+      context.space = std::make_shared<const internal::Space>(
+          internal::Space::Read(Field(space, "config"), {}));
+    }
+    if (auto searcher =
+            internal::ReadSearcher(Field(object, "searcher"), context))
+      return searcher;
+    return std::make_unique<internal::RandomSearcher>(*context.space);
   });
 }
 

@@ -53,11 +53,30 @@ bool HoldsForm(const Json& value) {
           std::any_of(value.begin(), value.end(), HoldsForm));
 }
 
-void AddLookalikes(const Field& field, Strings& warnings) {
+// As C++ makes of {"uniform", {0, 1}}, which lacks a pair of braces.
+bool IsUnbracedForm(const Json& form) {
+  return form.is_array() && form.size() > 1 && form[0].is_string() &&
+         std::ranges::count(FormNames(), form[0].get<std::string>()) > 0 &&
+         (!form[1].is_string() || form[0] == "expr");
+}
+
+// `is_items` if the field is the list that a form takes.
+void AddLookalikes(const Field& field, Strings& warnings,
+                   bool is_items = false) {
   const Json& form = field.json();
   if (const auto key = KeyOfForm(form)) {
     if (Lower(*key) != "const" && form[*key].is_array())
-      AddLookalikes(field.Get(*key), warnings);
+      AddLookalikes(field.Get(*key), warnings, true);
+  } else if (!is_items && IsUnbracedForm(form)) {
+    const Json arguments =
+        form.size() == 2 ? form[1]
+                         : Json(Json::array_t(form.begin() + 1, form.end()));
+    warnings.push_back(
+        field.key() + ": " +
+        WithAdvice(form,
+                   "is a constant list (in C++, a pair of braces may be "
+                   "missing, which the helpers of tune/space.h rule out)",
+                   Json{{form[0].get<std::string>(), arguments}}));
   } else if (const auto range = RecogniseRange(form);
              range && !HoldsForm(form)) {
     warnings.push_back(

@@ -108,7 +108,11 @@ CheckedExperiment CheckExperiment(const Experiment& experiment, bool amend) {
     if (callback == nullptr) throw InputError("one of the callbacks is null");
     checked.callbacks.push_back(callback);
   }
-  CheckTrainable(Field(experiment.settings), checked);
+  if (experiment.trainable) {
+    CheckFunction(Field(experiment.settings), *experiment.trainable, checked);
+  } else {
+    CheckTrainable(Field(experiment.settings), checked);
+  }
   WarnOfLostArguments(checked.spec);
   checked.loggers = ReadLoggers(
       Field(checked.spec.loggers, "loggers"),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/group_layout.h"
+#include "files/tree.h"
 #include "launch/rules.h"
 #include "loggers/loggers.h"
 #include "os/kept_process.h"
@@ -24,7 +25,18 @@ class TrialSource {
   // Runs a task on the head's thread. Any thread may call it, until Detach.
   using PostToRun = std::function<void(std::function<void(ExperimentRun&)>)>;
 
+  // What such a task may ask of the head.
+  struct HeadServices {
+    // Lets workers fetch a tree by its digest.
+    std::function<void(const std::string& digest, Tree tree)> add_input;
+    std::function<Json()> available_resources;
+  };
+
   virtual ~TrialSource() = default;
+  virtual void Connect(HeadServices services) = 0;  // Before Attach.
+  // Turns the names that the record has for a task's functions and checkpoint
+  // into what a worker needs to find them.
+  virtual void Resolve(wire::Task& task) = 0;
   virtual void Attach(ExperimentRun& run, PostToRun post) = 0;
   virtual void Detach() = 0;
 };

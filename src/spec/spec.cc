@@ -24,6 +24,7 @@
 #include "space/settings.h"
 #include "spec/rerun.h"
 #include "spec/secrets.h"
+#include "spec/supplied.h"
 #include "spec/warm_start.h"
 #include "upload/settings.h"
 
@@ -174,14 +175,14 @@ auto MakeSupplied(const char* what, F make) {
 SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
                                 const std::shared_ptr<const Space>& space) {
   const Json& options = spec.stored["scheduler"];
-  if (const auto own = experiment.schedulers.find(options["type"]);
-      own != experiment.schedulers.end()) {
-    return {MakeSupplied("the scheduler's factory", [&] {
-      return own->second(options, spec.rules.study);
-    })};
-  }
-  return ReadScheduler(
-      Field(options, "scheduler"),
+  const auto make = [&](const SchedulerContext& context) -> SchedulerChoice {
+    const auto own = experiment.schedulers.find(options["type"]);
+    if (own == experiment.schedulers.end())
+      return ReadScheduler(Field(options, "scheduler"), context);
+    return {MakeSupplied("the scheduler's factory",
+                         [&] { return own->second(options, context.study); })};
+  };
+  return HostScheduler(
       {.study = spec.rules.study,
        .stop = spec.rules.stop,
        .bundles = spec.rules.resources.least().bundles.size(),
@@ -198,7 +199,8 @@ SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
        .conform =
            [space](const Json& before, Json after, uint64_t seed) {
              return Conform(*space, before, std::move(after), seed);
-           }});
+           }},
+      spec.stored["config"], make);
 }
 
 Space ReadSpace(const Field& root, const Experiment& experiment,
@@ -303,9 +305,12 @@ std::unique_ptr<Searcher> ChooseSearcher(
   const Json& options = spec.stored["searcher"];
   if (const auto own = experiment.searchers.find(options["type"]);
       own != experiment.searchers.end()) {
-    return MakeSupplied("the searcher's factory", [&] {
-      return own->second(options, spec.stored["config"], spec.rules.study);
-    });
+    return HostSearcher(spec, choice.needs_fixed_population,
+                        [&](const Study& study) {
+                          return MakeSupplied("the searcher's factory", [&] {
+                            return own->second(options, study.space, study);
+                          });
+                        });
   }
   return ReadSearcher(Field(options, "searcher"),
                       {.study = spec.rules.study,

@@ -15,6 +15,7 @@
 #include "follow/progress.h"
 #include "model/rules.h"
 #include "os/file.h"
+#include "os/mailbox.h"
 #include "search/plan.h"
 #include "tune/experiment.h"
 #include "worker/settings.h"
@@ -49,6 +50,9 @@ struct Spec : WorkerSpec {
   ProgressSpec progress;
   // About settings that are allowed, but probably not meant.
   Strings warnings;
+  // Those that show only as the experiment runs, from any thread.
+  std::shared_ptr<Mailbox<std::string>> late_warnings =
+      std::make_shared<Mailbox<std::string>>();
   Strings notices;  // About what was read, for a run to tell.
   // What the record must keep of what was read, by the notes' keys.
   std::map<std::string, Json> notes;

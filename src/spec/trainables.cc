@@ -6,6 +6,7 @@
 
 #include "space/placeholders.h"
 #include "spec/deployment.h"
+#include "spec/named_function.h"
 #include "spec/probe.h"
 #include "trial/connection.h"
 #include "trial/registry.h"
@@ -179,6 +180,14 @@ void CheckTrainable(const Field& root, CheckedExperiment& checked) {
   }
   spec.rules.computed_requests = true;
   checked.request_probe = ProbeLine(checked, "resources");
+}
+
+void CheckFunction(const Field& root, const Function& function,
+                   CheckedExperiment& checked) {
+  if (checked.spec.TakesBudget()) return CheckBudget(root, checked.spec);
+  if (!OwnArguments()) throw InputError(kFunctionNeedsInit);
+  DescribeOwnProgram(checked);
+  checked.deployment.set_trainable(NameFunction(function).address);
 }
 
 void AllowLinkedTrainables(std::vector<std::string> arguments) {

@@ -14,6 +14,14 @@ namespace tune::internal {
 // settings that need more. Throws InputError.
 void CheckTrainable(const Field& root, CheckedExperiment& checked);
 
+// In its place, for an experiment that has been through WithFunctionNamed.
+void CheckFunction(const Field& root, const Function& function,
+                   CheckedExperiment& checked);
+
+inline constexpr const char* kFunctionNeedsInit =
+    "a function runs in this program started again, so call tune::Init first "
+    "in main";
+
 // Lets trials' tasks name the functions of a plugin, or else of this program.
 // Returns their names. Throws InputError.
 Strings AttachFunctions(CheckedExperiment& checked,

@@ -9,6 +9,8 @@
 namespace tune::internal {
 
 inline constexpr int kTrialProtocol = 1;
+// Where a checkpoint keeps the shared value "preprocessor".
+inline constexpr const char* kPreprocessorFile = "tunectl_preprocessor.json";
 
 // A trial process's socket to its worker. Calls block, and failures throw
 // std::runtime_error. For one thread at a time.

@@ -6,6 +6,7 @@
 
 #include "trial/backtrace.h"
 #include "trial/connection.h"
+#include "trial/function_address.h"
 #include "trial/session.h"
 
 namespace tune::internal {
@@ -37,6 +38,8 @@ const std::map<std::string, Registration>& Registry() {
 }
 
 const Registration& FindRegistered(const std::string& name) {
+  if (TrainFunction train = FunctionAt(name))
+    return MutableRegistry()[name] = {.train = std::move(train), .count = 1};
   const auto found = Registry().find(name);
   if (found == Registry().end() || found->second.count == 0)
     throw std::runtime_error("no trainable is named " + name);

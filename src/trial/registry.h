@@ -26,7 +26,7 @@ struct Registration {
 };
 
 const std::map<std::string, Registration>& Registry();
-// Throws std::runtime_error.
+// Also takes what AddressOf gives. Throws std::runtime_error.
 const Registration& FindRegistered(const std::string& name);
 
 // {"protocol": 1, "trainables": [{"name", "count", "can_save",

@@ -32,8 +32,14 @@ std::filesystem::path OwnBinary() {
 
 }  // namespace
 
+Session::Session()
+    : Session([connection = std::make_shared<TrialConnection>()](
+                  const Json& message) { return connection->Ask(message); },
+              nullptr) {}
+
 int Session::Run() {
-  for (trial_ = connection_.Greet(); trial_.at("type") == "trial";) {
+  for (trial_ = ask_({{"type", "hello"}, {"protocol", kTrialProtocol}});
+       trial_.at("type") == "trial";) {
     Begin();
     Metrics value;
     try {
@@ -48,8 +54,7 @@ int Session::Run() {
     connections_.reset();
     std::cout.flush();
     std::fflush(nullptr);
-    Json next = connection_.Ask(
-        {{"type", "finish"}, {"value", value}, {"reuse", true}});
+    Json next = ask_({{"type", "finish"}, {"value", value}, {"reuse", true}});
     // The object's destructor may still use its context.
     if (next.at("type") != "trial") break;
     trial_ = std::move(next);
@@ -85,7 +90,8 @@ Metrics Session::Train() {
   const std::string name = trial_.at("trainable");
   // A Trainer starts its workers with nothing to run.
   if (name.empty()) return nullptr;
-  const Registration& trainable = FindRegistered(name);
+  const Registration& trainable =
+      only_trainable_ != nullptr ? *only_trainable_ : FindRegistered(name);
   if (!trainable.make) return trainable.train(trial_.at("config"), context_);
   StepObject(trainable);
   return nullptr;
@@ -124,7 +130,7 @@ bool Session::TryReport(const Metrics& metrics, Json offer,
   offer["type"] = "report";
   offer["metrics"] = metrics.is_null() ? Json::object() : metrics;
   if (IgnoresCheckpoint()) offer["ignores_checkpoint"] = true;
-  Json answer = connection_.Ask(offer);
+  Json answer = ask_(offer);
   if (answer.at("type") == "save") {
     try {
       save(answer.at("dir").get<std::string>());
@@ -133,7 +139,7 @@ bool Session::TryReport(const Metrics& metrics, Json offer,
       ReportFailure();
       throw;
     }
-    answer = connection_.Ask({{"type", "saved"}});
+    answer = ask_({{"type", "saved"}});
   }
   if (answer.at("type") != "continue") return false;
   context_.iteration_ = answer.at("iteration");
@@ -183,14 +189,19 @@ std::span<const std::byte> Session::Map(const std::filesystem::path& file) {
 }
 
 void Session::Put(const std::string& key, const Json& value) {
-  if (connection_.Ask({{"type", "put"}, {"key", key}, {"value", value}})
-          .at("type") != "done")
+  if (ask_({{"type", "put"}, {"key", key}, {"value", value}}).at("type") !=
+      "done")
     throw Unwind();
 }
 
 Json Session::Get(const std::string& key, bool wait) {
-  Json answer =
-      connection_.Ask({{"type", "get"}, {"key", key}, {"wait", wait}});
+  Json answer = ask_({{"type", "get"}, {"key", key}, {"wait", wait}});
+  if (answer.at("type") != "value") throw Unwind();
+  return std::move(answer["value"]);
+}
+
+Json Session::AvailableResources() {
+  Json answer = ask_({{"type", "available_resources"}});
   if (answer.at("type") != "value") throw Unwind();
   return std::move(answer["value"]);
 }
@@ -206,8 +217,7 @@ void Session::ReportFailure() {
     type = typeid(error).name();
   } catch (...) {
   }
-  connection_.Ask(
-      {{"type", "error"}, {"message", message}, {"exception", type}});
+  ask_({{"type", "error"}, {"message", message}, {"exception", type}});
 }
 
 }  // namespace tune::internal

@@ -1,8 +1,10 @@
 #ifndef TUNE_TRIAL_SESSION_H_
 #define TUNE_TRIAL_SESSION_H_
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "trial/connection.h"
 #include "trial/registry.h"
@@ -10,10 +12,19 @@
 namespace tune::internal {
 
 // The main loop of a trial process: runs the training code of each trial that
-// the worker hands it, and serves that code's Context. There is one in a
-// process, for one thread at a time.
+// the worker hands it, and serves that code's Context. For one thread at a
+// time.
 class Session {
  public:
+  // Sends the worker a message, and returns its answer.
+  using Link = std::function<Json(const Json&)>;
+
+  // Connects to $TUNE_SOCKET.
+  Session();
+  // Runs `trainable`, unless that is null, whichever one a trial names.
+  Session(Link ask, const Registration* trainable)
+      : ask_(std::move(ask)), only_trainable_(trainable) {}
+
   static Session& Of(const Context& context) { return context.session_; }
 
   // Returns the process's exit status.
@@ -30,6 +41,7 @@ class Session {
   // null.
   void Put(const std::string& key, const Json& value);
   Json Get(const std::string& key, bool wait);
+  Json AvailableResources();
   // What tune::collective keeps until the attempt ends.
   std::shared_ptr<void>& connections() { return connections_; }
 
@@ -51,7 +63,8 @@ class Session {
 
   bool is_warm_ = false;
   const Registration* object_kind_ = nullptr;
-  TrialConnection connection_;
+  Link ask_;
+  const Registration* only_trainable_;
   Json trial_;
   Context context_{*this};
   std::map<std::filesystem::path, std::span<const std::byte>> mapped_;

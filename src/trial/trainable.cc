@@ -33,6 +33,10 @@ const nlohmann::json& Context::bundles() const {
   return session_.trial().at("bundles");
 }
 
+nlohmann::json Context::AvailableResources() const {
+  return session_.AvailableResources();
+}
+
 std::filesystem::path Context::File(const std::string& name) const {
   const nlohmann::json& files = session_.trial().at("files");
   if (files.contains(name)) return files[name].get<std::string>();

@@ -115,6 +115,7 @@ void Attempt::OnPrepared(Prepared prepared) {
 
 void Attempt::BeginProcess(const wire::Go& go) {
   phase_ = Phase::kAwaitingProcess;
+  awaiting_resources_.clear();
   if (ReadsOutput(*experiment_) || experiment_->has_reading())
     output_parser_.emplace(*experiment_);
   commands_.emplace_back(AcquireProcess{go, BeginRun()});
@@ -161,6 +162,9 @@ void Attempt::OnMessage(const wire::Message& message) {
       break;
     case wire::Message::kShared:
       SetSharedValue(message.shared().name(), message.shared().text());
+      break;
+    case wire::Message::kAvailableResources:
+      OnAvailableResources(message.available_resources());
       break;
     case wire::Message::kHalt:
       Halt(message.halt().save(), message.halt().patient());
@@ -390,6 +394,7 @@ void Attempt::BeginCleanUp(std::optional<ConnectionId> idle_on) {
   if (has_process()) commands_.emplace_back(ReleaseProcess{idle_on});
   shutdown_deadline_ = kNoDeadline;
   awaited_values_.clear();
+  awaiting_resources_.clear();
   StoreFinalSave();
 }
 

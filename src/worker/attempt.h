@@ -212,6 +212,8 @@ class Attempt {
   void OnPut(ConnectionId connection, const PutRequest& put);
   void OnGet(ConnectionId connection, const GetRequest& get);
   void SetSharedValue(const std::string& key, const std::string& json);
+  void AskForResources(ConnectionId connection);
+  void OnAvailableResources(const std::string& json);
 
   // attempt_final_save.cc: the checkpoint of a trial whose code simply ends.
   // Whether the rules call for one, should the trial end after this step.
@@ -269,6 +271,7 @@ class Attempt {
   OutputTail stderr_tail_;
   std::map<std::string, std::string> shared_values_;
   std::multimap<std::string, ConnectionId> awaited_values_;
+  std::vector<ConnectionId> awaiting_resources_;
 };
 
 // The shared value of this name is saved with each checkpoint.

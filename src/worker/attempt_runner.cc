@@ -14,11 +14,12 @@
 #include "os/clock.h"
 #include "os/machine.h"
 #include "rpc/status.h"
+#include "trial/connection.h"
+#include "worker/settings.h"
 
 namespace tune::internal {
 namespace {
 
-constexpr const char* kPreprocessorFile = "tunectl_preprocessor.json";
 constexpr const char* kBudgetFile = "tunectl_budget.txt";
 
 // Whether a call of tunectl's own that fails so shows a fault of the node.
@@ -226,6 +227,9 @@ void AttemptRunner::CarryOut(PrepareFiles /*prepare*/) {
   const auto prepare = [this](const std::stop_token& stop) {
     workspace_ = context_.transport.Prepare(
         attempt_.experiment(), attempt_.key(), attempt_.start(), stop);
+    const auto given = workspace_->files.extract(kStartFromFile);
+    if (!given.empty() && !workspace_->checkpoint)
+      workspace_->checkpoint = given.mapped();
   };
   // A thread would cost a short trial more than this work does.
   if (context_.transport.shares_heads_disk() && attempt_.key().number() == 1 &&

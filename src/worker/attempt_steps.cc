@@ -78,6 +78,9 @@ void Attempt::OnRequest(ConnectionId connection, Request request) try {
           },
           [&](const PutRequest& put) { OnPut(connection, put); },
           [&](const GetRequest& get) { OnGet(connection, get); },
+          [&](AvailableResourcesRequest /*request*/) {
+            AskForResources(connection);
+          },
           [&](const FinishRequest& finish) { OnFinish(connection, finish); }},
       request);
   Advance();
@@ -113,8 +116,8 @@ void Attempt::OnReport(std::optional<ConnectionId> connection,
                        !start_.has_restore() &&
                        next_checkpoint_ == start_.next_checkpoint();
   // Another process, or rank 0, may have asked in this one's place.
-  if (report.ignores_checkpoint && start_.has_restore() && greetings_ <= 1 &&
-      key_.rank() == 0 && result.sequence() == start_.from().sequence() + 1) {
+  if (report.ignores_checkpoint && greetings_ <= 1 && key_.rank() == 0 &&
+      result.sequence() == start_.from().sequence() + 1) {
     Warn(wire::TrialWarning::IGNORED_CHECKPOINT);
   }
   const bool waits = result.waits() || is_rank();
@@ -303,6 +306,18 @@ void Attempt::OnGet(ConnectionId connection, const GetRequest& get) {
     Reply(connection, R"({"type":"value","value":)" +
                           (is_known ? found->second : "null") + "}");
   }
+}
+
+void Attempt::AskForResources(ConnectionId connection) {
+  awaiting_resources_.push_back(connection);
+  wire::Message message = NewMessage();
+  message.mutable_ask_resources();
+  Send(std::move(message), true);
+}
+
+void Attempt::OnAvailableResources(const std::string& json) {
+  for (const ConnectionId connection : std::exchange(awaiting_resources_, {}))
+    Reply(connection, R"({"type":"value","value":)" + json + "}");
 }
 
 void Attempt::SetSharedValue(const std::string& key, const std::string& json) {

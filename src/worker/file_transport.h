@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/error.h"
 #include "files/tree.h"
 #include "wire.pb.h"
 
@@ -23,6 +24,15 @@ struct Workspace {
   // Keeps cached files from being evicted.
   std::shared_ptr<const void> lease;
 };
+
+// The checkpoint that a Trainer was given for this run, if the attempt has none
+// of its own; otherwise null. Throws Error if the head no longer has it.
+inline const wire::Input* GivenCheckpoint(const wire::Start& start) {
+  if (start.has_restore() || !start.task().has_start_from()) return nullptr;
+  if (start.task().start_from().path().empty())
+    throw Error("only the Trainer that asks for this run has its `start_from`");
+  return &start.task().start_from();
+}
 
 // How a worker's files get to and from the experiment's folder. Thread-safe.
 // Calls block, and throw once `stop` is requested, so an AttemptRunner makes

@@ -25,6 +25,8 @@ Workspace LocalTransport::Prepare(const wire::Experiment& experiment,
     DownloadIfOnlyStored(experiment, restore, stop);
     VerifyCheckpoint(*workspace.checkpoint, restore.digest(), stop);
   }
+  if (const wire::Input* given = GivenCheckpoint(start))
+    workspace.checkpoint = given->path();
   MakeDirs(workspace.trial_dir);
   return workspace;
 }

@@ -149,6 +149,13 @@ Workspace RemoteTransport::Prepare(const wire::Experiment& experiment,
                                  "the checkpoint " + on_head.string(), stop);
     workspace.checkpoint = *lease;
     workspace.lease = lease;
+  } else if (const wire::Input* given = GivenCheckpoint(start)) {
+    wire::TreeRequest request = RequestFor(key);
+    request.set_input(given->digest());
+    const auto lease = GetCached(storage_.checkpoints, experiment, request,
+                                 given->digest(), given->path(), stop);
+    workspace.checkpoint = *lease;
+    workspace.lease = lease;
   }
   workspace.trial_dir =
       storage_.scratch /

@@ -59,9 +59,11 @@ Request ReadRequest(Json& json) {
     const auto waits = message.Find("wait");
     return GetRequest{message.Get("key").Name(), !waits || waits->Bool()};
   }
+  if (type.json() == "available_resources") return AvailableResourcesRequest{};
   if (type.json() != "hello")
     type.Expected(
-        "one of: hello, report, saved, error, ending, finish, put, get");
+        "one of: hello, report, saved, error, ending, finish, put, get, "
+        "available_resources");
   if (const int64_t version = message.Get("protocol").Integer(1);
       version > kTrialProtocol) {
     throw Error(fmt::format(

@@ -50,9 +50,11 @@ struct GetRequest {
   bool waits = true;
 };
 
-using Request =
-    std::variant<HelloRequest, ReportRequest, SavedRequest, ErrorRequest,
-                 EndingRequest, FinishRequest, PutRequest, GetRequest>;
+struct AvailableResourcesRequest {};
+
+using Request = std::variant<HelloRequest, ReportRequest, SavedRequest,
+                             ErrorRequest, EndingRequest, FinishRequest,
+                             PutRequest, GetRequest, AvailableResourcesRequest>;
 
 // Throws Error, with a message for the trial's author. Unknown keys are passed
 // over, so that later clients can add some.

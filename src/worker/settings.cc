@@ -187,6 +187,15 @@ void ReadTrainable(const Field& trainable, const WorkerSpecContext& context,
     spec.trainable.plugin = ReadExistingPath(*plugin, context.base_dir);
 }
 
+void ReadStartFrom(const Field& field, const Path& base_dir, WorkerSpec& spec) {
+  const NamedPath path = ReadExistingPath(field, base_dir);
+  if (!std::filesystem::is_directory(path.absolute))
+    field.Expected("a folder, as a checkpoint is one");
+  if (spec.TakesBudget())
+    field.Fail("a program that takes {tune.budget} gets no checkpoint");
+  spec.files[kStartFromFile] = path;
+}
+
 }  // namespace
 
 bool WorkerSpec::TakesBudget() const {
@@ -226,6 +235,10 @@ WorkerSpec ReadWorkerSpec(const Field& root, const WorkerSpecContext& context) {
       spec.files[name] = ReadExistingPath(path, context.base_dir);
   }
   ReadTrainable(root.Get("trainable"), context, spec);
+  if (const auto checkpoint = root.Find("checkpoint")) {
+    if (const auto folder = checkpoint->Find("start_from"))
+      ReadStartFrom(*folder, context.base_dir, spec);
+  }
   return spec;
 }
 

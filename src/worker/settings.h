@@ -12,6 +12,9 @@
 
 namespace tune::internal {
 
+// `checkpoint.start_from` travels as one more of `files`, under this name.
+inline constexpr const char* kStartFromFile = "tunectl:start_from";
+
 // A path in the settings.
 struct NamedPath {
   Path written;

@@ -187,6 +187,39 @@ def test_mlflow_has_one_run_for_each_trial_which_a_resume_continues(lab, mlflow)
 
 
 @pytest.mark.services
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("my runs", "file://{lab}/my%20runs"),
+        ("file:mlruns", "file://{lab}/mlruns"),
+        ("sqlite:///runs.db", "sqlite:///{lab}/runs.db"),
+    ],
+    ids=["folder", "file", "sqlite"],
+)
+def test_mlflow_without_a_server_is_read_by_its_own_client(lab, written, read):
+    python = tool("loggers", "python")
+    logger = {"type": "mlflow", "tracking_uri": written, "python": python, "wait_s": PATIENCE}
+    lab.run(
+        trainable=lab.script(FOUR_FIVE_SIX),
+        config={"fails": {"grid_search": [False, True]}},
+        loggers=[{**logger, "tags": {"team": "vision"}}],
+        expect=1,
+    )
+    if written == "my runs":
+        # Another spelling counts as a new place, so all is sent again, as after a crash.
+        again = lab.run("--set", "loggers/0/tracking_uri=" + read.format(lab=lab.path), expect=1)
+        assert "logger:" not in again.stderr
+    command = [python, SCRIPTS / "read_mlflow.py", read.format(lab=lab.path)]
+    done = subprocess.run(command, env=lab.env, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 0, done.stderr
+    same = {"team": "vision", "nan": "nan", "loss": [[1, 4], [2, 5], [3, 6]]}
+    assert json.loads(done.stdout) == [
+        {"name": "exp_00000", "status": "FINISHED", "params": {"fails": "false"}, **same},
+        {"name": "exp_00001", "status": "FAILED", "params": {"fails": "true"}, **same},
+    ]
+
+
+@pytest.mark.services
 def test_mlflow_catches_up_after_an_outage_and_a_crash(lab, mlflow):
     script = """
         for step in range(600):
@@ -318,7 +351,11 @@ WANDB = {"type": "wandb", "project": "p"}
     "logger, message",
     [
         ("mlflow", "MLFLOW_TRACKING_URI"),
-        ({"type": "mlflow", "tracking_uri": "sqlite:///runs.db"}, "mlflow server"),
+        ({"type": "mlflow", "tracking_uri": "postgresql://127.0.0.1/runs"}, "mlflow server"),
+        ({"type": "mlflow", "tracking_uri": "127.0.0.1:5000"}, "http://"),
+        ({"type": "mlflow", "tracking_uri": "mlruns", "token": SECRET}, "without a server"),
+        ({"type": "mlflow", "tracking_uri": "mlruns", "python": "no-python"}, "no-python"),
+        ({"type": "mlflow", "tracking_uri": "http://127.0.0.1", "python": "python3"}, "no use"),
         ({"type": "mlflow", "tracking_uri": f"http://me:{SECRET}@127.0.0.1"}, "`password`"),
         ({"type": "mlflow", "tracking_uri": "http://127.0.0.1", "username": "me"}, "go together"),
         ({"type": "wandb", "api_key": SECRET}, "WANDB_PROJECT"),

@@ -77,6 +77,11 @@ void PrintStatus(Json status) {
                              node["draining"] == true ? " (draining)" : "",
                              DescribeAmounts(node["total"], node["free"]))});
   }
+  for (const auto& [name, trials] : status["placement_groups"].items()) {
+    rows.push_back(
+        {"placement", fmt::format("{}, held by {}", name,
+                                  Count(std::ssize(trials), "trial"))});
+  }
   for (Json& wait : status["waiting"]) {
     std::string reason = wait["reason"];
     std::ranges::replace(reason, '\n', ' ');

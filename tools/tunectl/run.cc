@@ -126,9 +126,13 @@ int CheckCommand(const Arguments& arguments) {
   if (rules.computed_requests) {
     rows.push_back({"resources", "computed by the trainable"});
   } else {
-    rows.push_back({"resources", rules.resources.paths().empty()
-                                     ? Describe(rules.resources.least())
-                                     : Dump(spec.stored["resources"])});
+    rows.push_back(
+        {"resources",
+         rules.resources.paths().empty()
+             ? Describe(rules.resources.least())
+             : Dump(spec.stored[spec.stored.value("scaling", Json()).is_null()
+                                    ? "resources"
+                                    : "scaling"])});
   }
   PrintLines({fmt::format("{}: {}", spec.name, DescribeCount(spec))});
   PrintLines(AlignColumns(rows));

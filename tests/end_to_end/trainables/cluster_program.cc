@@ -1,6 +1,9 @@
-// Runs two experiments with a linked trainable on the cluster of argv[1].
+// Runs two experiments with a linked trainable on the cluster of argv[1]. Or
+// runs a Trainer there, from the checkpoint argv[2].
+#include <tune/trainer.h>
 #include <tune/tune.h>
 
+#include <fstream>
 #include <iostream>
 
 tune::Metrics ReadBlob(const tune::Config& /*config*/, tune::Context& context) {
@@ -10,8 +13,26 @@ tune::Metrics ReadBlob(const tune::Config& /*config*/, tune::Context& context) {
 }
 TUNE_REGISTER_FUNCTION(ReadBlob);
 
+int TrainFrom(const char* checkpoint, const tune::RunOptions& options) {
+  tune::Trainer trainer(
+      {.settings = {{"name", "t"}, {"scaling", {{"num_workers", 1}}}}},
+      options);
+  std::cerr << trainer.Start() << '\n';
+  const auto values = trainer.Run(
+      [](const tune::Config& /*config*/, tune::Context& context) {
+        return tune::Metrics::parse(
+            std::ifstream(context.checkpoint().value() / "value"));
+      },
+      tune::Config::object(), {.start_from = checkpoint});
+  std::cerr << values.status() << '\n';
+  if (values.ok()) std::cout << "read " << values->front() << '\n';
+  return values.ok() ? 0 : 1;
+}
+
 int main(int argc, char** argv) {
   tune::Init(argc, argv);
+  const tune::RunOptions options{.resources = {{"cpu", 0}}, .cluster = argv[1]};
+  if (argc > 2) return TrainFrom(argv[2], options);
   std::vector<tune::Experiment> experiments;
   for (const std::string_view words : {"for first", "for second"}) {
     experiments.push_back(
@@ -20,8 +41,7 @@ int main(int argc, char** argv) {
                       {"num_samples", 2}},
          .blobs = {{"words", std::as_bytes(std::span(words))}}});
   }
-  const auto analyses = tune::RunAll(
-      experiments, {.resources = {{"cpu", 0}}, .cluster = argv[1]});
+  const auto analyses = tune::RunAll(experiments, options);
   std::cerr << analyses.status() << '\n';
   return analyses.ok() ? 0 : 1;
 }

@@ -1,25 +1,34 @@
-#include "loggers/wandb_bridge.h"
+#include "loggers/python_bridge.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <csignal>
 
+#include "os/user_path.h"
+
 namespace tune::internal {
-namespace {
 
-constexpr const char* kBridgeScript =
-#include "wandb_bridge.inc"
-    ;
+Path FindPython(const Field& options, const std::string& name, const Path& dir,
+                const char* package) {
+  const auto given = options.Find("python");
+  const auto python = FindProgram(given ? ReadPath(*given, dir).string() : name,
+                                  dir, CurrentEnvironment()["PATH"]);
+  if (!python) {
+    options.Fail(fmt::format(
+        "there is no program {}; `python` names one that can import {}",
+        Quote(name), package));
+  }
+  return *python;
+}
 
-}  // namespace
-
-WandbBridge::WandbBridge(const Path& python, const Environment& variables,
-                         ServiceContext context)
-    : context_(std::move(context)),
-      log_(context_.dir / "wandb" / "bridge.log") {
+PythonBridge::PythonBridge(const char* name, const char* script,
+                           const Path& python, const Environment& variables,
+                           ServiceContext context)
+    : context_(std::move(context)), log_(context_.dir / name / "bridge.log") {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw SystemError("make a socket for", python);
@@ -29,13 +38,12 @@ WandbBridge::WandbBridge(const Path& python, const Environment& variables,
   const Fd log = OpenFile(log_, O_WRONLY | O_CREAT | O_APPEND);
   const Fd nothing = OpenFile("/dev/null", O_RDONLY);
   Environment environment = variables;
-  environment["WANDB_DIR"] = context_.dir;
   environment.merge(CurrentEnvironment());
-  pid_ = Spawn({python, "-c", kBridgeScript}, environment,
+  pid_ = Spawn({python, "-c", script}, environment,
                {nothing.get(), log.get(), log.get(), far_end.get()});
 }
 
-WandbBridge::~WandbBridge() {
+PythonBridge::~PythonBridge() {
   constexpr int kGraceMs = 3000;
   shutdown(socket_.get(), SHUT_WR);
   pollfd hang_up{socket_.get(), POLLRDHUP, 0};
@@ -44,7 +52,7 @@ WandbBridge::~WandbBridge() {
   Reap(pid_);
 }
 
-void WandbBridge::Await(int16_t event) {
+void PythonBridge::Await(int16_t event) {
   constexpr int kPollMs = 100;
   pollfd ready{socket_.get(), event, 0};
   while (poll(&ready, 1, kPollMs) <= 0) {
@@ -52,12 +60,12 @@ void WandbBridge::Await(int16_t event) {
   }
 }
 
-void WandbBridge::Ended() {
+void PythonBridge::Ended() {
   has_ended_ = true;
   throw Error("its Python process has ended; see " + log_.string());
 }
 
-void WandbBridge::Ask(const Json& request) {
+Json PythonBridge::Ask(const Json& request) {
   const std::string line = Dump(request) + '\n';
   for (std::string_view rest = line; !rest.empty();) {
     Await(POLLOUT);
@@ -80,7 +88,7 @@ void WandbBridge::Ask(const Json& request) {
     if (answer["error"].is_string())
       throw Error(answer["error"].get<std::string>());
     context_.on_answer();
-    if (answer["done"] == true) return;
+    if (answer["done"] == true) return answer;
   }
 }
 

@@ -1,0 +1,79 @@
+// The forms of `config` as functions, which no missing brace can turn into a
+// constant: {"lr", tune::LogUniform(1e-5, 1)}. Their arguments are checked with
+// the rest of the settings. docs/experiment.md describes each form.
+#ifndef TUNE_SPACE_H_
+#define TUNE_SPACE_H_
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace tune {
+namespace internal {
+
+inline nlohmann::json SpaceForm(const char* name, nlohmann::json arguments) {
+  nlohmann::json form;
+  form[name] = std::move(arguments);
+  return form;
+}
+
+}  // namespace internal
+
+// `high` is excluded.
+inline nlohmann::json Uniform(double low, double high) {
+  return internal::SpaceForm("uniform", {low, high});
+}
+inline nlohmann::json LogUniform(double low, double high) {
+  return internal::SpaceForm("loguniform", {low, high});
+}
+inline nlohmann::json RandInt(int64_t low, int64_t high) {
+  return internal::SpaceForm("randint", {low, high});
+}
+inline nlohmann::json LogRandInt(int64_t low, int64_t high) {
+  return internal::SpaceForm("lograndint", {low, high});
+}
+
+// Multiples of `step`; both ends are included.
+inline nlohmann::json QUniform(double low, double high, double step) {
+  return internal::SpaceForm("quniform", {low, high, step});
+}
+inline nlohmann::json QLogUniform(double low, double high, double step) {
+  return internal::SpaceForm("qloguniform", {low, high, step});
+}
+inline nlohmann::json QRandInt(int64_t low, int64_t high, int64_t step) {
+  return internal::SpaceForm("qrandint", {low, high, step});
+}
+inline nlohmann::json QLogRandInt(int64_t low, int64_t high, int64_t step) {
+  return internal::SpaceForm("qlograndint", {low, high, step});
+}
+
+inline nlohmann::json RandN(double mean, double deviation) {
+  return internal::SpaceForm("randn", {mean, deviation});
+}
+inline nlohmann::json Exponential(double scale) {
+  return internal::SpaceForm("exponential", scale);
+}
+
+inline nlohmann::json Choice(std::vector<nlohmann::json> items) {
+  return internal::SpaceForm("choice", std::move(items));
+}
+inline nlohmann::json Ordinal(std::vector<nlohmann::json> items) {
+  return internal::SpaceForm("ordinal", std::move(items));
+}
+inline nlohmann::json GridSearch(std::vector<nlohmann::json> items) {
+  return internal::SpaceForm("grid_search", std::move(items));
+}
+
+// A formula, such as "2 * {width}".
+inline nlohmann::json Expr(const std::string& formula) {
+  return internal::SpaceForm("expr", formula);
+}
+inline nlohmann::json Const(nlohmann::json value) {
+  return internal::SpaceForm("const", std::move(value));
+}
+
+}  // namespace tune
+
+#endif  // TUNE_SPACE_H_
