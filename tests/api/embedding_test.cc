@@ -415,6 +415,36 @@ TEST_F(DirectTrainerTest, FunctionsAndLambdasOfEachFormRun) {
       trainer.Run(static_cast<void (*)()>(nullptr)).status()));
 }
 
+TEST_F(DirectTrainerTest, AnUnfinishedLambdaGoesOnFromItsOwnCheckpoint) {
+  const auto hangs_once = [](const Config& config, Context& context) {
+    const bool is_first = context.iteration() == 0;
+    Metrics value = Accumulate(config, context);
+    if (is_first) pause();
+    return value;
+  };
+  create_directory(dir.path() / "given");
+  std::ofstream(dir.path() / "given/sum") << 100;
+  experiment.settings["failure"]["grace_s"] = 0.1;
+  Trainer trainer(experiment, options);
+  ASSERT_EQ(trainer.Start(), absl::OkStatus());
+  ASSERT_EQ(
+      trainer.Begin(hangs_once, Config::object(), {.start_from = "given"}),
+      absl::OkStatus());
+  // The second step follows the first one's checkpoint.
+  ASSERT_TRUE(trainer.Next() && trainer.Next());
+  ASSERT_EQ(trainer.Shutdown(), absl::OkStatus());
+
+  ASSERT_EQ(trainer.Start(), absl::OkStatus());
+  const Metrics value = trainer
+                            .Run(hangs_once, Config::object(),
+                                 {.start_from = "given", .loggers = {"csv"}})
+                            .value()
+                            .at(0);
+  EXPECT_EQ(value["sum"], 102);
+  EXPECT_GT(value["start"], 0);
+  EXPECT_TRUE(exists(dir.path() / "results/e/trials/00001/progress.csv"));
+}
+
 // Writes down what it hears.
 class Minutes : public Callback {
  public:

@@ -64,7 +64,7 @@ def test_a_trainers_lambda_and_checkpoint_travel_to_a_node(lab, pretrained):
     lab.cluster()
     lab.worker("a")
     program = BUILD / "tests" / "cluster_program"
-    assert "read 100" in lab.spawn(program, "cluster.json", pretrained).wait()
+    assert "read 100" in lab.spawn(program, "cluster.json", pretrained, "[]").wait()
 
 
 def test_scaling_is_tuned_and_each_trial_sees_what_is_left(lab, flags):

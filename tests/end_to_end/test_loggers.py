@@ -12,7 +12,7 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from harness import PATIENCE, counter, free_port, wait_for
+from harness import BUILD, PATIENCE, counter, free_port, wait_for
 from services import SCRIPTS, tool
 
 SECRET = "0123456789abcdef0123456789abcdef01234567"
@@ -274,6 +274,18 @@ def stand_in():
         yield server
         server.released.set()
         server.shutdown()
+
+
+def test_a_logger_of_one_run_of_a_trainer_hears_of_no_other(lab, stand_in):
+    (lab.path / "start").mkdir()
+    (lab.path / "start" / "value").write_text("1")
+    lab.cluster()
+    lab.worker("a")
+    program = BUILD / "tests" / "cluster_program"
+    lab.spawn(program, "cluster.json", "start", json.dumps([stand_in.logger])).wait()
+    bodies = [json.loads(body) for _, _, body in stand_in.requests if body]
+    assert [body["run_name"] for body in bodies if "run_name" in body] == ["t_00001"]
+    assert bodies[-1]["status"] == "FINISHED"
 
 
 def logged_sums(server):

@@ -1,5 +1,6 @@
 // Runs two experiments with a linked trainable on the cluster of argv[1]. Or
-// runs a Trainer there, from the checkpoint argv[2].
+// runs a Trainer there, from the checkpoint argv[2] and with the loggers
+// argv[3].
 #include <tune/trainer.h>
 #include <tune/tune.h>
 
@@ -13,7 +14,8 @@ tune::Metrics ReadBlob(const tune::Config& /*config*/, tune::Context& context) {
 }
 TUNE_REGISTER_FUNCTION(ReadBlob);
 
-int TrainFrom(const char* checkpoint, const tune::RunOptions& options) {
+int TrainFrom(const char* checkpoint, const char* loggers,
+              const tune::RunOptions& options) {
   tune::Trainer trainer(
       {.settings = {{"name", "t"}, {"scaling", {{"num_workers", 1}}}}},
       options);
@@ -23,16 +25,17 @@ int TrainFrom(const char* checkpoint, const tune::RunOptions& options) {
         return tune::Metrics::parse(
             std::ifstream(context.checkpoint().value() / "value"));
       },
-      tune::Config::object(), {.start_from = checkpoint});
+      tune::Config::object(),
+      {.start_from = checkpoint, .loggers = tune::Config::parse(loggers)});
   std::cerr << values.status() << '\n';
   if (values.ok()) std::cout << "read " << values->front() << '\n';
-  return values.ok() ? 0 : 1;
+  return values.ok() && trainer.Run([] { return 1; }).ok() ? 0 : 1;
 }
 
 int main(int argc, char** argv) {
   tune::Init(argc, argv);
   const tune::RunOptions options{.resources = {{"cpu", 0}}, .cluster = argv[1]};
-  if (argc > 2) return TrainFrom(argv[2], options);
+  if (argc > 3) return TrainFrom(argv[2], argv[3], options);
   std::vector<tune::Experiment> experiments;
   for (const std::string_view words : {"for first", "for second"}) {
     experiments.push_back(
