@@ -29,12 +29,20 @@ Variables TorchVariables(const Ranks& ranks, int rank) {
       {"WORLD_SIZE", std::to_string(ranks.size())},
       {"LOCAL_RANK", std::to_string(own.local_rank)},
       {"LOCAL_WORLD_SIZE", std::to_string(own.local_world_size)},
-      {"NODE_RANK", std::to_string(own.node_rank)},
-      {"ACCELERATE_TORCH_DEVICE",
-       own.gpu < 0 ? "cpu" : fmt::format("cuda:{}", own.gpu)}};
+      {"NODE_RANK", std::to_string(own.node_rank)}};
   // Otherwise Gloo goes by the host's name, which often stands for loopback.
   if (!own.interface.empty()) variables["GLOO_SOCKET_IFNAME"] = own.interface;
-  if (own.gpu >= 0) variables["TORCH_NCCL_ASYNC_ERROR_HANDLING"] = "1";
+  if (own.gpu < 0) {
+    // Otherwise Accelerate forms no group, and each rank trains alone.
+    variables["ACCELERATE_USE_CPU"] = "true";
+    variables["ACCELERATE_TORCH_DEVICE"] = "cpu";
+    return variables;
+  }
+  variables["TORCH_NCCL_ASYNC_ERROR_HANDLING"] = "1";
+  variables["TUNE_GPU_INDEX"] = std::to_string(own.gpu);
+  // Accelerate goes by LOCAL_RANK. Told a device, it skips set_device.
+  if (own.gpu != own.local_rank)
+    variables["ACCELERATE_TORCH_DEVICE"] = fmt::format("cuda:{}", own.gpu);
   return variables;
 }
 
@@ -78,6 +86,7 @@ Variables HorovodVariables(const Ranks& ranks, int rank) {
                                  ranks.begin(), ranks.begin() + rank, across))},
       {"HOROVOD_CROSS_SIZE",
        std::to_string(std::ranges::count_if(ranks, across))}};
+  if (own.gpu >= 0) variables["TUNE_GPU_INDEX"] = std::to_string(own.gpu);
   if (rank == 0) variables["TUNE_PMI_MAPPING"] = ProcessMapping(ranks);
   if (!own.interface.empty()) variables["HOROVOD_GLOO_IFACE"] = own.interface;
   return variables;

@@ -42,8 +42,11 @@ void RefuseIfOwned(const Path& dir) {
 FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen)
     : dir_(std::move(dir)), failure_(FailureOfLastHead(dir_)) {
   MakeDirsDurably(dir_);
+  RefuseIfOwned(dir_);
+  heartbeat_.emplace(dir_);
   while (!(lock_ = OwnerLock::TryTake(LockPath(dir_), owner.Serialize())))
     RefuseIfOwned(dir_);
+  heartbeat_->RemoveEarlierOnes();
   try {
     PrepareWorkDir(screen);
   } catch (const std::exception& error) {

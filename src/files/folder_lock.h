@@ -8,6 +8,7 @@
 #include "json/json.h"
 #include "log/screen.h"
 #include "os/lock.h"
+#include "record/heartbeat.h"
 #include "record/owner.h"
 
 namespace tune::internal {
@@ -44,6 +45,7 @@ class FolderLock {
 
   Path dir_;
   std::optional<std::string> failure_;
+  std::optional<Heartbeat> heartbeat_;  // Outlives the lock.
   std::optional<OwnerLock> lock_;
   Fd keeper_lock_;
 };

@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "os/run_program.h"
+#include "launch/slurm_commands.h"
 
 namespace tune::internal {
 
@@ -27,6 +27,34 @@ std::map<std::string, double> AllocatedResources(const Environment& variables) {
   return resources;
 }
 
+int64_t CountGpus(const std::string& gres) {
+  // Such as gpu:2(IDX:0-1), gpu:a100:2(IDX:0,3) or gpu:a100(CNT:2).
+  static const RE2 kEntry(R"((?:^|,)gpu(?::[^:(,]+)?(?::(\d+)|\(CNT:(\d+)\)))");
+  int64_t count = 0;
+  re2::StringPiece rest(gres);
+  for (std::string listed, counted;
+       RE2::FindAndConsume(&rest, kEntry, &listed, &counted);) {
+    count += std::stoll(listed + counted);
+  }
+  return count;
+}
+
+std::map<std::string, int64_t> GpusByNode(const std::string& job) {
+  static const RE2 kNodes(R"(^\s*Nodes=(\S+) CPU_IDs=.* GRES=(\S+))");
+  std::map<std::string, int64_t> gpus;
+  for (const std::string& line :
+       AskSlurm({"scontrol", "--details", "show", "job", job})) {
+    std::string nodes;
+    std::string gres;
+    if (!RE2::PartialMatch(line, kNodes, &nodes, &gres)) continue;
+    for (const std::string& node :
+         AskSlurm({"scontrol", "show", "hostnames", nodes})) {
+      gpus.emplace(node, CountGpus(gres));
+    }
+  }
+  return gpus;
+}
+
 std::optional<double> ParseSlurmTime(const std::string& text) {
   static const RE2 kTime(R"(\s*(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)\s*)");
   std::string days;
@@ -40,8 +68,8 @@ std::optional<double> ParseSlurmTime(const std::string& text) {
 }
 
 std::optional<double> SecondsLeft(const std::string& job) try {
-  return ParseSlurmTime(RunProgram(
-      {.arguments = {"squeue", "--noheader", "--format=%L", "--jobs=" + job}}));
+  return ParseSlurmTime(
+      Join(AskSlurm({"squeue", "--noheader", "--format=%L", "--jobs=" + job})));
 } catch (const Error&) {
   return std::nullopt;
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace tune::internal {
 namespace {
 
@@ -18,7 +20,10 @@ bool BlamesTheSettings(const std::string& message) {
   return std::ranges::any_of(
       Strings{"invalid", "unrecognized", "could not start", "not available",
               "can not be satisfied", "forbidden", "not found", "unknown field",
-              "badrequest", "unauthorized"},
+              "badrequest", "unauthorized", "mutually exclusive",
+              "incompatible", "ambiguous", "requires an argument",
+              "allow an argument", "perjob", "permission denied",
+              "not permitted"},
       [&](const std::string& sign) {
         return text.find(sign) != std::string::npos;
       });
@@ -39,13 +44,18 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
       old_jobs_cancelled_ = true;
       for (const int number : demand.departed) Cancel(number);
       // Managers ask not to be polled often, so this slows while all is calm.
-      const double period_s = std::clamp((now - changed_at_) / 10, 1.0, 30.0);
+      double period_s = std::min((now - changed_at_) / 10, 30.0);
+      for (const auto& [number, job] : jobs_) {
+        if (job.grace_s > 0) period_s = std::min(period_s, job.grace_s / 4);
+      }
+      period_s = std::max(period_s, 1.0);
       if (!jobs_.empty() && now >= polled_at_ + period_s)
         Poll(demand, now, report);
     }
     if (now >= retry_at_) Adjust(demand, now);
   } catch (const std::exception& error) {
-    if (!any_accepted_ && BlamesTheSettings(error.what()))
+    const bool is_input = dynamic_cast<const InputError*>(&error) != nullptr;
+    if (!any_accepted_ && (is_input || BlamesTheSettings(error.what())))
       report.fatal_error = error.what();
     BackOff(error.what(), now, report);
   }
@@ -69,6 +79,8 @@ void JobPool::Poll(const JobDemand& demand, double now, JobPoolReport& report) {
       report.ended.insert(number);
     } else if (job.stage == JobState::Stage::kFailed) {
       failure = "a worker ended before it had joined: " + job.reason;
+    } else if (job.stage == JobState::Stage::kStuck) {
+      failure = "a worker can never start: " + job.reason;
     }
     Cancel(number);
   }

@@ -1,9 +1,15 @@
 // Workers as Pods, through kubectl. deploy/role.yaml allows exactly these
 // calls.
 #include <fmt/format.h>
+#include <re2/re2.h>
 
+#include <optional>
 #include <random>
+#include <string>
+#include <string_view>
+#include <utility>
 
+#include "base/error.h"
 #include "launch/launcher.h"
 #include "os/run_program.h"
 
@@ -18,6 +24,34 @@ std::string TextAt(const Json& object, std::string_view path) {
                                                 : "";
 }
 
+// Why a container of the Pod will never start, if that is so. The kubelet would
+// try again for ever.
+std::optional<std::string> LastingTroubleOf(const Json& pod) {
+  static const RE2 kLasting(
+      "InvalidImageName|ErrImageNeverPull|ImageInspectError|"
+      "CreateContainer(Config)?Error");
+  static const RE2 kPull("ErrImagePull|ImagePullBackOff");
+  // A registry that is down or busy says other things.
+  static const RE2 kRefusal(
+      "(?i)not found|manifest unknown|denied|unauthorized|forbidden|"
+      "no match for platform");
+  for (const char* list :
+       {"status/initContainerStatuses", "status/containerStatuses"}) {
+    const Json* containers = FindPath(pod, list);
+    if (containers == nullptr) continue;
+    for (const Json& container : *containers) {
+      const std::string reason = TextAt(container, "state/waiting/reason");
+      const std::string message = TextAt(container, "state/waiting/message");
+      if (RE2::FullMatch(reason, kLasting) ||
+          (RE2::FullMatch(reason, kPull) &&
+           RE2::PartialMatch(message, kRefusal))) {
+        return fmt::format(" ({}) {}", reason, message);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 JobState StateOfPod(const Json& pod) {
   using Stage = JobState::Stage;
   const std::string phase = TextAt(pod, "status/phase");
@@ -27,6 +61,10 @@ JobState StateOfPod(const Json& pod) {
       : phase == "Succeeded" ? Stage::kOver
                              : Stage::kWaiting,
       fmt::format("Pod {} is {}", TextAt(pod, "metadata/name"), phase)};
+  if (const auto trouble = LastingTroubleOf(pod);
+      trouble && job.stage == Stage::kWaiting) {
+    return {Stage::kStuck, job.reason + *trouble};
+  }
   for (const std::string place :
        {"status", "status/containerStatuses/0/state/terminated",
         "status/containerStatuses/0/state/waiting", "status/conditions/0"}) {
@@ -51,6 +89,30 @@ Json ResourcesOfPod(const Bundle& worker) {
   return resources;
 }
 
+// Merges objects key by key, and appends to lists. Other values are replaced.
+void AddPodFields(Json& own, const Json& added) {
+  if (own.is_object() && added.is_object()) {
+    for (const auto& item : added.items())
+      AddPodFields(own[item.key()], item.value());
+  } else if (own.is_array() && added.is_array()) {
+    own.insert(own.end(), added.begin(), added.end());
+  } else {
+    own = added;
+  }
+}
+
+// Without this a container has 64 MB there, too few for PyTorch's loaders.
+void AddSharedMemory(Json& spec) {
+  Json& mounts = spec["containers"][0]["volumeMounts"];
+  for (const Json& mount : mounts) {
+    const std::string path = TextAt(mount, "mountPath");
+    if (path == "/dev/shm" || path == "/dev/shm/") return;
+  }
+  mounts.push_back({{"name", "tunectl-shm"}, {"mountPath", "/dev/shm"}});
+  spec["volumes"].push_back(
+      {{"name", "tunectl-shm"}, {"emptyDir", {{"medium", "Memory"}}}});
+}
+
 // Runs each worker as a Kubernetes Pod, through kubectl. The Pods read the
 // cluster file from one Secret.
 class PodLauncher : public Launcher {
@@ -70,8 +132,15 @@ class PodLauncher : public Launcher {
       has_secret_ = true;
     }
     Json pod = NewObject("Pod", name_prefix_ + std::to_string(number));
-    pod["spec"] = PodSpec(number);
-    Kubectl({"create", "--filename=-"}, Dump(pod));
+    while (true) {
+      pod["spec"] = PodSpec(number);
+      try {
+        Kubectl({"create", "--filename=-"}, Dump(pod));
+        return;
+      } catch (const Error& refusal) {
+        if (!MeetDemand(refusal.what())) throw;
+      }
+    }
   }
 
   std::map<int, JobState> Poll() override {
@@ -96,6 +165,23 @@ class PodLauncher : public Launcher {
   }
 
  private:
+  // A head may not read its namespace's rules, so it learns them from refusals.
+  // They are not met unasked, as the one bars images that run as root and the
+  // other throttles trials. False if no change would help.
+  bool MeetDemand(const std::string& refusal) {
+    const auto says = [&](const char* words) {
+      return refusal.find(words) != std::string::npos;
+    };
+    if (!restricted_ && says("violates PodSecurity \"restricted")) {
+      restricted_ = true;
+      return true;
+    }
+    if (!says("must specify")) return false;
+    if (says("memory") && AmountOf(context_.rules.resources, "memory") == 0)
+      throw InputError(refusal + "; set `memory` in cluster/resources");
+    return says("limits.cpu") && !std::exchange(limits_cpu_, true);
+  }
+
   std::string Kubectl(Strings line, const std::string& input = "") const {
     line.insert(line.begin(), "kubectl");
     if (!context_.rules.pod_namespace.empty())
@@ -136,30 +222,43 @@ class PodLauncher : public Launcher {
         literal.append(letter == '$' ? 2 : 1, letter);
       command.push_back(literal);
     }
-    const Json container = {
+    Json container = {
         {"name", "worker"},
         {"image", context_.rules.image},
         {"command", command},
         {"resources", ResourcesOfPod(context_.rules.resources)},
         {"terminationMessagePolicy", "FallbackToLogsOnError"},
         {"securityContext", {{"allowPrivilegeEscalation", false}}},
-        {"volumeMounts", Json::array({{{"name", "cluster"},
+        {"volumeMounts", Json::array({{{"name", "tunectl-cluster"},
                                        {"mountPath", "/etc/tunectl"},
                                        {"readOnly", true}}})}};
     Json spec = {{"restartPolicy", "Never"},
                  {"terminationGracePeriodSeconds", 120},
                  {"automountServiceAccountToken", false},
-                 {"containers", Json::array({container})},
                  {"volumes",
-                  Json::array({{{"name", "cluster"},
+                  Json::array({{{"name", "tunectl-cluster"},
                                 {"secret", {{"secretName", context_.tag}}}}})}};
-    spec.update(context_.rules.pod_spec);
+    if (limits_cpu_) {
+      const Json cpus = container["resources"]["requests"]["cpu"];
+      container["resources"]["limits"]["cpu"] = cpus;
+    }
+    if (restricted_) {
+      container["securityContext"]["capabilities"]["drop"].push_back("ALL");
+      spec["securityContext"]["runAsNonRoot"] = true;
+      spec["securityContext"]["seccompProfile"]["type"] = "RuntimeDefault";
+    }
+    AddPodFields(container, context_.rules.container);
+    spec["containers"].push_back(std::move(container));
+    AddPodFields(spec, context_.rules.pod_spec);
+    AddSharedMemory(spec);
     return spec;
   }
 
   const LaunchContext context_;
   const std::string name_prefix_;
   bool has_secret_ = false;
+  bool restricted_ = false;  // The namespace has that security level.
+  bool limits_cpu_ = false;  // It has a quota on limits.
 };
 
 }  // namespace

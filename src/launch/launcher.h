@@ -14,9 +14,12 @@ namespace tune::internal {
 
 // A job as the cluster manager last described it.
 struct JobState {
-  enum class Stage { kWaiting, kRunning, kFailed, kOver };
+  // kStuck waits for what will never come.
+  enum class Stage { kWaiting, kRunning, kFailed, kStuck, kOver };
   Stage stage = Stage::kOver;
   std::string reason;  // In the manager's words.
+  // The notice that it gets of pre-emption, which only a poll finds; or 0.
+  double grace_s = 0;
 };
 
 // Starts and cancels workers through a cluster manager.

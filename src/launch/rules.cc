@@ -58,7 +58,9 @@ SettingList KubernetesSettings() {
          "Where the Pods and their Secret go. Default: kubectl's.",
          Into<&LaunchRules::pod_namespace>()},
         {"pod_spec", takes::Custom(R"({"type": "object"})"),
-         "Further fields of each Pod's spec."}}});
+         "Further fields of each Pod's spec."},
+        {"container", takes::Custom(R"({"type": "object"})"),
+         "Further fields of the worker's container."}}});
 }
 
 // In the order of LaunchRules::Type.
@@ -87,15 +89,26 @@ void ReadSlurm(const Field& field, LaunchRules& rules) {
   }
 }
 
+// The fields under `name`, to add to a part of a Pod that has `own` already.
+Json ReadPodFields(const Field& field, const char* name, const Strings& own) {
+  const auto given = field.Find(name);
+  if (!given) return Json::object();
+  for (const auto& [key, value] : given->Members()) {
+    if (key == "containers")
+      value.Fail("tunectl sets this itself; cluster/container adds to it");
+    if (std::ranges::count(own, key) > 0)
+      value.Fail("tunectl sets this itself");
+    if ((key == "volumes" || key == "volumeMounts") && !value.json().is_array())
+      value.Expected("a list");
+  }
+  return given->json();
+}
+
 void ReadKubernetes(const Field& field, LaunchRules& rules) {
   ReadSettings(field, KubernetesSettings(), rules);
-  const auto given = field.Find("pod_spec");
-  if (!given) return;
-  for (const auto& [key, value] : given->Members()) {
-    if (key == "containers" || key == "volumes" || key == "restartPolicy")
-      value.Fail("tunectl sets this itself");
-  }
-  rules.pod_spec = given->json();
+  rules.pod_spec = ReadPodFields(field, "pod_spec", {"restartPolicy"});
+  rules.container =
+      ReadPodFields(field, "container", {"name", "image", "command", "args"});
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ struct LaunchRules {
   std::string image;
   std::string pod_namespace;
   Json pod_spec = Json::object();
+  Json container = Json::object();
 };
 
 }  // namespace tune::internal

@@ -1,15 +1,20 @@
 // Workers as Slurm's batch jobs, or as steps of the job that runs the head.
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <future>
+#include <map>
 #include <set>
 #include <sstream>
+#include <string>
 #include <thread>
 
+#include "launch/allocation.h"
 #include "launch/launcher.h"
+#include "launch/slurm_commands.h"
 #include "os/pause.h"
 #include "os/run_program.h"
 
@@ -37,6 +42,43 @@ Stage StageOf(const std::string& state) {
   return found == kStages.end() ? Stage::kWaiting : found->second;
 }
 
+// Whether a job waits, for this reason of squeue's, until a limit is changed.
+bool WaitsForEver(const std::string& reason) {
+  static const RE2 kLasting(
+      "PartitionTimeLimit|PartitionConfig|BadConstraints|MaxMemPerLimit|"
+      "DependencyNeverSatisfied|Invalid(Account|QOS)|(Account|QOS)NotAllowed|"
+      "QOSMin.*|(QOS|Assoc)Max.*Per(Job|Node).*");
+  return RE2::FullMatch(reason, kLasting);
+}
+
+// A line of squeue's.
+struct QueuedJob {
+  static constexpr const char* kFormat =
+      "--Format=JobID:32,State:32,PreemptTime:32,Partition:1024,Reason:256";
+
+  explicit QueuedJob(const std::string& line) {
+    std::istringstream fields(line);
+    fields >> id >> state >> preempt_time >> partition >> std::ws;
+    std::getline(fields, reason);
+    reason.erase(reason.find_last_not_of(' ') + 1);
+  }
+
+  bool is_preempted() const {
+    return preempt_time.find(':') != std::string::npos;
+  }
+  // With several partitions, the reason may be that of only one.
+  bool is_stuck() const {
+    return state == "PENDING" && partition.find(',') == std::string::npos &&
+           WaitsForEver(reason);
+  }
+
+  std::string id;
+  std::string state;
+  std::string preempt_time;
+  std::string partition;
+  std::string reason;
+};
+
 // Submits each worker as a Slurm job of its own, with sbatch.
 class BatchLauncher : public Launcher {
  public:
@@ -53,39 +95,33 @@ class BatchLauncher : public Launcher {
     // expands nothing in a quoted document, and no line of JSON can end one.
     const std::string script =
         "#!/bin/sh\nexec \"$@\" <<'END'\n" + context_.credentials + "\nEND\n";
-    const Strings answer =
-        LinesOf(RunProgram({.arguments = line, .input = script}));
+    const Strings answer = AskSlurm(line, script);
     if (answer.empty()) throw Error("sbatch named no job");
     ids_[number] = answer.back().substr(0, answer.back().find(';'));
   }
 
   std::map<int, JobState> Poll() override {
-    std::map<std::string, JobState> by_id;
+    std::map<std::string, QueuedJob> by_id;
     for (const std::string& line : Queue({"--states=all"})) {
-      std::istringstream fields(line);
-      std::string id;
-      std::string state;
-      std::string reason;
-      std::getline(fields >> id >> state >> std::ws, reason);
-      JobState& job = by_id[id] = {
-          StageOf(state), fmt::format("job {} is {} ({})", id, state, reason)};
-      if (job.stage == Stage::kFailed) job.reason += LastWords(id);
+      const QueuedJob job(line);
+      by_id.emplace(job.id, job);
     }
     std::map<int, JobState> jobs;
     for (const auto& [number, id] : ids_) {
-      if (by_id.contains(id)) jobs[number] = by_id[id];
+      if (by_id.contains(id)) jobs[number] = Follow(by_id.at(id));
     }
     return jobs;
   }
 
   void Cancel(int number) override {
-    RunProgram({.arguments = {"scancel", "--quiet", ids_.at(number)}});
+    AskSlurm({"scancel", "--quiet", ids_.at(number)});
+    warned_.erase(ids_.at(number));
     ids_.erase(number);
   }
 
   void CancelAll() override {
     constexpr int kMostPolls = 8;
-    RunProgram({.arguments = Own({"scancel", "--quiet"})});
+    AskSlurm(Own({"scancel", "--quiet"}));
     for (int polls = 1; polls <= kMostPolls && !Queue({}).empty(); ++polls)
       Pause(0.2 * polls, {});
   }
@@ -99,8 +135,37 @@ class BatchLauncher : public Launcher {
 
   Strings Queue(Strings options) const {
     options.insert(options.begin(),
-                   {"squeue", "--noheader", "--all", "--format=%i %T %r"});
-    return LinesOf(RunProgram({.arguments = Own(std::move(options))}));
+                   {"squeue", "--noheader", "--all", QueuedJob::kFormat});
+    return AskSlurm(Own(std::move(options)));
+  }
+
+  // The job's state. Also tells its worker if it is being pre-empted.
+  JobState Follow(const QueuedJob& queued) {
+    JobState job{queued.is_stuck() ? Stage::kStuck : StageOf(queued.state),
+                 fmt::format("job {} is {} ({})", queued.id, queued.state,
+                             queued.reason)};
+    if (job.stage == Stage::kFailed) job.reason += LastWords(queued.id);
+    if (queued.state != "RUNNING") return job;
+    job.grace_s = GraceTimeOf(queued.partition);
+    // As the grace begins, Slurm signals a job's steps, but not its script.
+    // --batch spares the trials, which can then save.
+    if (queued.is_preempted() && !warned_.contains(queued.id)) {
+      AskSlurm({"scancel", "--quiet", "--batch", "--signal=TERM", queued.id});
+      warned_.insert(queued.id);
+    }
+    return job;
+  }
+
+  double GraceTimeOf(const std::string& partition) {
+    static const RE2 kGraceTime(R"(\bGraceTime=(\d+))");
+    const auto [known, is_new] = grace_times_.emplace(partition, 0);
+    // Asked only once, even if Slurm does not tell.
+    if (is_new) {
+      RE2::PartialMatch(
+          Join(AskSlurm({"scontrol", "--all", "show", "partition", partition})),
+          kGraceTime, &known->second);
+    }
+    return known->second;
   }
 
   // The user's options come after those that they may override.
@@ -134,6 +199,9 @@ class BatchLauncher : public Launcher {
 
   const LaunchContext context_;
   std::map<int, std::string> ids_;
+  std::set<std::string>
+      warned_;  // A second SIGTERM would end a worker at once.
+  std::map<std::string, double> grace_times_;  // By partition.
 };
 
 // Starts a worker with srun on each node of the Slurm allocation that the head
@@ -153,12 +221,18 @@ class StepLauncher : public Launcher {
                     "--cpu-bind=none",
                     "--mpi=none",
                     "--job-name=" + StepName(number)};
+    // The step would inherit the job's request, which is for all nodes
+    // together, or for one of many tasks.
+    if (const int64_t gpus = gpus_[node])
+      line.push_back(fmt::format("--gpus={}", gpus));
     for (std::string& word : WorkerLine(context_.rules, number, "/dev/stdin"))
       line.push_back(std::move(word));
     constexpr double kWeek = 7 * 86400;
-    const ProgramCall call{.arguments = line,
-                           .input = context_.credentials,
-                           .timeout_s = 3 * kWeek};
+    const ProgramCall call{
+        .arguments = line,
+        .input = context_.credentials,
+        .timeout_s = 3 * kWeek,
+        .environment = ForSlurmCommands(CurrentEnvironment())};
     std::packaged_task<void(const std::stop_token&)> run(
         [call](const std::stop_token& stop) { RunProgram(call, stop); });
     steps_[number] = {node, run.get_future().share(),
@@ -205,9 +279,10 @@ class StepLauncher : public Launcher {
   }
 
   std::string FreeNode() {
-    if (nodes_.empty())
-      nodes_ =
-          LinesOf(RunProgram({.arguments = {"scontrol", "show", "hostnames"}}));
+    if (nodes_.empty()) {
+      gpus_ = GpusByNode(job_);
+      nodes_ = AskSlurm({"scontrol", "show", "hostnames"});
+    }
     std::set<std::string> taken;
     for (const auto& [number, step] : steps_) taken.insert(step.node);
     for (const std::string& node : nodes_) {
@@ -223,14 +298,14 @@ class StepLauncher : public Launcher {
       Strings line = {"scancel", "--quiet",
                       polls == kMostPolls ? "--signal=KILL" : "--signal=TERM"};
       const size_t without_steps = line.size();
-      for (const std::string& step : LinesOf(RunProgram(
-               {.arguments = {"squeue", "--noheader", "--steps",
-                              "--format=%j %i", "--jobs=" + job_}}))) {
+      for (const std::string& step :
+           AskSlurm({"squeue", "--noheader", "--steps", "--format=%j %i",
+                     "--jobs=" + job_})) {
         if (step.starts_with(name_prefix))
           line.push_back(step.substr(step.rfind(' ') + 1));
       }
       if (line.size() == without_steps) return;
-      RunProgram({.arguments = line});
+      AskSlurm(line);
       Pause(0.3 * polls, {});
     }
   }
@@ -238,6 +313,7 @@ class StepLauncher : public Launcher {
   const LaunchContext context_;
   const std::string job_ = std::getenv("SLURM_JOB_ID");
   Strings nodes_;
+  std::map<std::string, int64_t> gpus_;  // By node.
   std::map<int, Step> steps_;
 };
 

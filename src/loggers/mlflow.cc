@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,6 +40,9 @@ struct MlflowTarget {
   std::string experiment;
   std::string token;
   std::optional<HttpLogin> login;
+  Path ca_file;
+  Path client_certificate;
+  bool verifies_server = true;
   std::map<std::string, std::string> tags;
   // Both are set only for a store without a server.
   Path python;
@@ -61,6 +66,16 @@ std::string MlflowKey(std::string key) {
     }
   }
   return key;
+}
+
+// The call's body with `_` for each `:` in a key.
+Json WithoutColons(Json body) {
+  for (const char* kind : {"metrics", "params", "tags"}) {
+    if (!body.contains(kind)) continue;
+    for (Json& item : body[kind])
+      std::ranges::replace(item["key"].get_ref<std::string&>(), ':', '_');
+  }
+  return body;
 }
 
 int64_t Milliseconds(double seconds) {
@@ -143,7 +158,10 @@ class Mlflow : public Service {
                         .url = target_.uri + "/api/2.0/mlflow/" + path,
                         .headers = {"Content-Type: application/json"},
                         .body = Dump(body),
-                        .login = target_.login};
+                        .login = target_.login,
+                        .ca_file = target_.ca_file,
+                        .client_certificate = target_.client_certificate,
+                        .verifies_server = target_.verifies_server};
     if (path == kFindExperiment) {
       request.method = "GET";
       request.url += "?experiment_name=" +
@@ -184,9 +202,23 @@ class Mlflow : public Service {
     throw Error(problem);
   }
 
+  // Older servers, and those on Windows, allow no colon in a key.
+  Json CallWithKeys(const std::string& path, const Json& body) {
+    if (refuses_colons_) return Call(path, WithoutColons(body));
+    try {
+      return Call(path, body);
+    } catch (const MlflowRefusal&) {
+      const Json plain = WithoutColons(body);
+      if (plain == body) throw;
+      Json answer = Call(path, plain);
+      refuses_colons_ = true;
+      return answer;
+    }
+  }
+
   // What is refused, as for a run that was deleted, must not hold up the rest.
   void CallOrWarn(const std::string& path, const Json& body) try {
-    Call(path, body);
+    CallWithKeys(path, body);
   } catch (const MlflowRefusal& refusal) {
     context_.warn(std::string(refusal.what()) + ". That part is left out");
   }
@@ -225,10 +257,11 @@ class Mlflow : public Service {
           Json::array({{{"key", "tunectl_run_id"}, {"value", update.run_id}}});
       for (const auto& [key, value] : target_.tags)
         tags.push_back({{"key", MlflowKey(key)}, {"value", value}});
-      found = Call("runs/create", {{"experiment_id", ExperimentId()},
-                                   {"run_name", update.name},
-                                   {"start_time", Milliseconds(update.started)},
-                                   {"tags", std::move(tags)}})["run"];
+      found = CallWithKeys("runs/create",
+                           {{"experiment_id", ExperimentId()},
+                            {"run_name", update.name},
+                            {"start_time", Milliseconds(update.started)},
+                            {"tags", std::move(tags)}})["run"];
     }
     Run run{found["info"]["run_id"], found["info"]["status"]};
     constexpr size_t kMostParams = 100;
@@ -248,14 +281,48 @@ class Mlflow : public Service {
   HttpClient client_;
   std::optional<PythonBridge> bridge_;
   std::string experiment_id_;
+  bool refuses_colons_ = false;
   std::map<std::string, Run> runs_;  // Of trials that are not over.
 };
+
+// The file that the first of these variables names; empty if none is set.
+Path FileOfVariable(const Field& options, const Strings& names) {
+  for (const std::string& name : names) {
+    const Path file = VariableOr(name.c_str());
+    if (file.empty()) continue;
+    if (!exists(file)) {
+      options.Fail(fmt::format("{} names {}, which does not exist", name,
+                               Quote(file.string())));
+    }
+    return absolute(file);
+  }
+  return {};
+}
+
+// From the variables that MLflow's own client reads.
+void ReadMlflowTls(const Field& options, MlflowTarget& target) {
+  const std::string insecure =
+      Lower(VariableOr("MLFLOW_TRACKING_INSECURE_TLS"));
+  target.verifies_server = insecure != "true" && insecure != "1";
+  target.client_certificate =
+      FileOfVariable(options, {"MLFLOW_TRACKING_CLIENT_CERT_PATH"});
+  if (target.verifies_server) {
+    target.ca_file =
+        FileOfVariable(options, {"MLFLOW_TRACKING_SERVER_CERT_PATH",
+                                 "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
+  } else if (!VariableOr("MLFLOW_TRACKING_SERVER_CERT_PATH").empty()) {
+    options.Fail(
+        "set MLFLOW_TRACKING_INSECURE_TLS or MLFLOW_TRACKING_SERVER_CERT_PATH, "
+        "not both");
+  }
+}
 
 void ReadMlflowServer(const Field& options, const MlflowOptions& given,
                       MlflowTarget& target) {
   if (const auto python = options.Find("python"))
     python->Fail("it has no use with a server");
   while (target.uri.ends_with('/')) target.uri.pop_back();
+  if (target.uri.starts_with("https://")) ReadMlflowTls(options, target);
   target.token = given.token;
   if (Printable(target.token) != target.token)
     options.Fail("the token holds a line break or another control character");

@@ -5,6 +5,7 @@
 #include "loggers/python_bridge.h"
 #include "loggers/scalars.h"
 #include "loggers/service_options.h"
+#include "loggers/wandb_login.h"
 #include "os/kept_process.h"
 #include "os/user_path.h"
 
@@ -144,15 +145,19 @@ Environment ReadWandbVariables(const Field& options, const WandbOptions& given,
   Environment variables = {{"WANDB_PROJECT", given.project},
                            {"WANDB_ENTITY", given.entity},
                            {"WANDB_RUN_GROUP", given.group},
-                           {"WANDB_MODE", given.mode}};
+                           {"WANDB_MODE", given.mode},
+                           {"WANDB_BASE_URL", WandbServer()}};
   if (variables["WANDB_PROJECT"].empty())
     options.Fail("it needs a `project`, or WANDB_PROJECT to be set");
   variables["WANDB_API_KEY"] = ReadWandbKey(options, given.api_key, dir);
-  if (variables["WANDB_API_KEY"].empty() &&
-      variables["WANDB_MODE"] == "online") {
-    options.Fail(
-        "it needs a key: api_key, api_key_file, api_key_command or "
-        R"(WANDB_API_KEY; "mode": "offline" needs none)");
+  if (std::string& key = variables["WANDB_API_KEY"];
+      key.empty() && given.mode == "online") {
+    key = WandbLoginKey(variables["WANDB_BASE_URL"]);
+    if (key.empty()) {
+      options.Fail(
+          "it needs a key: `wandb login`, api_key, api_key_file, "
+          R"(api_key_command or WANDB_API_KEY; "mode": "offline" needs none)");
+    }
   }
   std::erase_if(variables, [](const auto& one) { return one.second.empty(); });
   return variables;

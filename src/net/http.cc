@@ -12,6 +12,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <exception>
+#include <system_error>
 
 #include "base/text.h"
 
@@ -107,9 +108,7 @@ class Exchange {
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_HEADERFUNCTION, &Call<&Exchange::TakeHeader>);
     Set(CURLOPT_HEADERDATA, this);
-    const Path ca_file =
-        request.ca_file.empty() ? SystemCertificates() : request.ca_file;
-    if (!ca_file.empty()) Set(CURLOPT_CAINFO, ca_file.c_str());
+    SetTls();
     SetBody();
     SetLogin();
     for (const std::string& header : request.headers) AddHeader(header);
@@ -156,6 +155,22 @@ class Exchange {
                   Printable(header.substr(0, header.find(':'))));
     }
     headers_.reset(curl_.slist_append(headers_.release(), header.c_str()));
+  }
+
+  void SetTls() {
+    const Path trusted =
+        request_.ca_file.empty() ? SystemCertificates() : request_.ca_file;
+    std::error_code missing;
+    if (!trusted.empty()) {
+      Set(is_directory(trusted, missing) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
+          trusted.c_str());
+    }
+    if (!request_.client_certificate.empty())
+      Set(CURLOPT_SSLCERT, request_.client_certificate.c_str());
+    if (!request_.verifies_server) {
+      Set(CURLOPT_SSL_VERIFYPEER, 0L);
+      Set(CURLOPT_SSL_VERIFYHOST, 0L);
+    }
   }
 
   void SetBody() {

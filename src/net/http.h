@@ -38,7 +38,10 @@ struct HttpRequest {
   std::optional<HttpLogin> login;
   // Takes the body of a 2xx response, in place of HttpResponse::body.
   Path save_to;
-  Path ca_file;  // Trusted in place of the system's certificates.
+  // A file or a hashed folder, trusted in place of the system's certificates.
+  Path ca_file;
+  Path client_certificate;  // PEM, with its key.
+  bool verifies_server = true;
   double connect_timeout_s = 10;
   double stall_timeout_s = 60;  // With no byte moved.
   double timeout_s = 0;         // In all; 0 for none.

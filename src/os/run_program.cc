@@ -19,7 +19,7 @@ std::string RunProgram(const ProgramCall& call, const std::stop_token& stop) {
   std::string output;
   std::string complaint;
   KeptProcess process(
-      loop, {call.arguments, CurrentEnvironment(), call.dir},
+      loop, {call.arguments, call.environment, call.dir},
       {.keeper = RequireTool("tune-keeper"), .input = input.get()},
       {.started = [](pid_t /*pid*/) {},
        .output =

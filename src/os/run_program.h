@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "os/file.h"
+#include "os/process.h"
 
 namespace tune::internal {
 
@@ -15,9 +16,10 @@ struct ProgramCall {
   Path dir = ".";
   std::string input;
   double timeout_s = 60;
+  Environment environment = CurrentEnvironment();
 };
 
-// Runs a program to its end, in this process's environment, and returns its
+// Runs a program to its end, and returns its
 // standard output. Unless it exits with 0, throws an Error that has the
 // program's name and the end of its standard error, but no argument. Neither
 // the time-out, a stop nor this process's death leaves any of it running.

@@ -17,6 +17,7 @@
 #include "os/clock.h"
 #include "os/pause.h"
 #include "record/format.h"
+#include "record/heartbeat.h"
 #include "record/owner.h"
 
 namespace tune::internal {
@@ -117,6 +118,7 @@ void RequestSnapshot(const Path& experiment) {
 Path ReadableRecord(const Path& experiment) {
   RequestSnapshot(experiment);
   const auto owner = Owner::Of(experiment);
+  if (!owner) RefuseIfHeartbeatElsewhere(experiment);
   if (!owner || owner->is_on_this_host()) return RecordPath(experiment);
   if (exists(SnapshotPath(experiment))) return SnapshotPath(experiment);
   throw InputError(

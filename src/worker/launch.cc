@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launch/slurm_commands.h"
 #include "space/placeholders.h"
 #include "trial/registry.h"
 #include "worker/hydra_plugin.h"
@@ -65,6 +66,7 @@ TrialRuntime::TrialRuntime(std::vector<std::string> gpus)
   // This worker may itself run in a trial.
   environment_.erase(VariableNamed("CHECKPOINT"));
   environment_.erase(kServeVariable);
+  EraseSlurmTasks(environment_);
 }
 
 ProgramLine TrialRuntime::Complete(ProgramLine line) const {

@@ -35,9 +35,8 @@ bool TrialSocket::Connection::has_line() const {
 }
 
 void TrialSocket::Accept() {
-  // Beyond this, callers wait in the kernel's queue.
-  constexpr size_t kMostConnections = 64;
-  while (connections_.size() < kMostConnections) {
+  // A client keeps its connection for life, so none may wait for another's.
+  while (true) {
     Fd fd(accept4(listener_.get(), nullptr, nullptr,
                   SOCK_CLOEXEC | SOCK_NONBLOCK));
     // The trial would otherwise wait for an answer until its time is up.
@@ -47,7 +46,6 @@ void TrialSocket::Accept() {
     connections_[next_id_].fd = std::move(fd);
     UpdateWatch(next_id_++);
   }
-  listener_watch_.reset();
 }
 
 bool TrialSocket::Read(Connection& connection) {
@@ -84,9 +82,6 @@ void TrialSocket::UpdateWatch(int64_t id) {
   if (connection.at_end && connection.in.empty() && connection.out.empty() &&
       connection.unanswered == 0) {
     connections_.erase(found);
-    if (!listener_watch_)
-      listener_watch_ =
-          loop_.WhenReadable(listener_.get(), [this] { Accept(); });
     return;
   }
   Interest interest = connection.at_end || connection.has_line()

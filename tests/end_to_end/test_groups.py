@@ -194,6 +194,13 @@ def test_torch_ranks_see_the_groups_gpus_on_their_node(lab, gpu, visible):
         ("1", "1", "2"),
     ]
     assert ranks[0]["MASTER_PORT"] == ranks[1]["MASTER_PORT"]
+    names = ["TUNE_GPU_INDEX", "ACCELERATE_TORCH_DEVICE", "ACCELERATE_USE_CPU"]
+    assert [ranks[1].get(name) for name in names] == {
+        0: [None, "cpu", "true"],
+        1: ["1", None, None],
+        0.1: ["0", "cuda:0", None],
+        2: ["2", "cuda:2", None],
+    }[gpu]
 
 
 def test_tensorflow_ranks_see_their_own_gpu_and_each_others_ports(lab):

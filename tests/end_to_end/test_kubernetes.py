@@ -129,3 +129,47 @@ def test_refusals_and_waits_are_explained_and_a_killed_heads_pods_go(lab, kubern
     kubernetes.run_pods()
     head.wait()
     assert kubernetes.all("pods") == {} and kubernetes.all("secrets") == {}
+
+
+def test_pods_meet_a_strict_namespace_and_carry_the_users_volumes(lab, kubernetes):
+    kubernetes("label", "namespace", "ml", "pod-security.kubernetes.io/enforce=restricted")
+    kubernetes("create", "quota", "most", "--hard=limits.cpu=8,limits.memory=8Gi")
+    # As the controller would.
+    hard = {"limits.cpu": "8", "limits.memory": "8Gi"}
+    status = {"status": {"hard": hard, "used": dict.fromkeys(hard, "0")}}
+    kubernetes("patch", "quota", "most", "--subresource=status", "--patch", json.dumps(status))
+    head = start(lab, **counter(steps=1), cluster=CLUSTER)
+    assert "set `memory` in cluster/resources" in head.wait(expect=1)
+
+    own = json.loads("{" + examples_in("launchers.md")[2] + "}")["cluster"]
+    head = start(lab, **counter(steps=1), cluster={**CLUSTER, **own})
+    (pod,) = head.until(lambda: kubernetes.all("pods")).values()
+    (container,) = pod["spec"]["containers"]
+    volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
+    mounted = {mount["mountPath"]: volumes[mount["name"]] for mount in container["volumeMounts"]}
+    assert mounted["/dev/shm"]["emptyDir"] == {"medium": "Memory"}
+    assert mounted["/data"]["persistentVolumeClaim"] == {"claimName": "images"}
+    assert container["env"] == own["container"]["env"]
+    assert container["resources"]["limits"] == {"cpu": "2", "memory": str(4 * 2**30)}
+    assert pod["spec"]["securityContext"]["runAsUser"] == 1000
+    kubernetes.run_pods()
+    head.wait()
+
+
+def test_pods_that_can_never_start_fail_the_run(lab, kubernetes):
+    troubles = [
+        {"reason": "InvalidImageName", "message": "repository name must be lowercase"},
+        {"reason": "ErrImagePull", "message": "failed to resolve reference: not found"},
+        {"reason": "CreateContainerConfigError", "message": "image will run as root"},
+    ]
+    head = start(lab, **counter(steps=1), cluster=CLUSTER)
+    seen = set()
+    for trouble in troubles:
+        (name,) = head.until(lambda: kubernetes.all("pods").keys() - seen)
+        seen.add(name)
+        statuses = [{"name": "worker", "state": {"waiting": trouble}}]
+        patch = json.dumps({"status": {"containerStatuses": statuses}})
+        kubernetes("patch", "pod", name, "--subresource=status", "--patch", patch)
+    output = head.wait(expect=1)
+    assert all("({reason}) {message}".format(**trouble) in output for trouble in troubles)
+    assert kubernetes.all("pods") == {}

@@ -21,6 +21,8 @@ SLURM = {"type": "slurm", "address": "127.0.0.1"}
         ({**SLURM, "address": "a b"}, "expected HOST:PORT"),
         ({"type": "kubernetes"}, "image"),
         ({"type": "kubernetes", "image": "x", "pod_spec": {"containers": []}}, "sets this itself"),
+        ({"type": "kubernetes", "image": "x", "container": {"command": []}}, "sets this itself"),
+        ({"type": "kubernetes", "image": "x", "container": {"volumeMounts": {}}}, "a list"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(lab, cluster, message):

@@ -172,3 +172,53 @@ def test_a_python_function_runs_in_a_job(lab, slurm):
         tunectl.tune(node, name="exp", cluster={cluster(max_workers=1)})
     """).wait()
     assert lab.results()[0]["node"] in ("n1", "n2", "n3")
+
+
+@pytest.mark.parametrize(
+    ("request_", "gpus"),
+    [("--gpus=5", [1, 4]), ("--ntasks=4 --gpus-per-task=1", [2, 2])],
+    ids=["in all", "per task"],
+)
+def test_inside_an_allocation_all_its_gpus_are_used(lab, slurm, request_, gpus):
+    head = slurm.start(
+        *["salloc", "--nodes=2", *request_.split()],
+        trainable=lab.script('await_mark("go"); tunectl.report(dict(os.environ))'),
+        resources={"cpu": 0.25, "gpu": 1},
+        num_samples=sum(gpus),
+        cluster={"type": "slurm", "address": "127.0.0.1"},
+    )
+    head.until(lambda: len(nodes(lab)) == 2 and lab.statuses().count("RUNNING") == sum(gpus))
+    assert sorted(total["gpu"] for total in nodes(lab).values()) == gpus
+    lab.mark("go")
+    head.wait()
+    seen = lab.results()
+    assert len({(env["SLURMD_NODENAME"], env["CUDA_VISIBLE_DEVICES"]) for env in seen}) == sum(gpus)
+    assert not {"SLURM_NTASKS", "SLURM_PROCID", "SLURM_LOCALID"} & seen[0].keys()
+
+
+def test_settings_that_can_never_work_fail_with_the_reason(lab, slurm):
+    # Each of these alone would hide the jobs from the head, or hold it up.
+    hiding = {"SQUEUE_PARTITION": "main", "SCANCEL_PARTITION": "main", "SBATCH_WAIT": "1"}
+    wrapper = ["env", *(f"{name}={value}" for name, value in hiding.items())]
+    for settings, reason in [
+        ({"resources": {"memory": "100Mi"}, "options": ["--mem-per-cpu=10"]}, "mutually exclusive"),
+        ({"partition": "urgent", "time": 11}, "PartitionTimeLimit"),
+    ]:
+        head = slurm.start(*wrapper, **counter(steps=1), cluster=cluster(**settings))
+        assert reason in head.wait(expect=1)
+        assert slurm.jobs() == []
+    head = slurm.start("env", "SBATCH_CLUSTERS=a,b", **counter(steps=1), cluster=cluster())
+    assert "must name one cluster" in head.wait(expect=1)
+
+
+def test_trials_save_in_the_grace_time_of_a_preempted_job(lab, slurm):
+    slurm("scontrol", "update", "PartitionName=main", "GraceTime=600")
+    head = slurm.start(trainable=lab.script(CLIMBER), cluster=cluster(max_workers=1))
+    head.until(lambda: lab.has("on n1") and lab.results())
+    urgent = ["--partition=urgent", "--nodelist=n1", "--cpus-per-task=2", "--output=/dev/null"]
+    slurm("sbatch", *urgent, "--wrap=true")
+    head.until(lambda: "it has drained" in head.output())
+    lab.mark("go")
+    head.wait()
+    assert lab.trials()[0]["attempts"] == 2
+    assert lab.sql("SELECT count(*) FROM results WHERE abandoned_by") == [(0,)]

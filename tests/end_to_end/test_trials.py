@@ -307,3 +307,18 @@ def test_a_reused_python_process_sees_each_trial_and_is_dropped_after_an_error(l
     assert results[0]["pid"] == results[1]["pid"] != results[2]["pid"]
     assert lab.trials()[2]["error"].startswith("ValueError: no twos")
     assert json.loads((lab.trial_dir(3) / "params.json").read_text()) == {"x": 3}
+
+
+def test_a_trial_may_keep_many_clients_connected(lab):
+    script = """
+        import json, socket
+        clients = [socket.socket(socket.AF_UNIX) for _ in range(200)]
+        for number, client in enumerate(clients):
+            client.connect(os.environ["TUNE_SOCKET"])
+            for message in [{"type": "hello", "protocol": 1},
+                            {"type": "report", "metrics": {"n": number}}]:
+                client.sendall(json.dumps(message).encode() + b"\\n")
+                client.makefile().readline()
+    """
+    lab.run(trainable=lab.script(script))
+    assert [row["n"] for row in lab.results()] == list(range(200))

@@ -329,3 +329,19 @@ def test_another_host_reads_a_snapshot_and_is_told_its_age(lab, elsewhere):
     head.wait()
     assert "snapshot_age_s" not in lab.status() and lab.results()[0]["a"] == 1
     assert [path.name for path in lab.dir.glob("experiment.[ds]*")] == ["experiment.db"]
+
+
+def test_hosts_that_do_not_see_each_others_locks_do_not_share_a_folder(lab, elsewhere):
+    head = lab.start(trainable=lab.script("first_time('up') and hang()"))
+    head.until(lambda: lab.has("up"))
+    # No other process can now see the head's locks.
+    for lock in ("experiment.lock", ".work/keepers.lock"):
+        (lab.dir / lock).unlink()
+    run = [*elsewhere, TUNECTL, "run", "exp.json", "--cpus", 1]
+    for command in (run, [*elsewhere, TUNECTL, "status", lab.dir]):
+        assert f"being run on {os.uname().nodename}" in lab.spawn(*command).wait(expect=2)
+    head.signal(signal.SIGSTOP)
+    lab.spawn(*run).wait()
+    head.signal(signal.SIGCONT)
+    assert "another host has taken over" in head.wait(expect=1)
+    assert lab.statuses() == ["TERMINATED"] and not (lab.dir / ".heads").exists()

@@ -4,6 +4,7 @@
 
 #include "launch/allocation.h"
 #include "launch/demand.h"
+#include "launch/slurm_commands.h"
 
 namespace tune::internal {
 namespace {
@@ -101,6 +102,39 @@ TEST_F(CrewTest, GivesUpOnWorkersThatAlwaysFailToStart) {
   EXPECT_THAT(Pass(60, {.wanted = 1}).fatal_error,
               HasSubstr("no such program"));
   EXPECT_EQ(launcher.submissions, 3);
+}
+
+TEST_F(CrewTest, GivesUpOnJobsThatWouldWaitForEver) {
+  launcher.born_as = {Stage::kStuck, "PartitionTimeLimit"};
+  EXPECT_THAT(Pass(60, {.wanted = 2}).fatal_error,
+              HasSubstr("PartitionTimeLimit"));
+  EXPECT_TRUE(launcher.jobs.empty());
+}
+
+TEST_F(CrewTest, PollsSeveralTimesInAGraceTime) {
+  launcher.born_as = {Stage::kRunning, "", 20};
+  Pass(1000, {.wanted = 1});
+  launcher.polls = 0;
+  Pass(100, {.present = {1}});
+  EXPECT_EQ(launcher.polls, 20);
+}
+
+TEST(SlurmCommandsTest, AllAddressTheClusterThatTheUserSubmitsTo) {
+  EXPECT_EQ(ForSlurmCommands({{"SBATCH_CLUSTERS", "far"},
+                              {"SLURM_CLUSTERS", "near"},
+                              {"SBATCH_ACCOUNT", "ml"},
+                              {"SQUEUE_QOS", "low"}}),
+            (Environment{{"SLURM_CLUSTERS", "far"}, {"SBATCH_ACCOUNT", "ml"}}));
+  EXPECT_EQ(
+      ForSlurmCommands({{"SBATCH_CLUSTERS", "far"}, {"SLURM_JOB_ID", "7"}}),
+      (Environment{{"SLURM_JOB_ID", "7"}}));
+}
+
+TEST(AllocationTest, CountsTheGpusOfANode) {
+  EXPECT_EQ(CountGpus("gpu:4(IDX:0-3)"), 4);
+  EXPECT_EQ(CountGpus("mps:50,gpu:2080ti:2(IDX:0,3),gpu:a100:1(IDX:4)"), 3);
+  EXPECT_EQ(CountGpus("gpu(CNT:2),gpumem:9"), 2);
+  EXPECT_EQ(CountGpus(""), 0);
 }
 
 TEST(DemandTest, CountsWholeWorkersBeyondTheRoomThereIs) {

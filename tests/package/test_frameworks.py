@@ -209,3 +209,15 @@ def test_a_second_training_in_one_trial_is_refused(lab):
 def test_cross_validation_reports_the_mean_of_the_folds(lab, name, metric):
     lab.command(name, "reused", config={**USUAL, "folds": True})
     assert [type(result[metric]) for result in lab.results()] == [float] * STEPS
+
+
+@pytest.mark.parametrize("name", ["accelerate", "lightning"])
+def test_ranks_on_cpus_train_together_inside_a_slurm_job(lab, name):
+    lab.env.update(SLURM_NTASKS="1", SLURM_PROCID="0", SLURM_LOCALID="0", SLURM_NODEID="0")
+    lab.write(
+        trainable={"command": [tool("callbacks", "python"), "in_a_group.py", name]},
+        scaling={"num_workers": 2},
+        group={"backend": "torch"},
+    )
+    lab.spawn(OFFLINE, "tunectl", "run", "exp.json", "--cpus", 3).wait()
+    assert [(one["rank"], one["total"]) for one in lab.results()[0]["ranks"]] == [(0, 3), (1, 3)]
