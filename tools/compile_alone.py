@@ -78,11 +78,15 @@ def sources_in(build: Path) -> dict[Path, Flags]:
 
 
 def headers_beside(sources: dict[Path, Flags]) -> dict[Path, Flags]:
-    """The project's own headers, each with the flags of the nearest source that uses it."""
+    """The project's own headers, each with the flags of the nearest source that uses it.
+
+    A header that some source includes before all else is left out, as that source proves it.
+    """
     inputs = {source: inputs_of(source, flags) for source, flags in sources.items()}
+    proven = {first for source, flags in sources.items() for first in includes(source, flags)[:1]}
     headers = {}
     for top in ("include", "src", "tools", "tests", "examples", "bench"):
-        for header in sorted((ROOT / top).rglob("*.h")):
+        for header in sorted(set((ROOT / top).rglob("*.h")) - proven):
             users = [source for source in sources if header in inputs[source]] or list(sources)
             _, nearest = max((len(os.path.commonpath([user, header])), user) for user in users)
             headers[header] = sources[nearest]

@@ -35,7 +35,7 @@ def passes(build: Path, unit: dict[str, str]) -> bool:
         return True
     verdict = subprocess.run(
         [
-            "clang-tidy-16",
+            "clang-tidy-22",
             "--quiet",
             f"-p={build}",
             f"--config-file={ROOT / '.clang-tidy'}",

@@ -15,7 +15,7 @@
 namespace tune::internal {
 
 // Heads and workers speak to each other only if these are equal.
-inline constexpr int kWireProtocol = 2;
+inline constexpr int kWireProtocol = 3;
 
 // One side of a session: messages arrive once each and in order, over any
 // number of streams in turn. Each is kept until the other side acknowledges it.

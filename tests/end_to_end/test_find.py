@@ -182,3 +182,12 @@ def test_with_scope_all_each_listing_has_the_best_epochs_metrics(lab):
     assert lab.read("trials", "--where", "{size} < 25", "--columns", ",".join(row)) == [row]
     assert lab.tunectl("trials", lab.dir).stdout.splitlines()[1].split()[4:6] == ["1", "20"]
     assert "Python function" in lab.tunectl("best", lab.dir, "--command", expect=2).stderr
+
+
+def test_the_table_tells_apart_what_a_program_does(lab):
+    lab.run(
+        trainable={"command": ["tunectl", "report", "y=1"]},
+        config={"x": {"grid_search": [1, 1.0, None]}},
+    )
+    rows = lab.tunectl("trials", lab.dir).stdout.splitlines()[1:]
+    assert [row.split()[4] for row in rows] == ["1", "1.0", "null"]

@@ -92,7 +92,7 @@ def test_a_hydra_app_needs_one_line(sweeps):
     """
     # The sweeper's plugin need not be installed, as no trial sweeps.
     (sweeps.path / "app.yaml").write_text("model: {lr: 0, kind: a}\nhydra: {mode: MULTIRUN}")
-    sweeps.env["PATH"] = f"{tool('callbacks', '')}:{sweeps.env['PATH']}"
+    sweeps.env["PATH"] = f"{tool('hydra', '')}:{sweeps.env['PATH']}"
     import_and_run(sweeps, "hydra.yaml", source, "--program", "train.py")
     for trial in sweeps.trials():
         config, result = trial["config"], trial["last_result"]

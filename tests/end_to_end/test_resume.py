@@ -232,7 +232,7 @@ def test_a_record_that_cannot_be_used_is_left_untouched(lab, spoil, message):
 
 
 @pytest.mark.parametrize(
-    "fixture", sorted((ROOT / "tests" / "data").glob("format_*")), ids=lambda path: path.name
+    "fixture", sorted((ROOT / "tests" / "data").glob("format_?")), ids=lambda path: path.name
 )
 def test_an_experiment_of_each_released_format_opens_and_resumes(lab, fixture):
     shutil.copytree(fixture, lab.path, dirs_exist_ok=True)

@@ -34,9 +34,9 @@ int Conclude(const RunReport& report, const Arguments& arguments) {
   }
   if (report.failed_trials == 0) return 0;
   Note(fmt::format(
-      "{}: {} failed. `tunectl trials {}` says why, and --retry-failed runs "
-      "them again.",
-      name, Count(report.failed_trials, "trial"), ShellWord(report.dir)));
+      "{}: {} failed. `tunectl trials {}` says why, and {} runs them again.",
+      name, Count(report.failed_trials, "trial"), ShellWord(report.dir),
+      arguments.caller ? "retry_failed=True" : "--retry-failed"));
   return kExitFailed;
 }
 

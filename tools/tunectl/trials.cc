@@ -12,6 +12,15 @@
 namespace tune::internal {
 namespace {
 
+// A table would show 1.0 as 1 and null as an inactive parameter, though a
+// program tells them apart.
+Json Distinct(const Json& parameter) {
+  const std::string written = Dump(parameter);
+  const bool is_whole_float =
+      parameter.is_number_float() && written.ends_with(".0");
+  return parameter.is_null() || is_whole_float ? Json(written) : parameter;
+}
+
 // The trial's state, the parameters that vary, the metrics, and then the rest.
 // A column has a prefix only if another has its name.
 void PrintTrialTable(RecordReader& reader, const std::vector<TrialId>& ids) {
@@ -70,7 +79,7 @@ void PrintTrialTable(RecordReader& reader, const std::vector<TrialId>& ids) {
                 source.first == "last_result"
                     ? fields.Reported(source.second)
                     : FindPath(fields.json()[source.first], source.second))
-          row[title] = *value;
+          row[title] = source.first == "config" ? Distinct(*value) : *value;
       }
       if (const Json* score =
               study.metric.empty() ? nullptr : fields.Find(study.metric))
