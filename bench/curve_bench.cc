@@ -1,12 +1,14 @@
 // Replays learning curves on the simulator, for bench/curves.py, which states
 // the rules. For each seed it prints the best loss within each budget.
-// Usage: curve_bench RACE_JSON
+// Without a race, it times the decisions of the `auto` scheduler.
+// Usage: curve_bench [RACE_JSON]
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <fstream>
 #include <limits>
 #include <map>
@@ -16,6 +18,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/random.h"
 #include "simulator/lib/simulation.h"
 
 namespace tune::internal::sim {
@@ -118,12 +121,43 @@ std::vector<double> Race(const Json& race, const Table& points,
   return best;
 }
 
+// Each event of the simulator holds at most one decision, with its refit.
+void TimeDecisions() {
+  constexpr int kAxes = 10;
+  Experiment experiment = MakeExperiment(1200, 81, [](Step& step) {
+    double score = -1 / static_cast<double>(step.iteration);
+    for (const Json& value : step.config)
+      score -= std::pow(value.get<double>() - 0.3, 2);
+    Random noise(DeriveSeed(step.trial, step.iteration));
+    step.metrics["score"] = score + 0.1 * noise.Normal();
+  });
+  for (int axis = 0; axis < kAxes; ++axis)
+    experiment.config[fmt::format("x{}", axis)] = {{"uniform", {0, 1}}};
+  experiment.searcher = experiment.scheduler = "auto";
+  Simulation simulation;
+  simulation.AddNode({{"cpu", 8}});
+  simulation.Add(std::move(experiment));
+  simulation.RunUntil([&] { return simulation.trials().size() >= 900; });
+  std::clock_t last = std::clock();
+  std::clock_t longest = 0;
+  simulation.RunUntil([&] {
+    const std::clock_t now = std::clock();
+    longest = std::max(longest, now - std::exchange(last, now));
+    return simulation.trials().size() >= 1200;
+  });
+  fmt::print("{:.0f} ms\n",
+             1e3 * static_cast<double>(longest) / CLOCKS_PER_SEC);
+}
+
 }  // namespace
 }  // namespace tune::internal::sim
 
 int main(int argc, char** argv) {
   using tune::internal::sim::Table;
-  if (argc != 2) return 2;
+  if (argc == 1) {
+    tune::internal::sim::TimeDecisions();
+    return 0;
+  }
   std::stringstream text;
   text << std::ifstream(argv[1]).rdbuf();
   const auto race = tune::internal::Parse(text.str());

@@ -50,7 +50,7 @@ ENTRANTS = {
     **{
         f"{scheduler}, searcher {searcher}": Entrant(scheduler, searcher)
         for scheduler in ("asha", "hyperband")
-        for searcher in ("auto", "random")
+        for searcher in ("auto", "tpe", "random")
     },
 }
 
@@ -170,11 +170,13 @@ def show(scores: Iterable[float]) -> str:
 
 
 def measure(rig: Rig, curves: Path | None) -> Iterator[Figure]:
+    simulator = rig.build / "bench" / "curve_bench"
+    longest = subprocess.check_output([simulator], text=True).strip()
+    yield "the longest decision from 900 to 1,200 trials", longest
     if curves is None:
         yield "curves", "skipped, as it needs --curves"
         return
     tasks = [Task(path.parent) for path in sorted(curves.glob("*/task.json"))]
-    simulator = rig.build / "bench" / "curve_bench"
     for name, entrant in ENTRANTS.items():
         families = defaultdict(list)
         for task in tasks:

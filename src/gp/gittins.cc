@@ -1,9 +1,7 @@
 #include "gp/gittins.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstddef>
 #include <numbers>
 
 namespace tune::internal {
@@ -44,43 +42,23 @@ double LevelWithGain(const std::vector<MixturePart>& parts, double gain) {
   return level;
 }
 
-// Makes the mixture that of the greater of its value and `level`. What lies
-// above is cut into slices, each of which is again taken to be normal. They are
-// thin near `level`, where the next index is decided.
+// Makes the mixture that of the greater of its value and `level`. What is left
+// of each part is again taken to be normal.
 void RaiseTo(double level, std::vector<MixturePart>& parts) {
-  constexpr std::array kEdges = {0.0, 0.3, 0.8, 1.5, 2.5, 100.0};
-  const double width = std::ranges::max(parts, {}, &MixturePart::sd).sd;
-  // For each slice, the moments of the height above `level`.
-  std::array<std::array<double, 3>, kEdges.size() - 1> moments{};
   double raised = 0;
-  for (const auto& [weight, centre, sd] : parts) {
-    const double mean = centre - level;
-    double from = -mean / sd;
-    double below = NormalBelow(from);
-    double density = NormalDensity(from);
-    raised += weight * below;
-    for (size_t i = 0; i < moments.size(); ++i) {
-      const double to = (kEdges[i + 1] * width - mean) / sd;
-      const double mass = NormalBelow(to) - below;
-      const double next_density = NormalDensity(to);
-      const double first = density - next_density;
-      const double second = mass + from * density - to * next_density;
-      moments[i][0] += weight * mass;
-      moments[i][1] += weight * (mean * mass + sd * first);
-      moments[i][2] += weight * (mean * mean * mass + 2 * mean * sd * first +
-                                 sd * sd * second);
-      from = to;
-      below += mass;
-      density = next_density;
-    }
+  for (MixturePart& part : parts) {
+    const double z = (level - part.mean) / part.sd;
+    const double above = NormalBelow(-z);
+    raised += part.weight * (1 - above);
+    part.weight *= above;
+    if (above < 1e-9) continue;
+    const double hazard = NormalDensity(z) / above;
+    part.mean += part.sd * hazard;
+    part.sd *= std::sqrt(std::max(0.0, 1 + z * hazard - hazard * hazard));
   }
-  parts = {{raised, level, 0}};
-  for (const auto& [mass, sum, squares] : moments) {
-    if (mass < 1e-6) continue;
-    const double mean = sum / mass;
-    parts.push_back({mass, level + mean,
-                     std::sqrt(std::max(0.0, squares / mass - mean * mean))});
-  }
+  std::erase_if(parts,
+                [](const MixturePart& part) { return part.weight < 1e-6; });
+  parts.push_back({raised, level, 0});
 }
 
 }  // namespace

@@ -16,7 +16,9 @@ struct Stage {
 // score to beat at which going on, with the option to drop the trial after any
 // stage, just pays for itself (Weitzman, 1979; Dumitriu, Tetali and Winkler,
 // 2003). To train whatever has the lowest index is optimal if trials are
-// independent. Exact for one stage, and close for more.
+// independent. Exact for one stage. For more it errs on the low side, most
+// where a stage reveals little. That favours young trials, whose changes in
+// rank have heavier tails than a normal model gives them.
 double GittinsIndex(const std::vector<Stage>& stages, double price);
 
 }  // namespace tune::internal

@@ -187,23 +187,19 @@ Standing CurveLearner::Stand() const {
   Standing standing{.best_score = std::numeric_limits<double>::infinity(),
                     .lowest_loss = std::numeric_limits<double>::infinity(),
                     .training_time = table.spent.back()};
-  double spent = 0;
   for (size_t i = 0; i < table.scores.size(); ++i) {
     const LearningCurves::Trial& trial = curves_.trials()[i];
-    spent += kUsualStartCost + trial.time / standing.training_time;
+    standing.spent += kUsualStartCost + trial.time / standing.training_time;
     if (!trial.end || trial.failed) continue;
     standing.best_score = std::min(standing.best_score, table.scores[i].back());
     standing.lowest_loss = std::min(standing.lowest_loss, trial.lowest_loss);
   }
-  standing.price = kGainPerEFold / (spent + kTrainingsAhead);
+  standing.price = kGainPerEFold / (standing.spent + kTrainingsAhead);
   return standing;
 }
 
 Prospect CurveLearner::ProspectFrom(const Forecast& forecast) const {
   constexpr double kLeastCost = 1e-9;
-  // An index depends on the far tail of the changes in rank, and real ones have
-  // heavier tails than the model's.
-  constexpr double kAllowanceForTails = 1.3;
   const RungScores& table = posterior_->table;
   size_t rung = table.times.size() - forecast.sds.size();
   const double alive = rung == 0 ? 1 : table.alive[rung - 1];
@@ -212,8 +208,7 @@ Prospect CurveLearner::ProspectFrom(const Forecast& forecast) const {
     const double time =
         table.spent[rung] - (rung == 0 ? 0 : table.spent[rung - 1]);
     prospect.stages.push_back(
-        {kAllowanceForTails * sd,
-         std::max(kLeastCost, time / alive / table.spent.back())});
+        {sd, std::max(kLeastCost, time / alive / table.spent.back())});
     ++rung;
   }
   return prospect;

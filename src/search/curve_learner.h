@@ -37,6 +37,7 @@ struct Standing {
   // the lowest loss at any time. Infinite if there is none.
   double best_score = 0;
   double lowest_loss = 0;
+  double spent = 0;          // In trainings.
   double training_time = 0;  // How long a whole training is expected to be.
 };
 

@@ -155,11 +155,38 @@ class TrainingPolicy::Decision {
                         : "it promises more for its cost than a new config or "
                           "any other paused trial";
     }
+    ChooseLeaderIfCheap();
     ChooseTrialThatIsAhead();
     ChooseLeaderIfUrgent();
     if (chosen_ != nullptr || best_expected_ < kNever) return;
     chosen_ = &first;
     why_chosen_ = "no trial can end within the time budget, and it comes first";
+  }
+
+  // The trial that is expected to win, if it is one of the options.
+  const Option* Leader() const {
+    const Option* leader = nullptr;
+    for (const Option& option : options_) {
+      if (option.trial && option.fits &&
+          option.prospect.mean <
+              (leader == nullptr ? best_expected_ : leader->prospect.mean))
+        leader = &option;
+    }
+    return leader;
+  }
+
+  // By the indexes alone, a search with no limit could put off the leader's
+  // end for ever. It may be interrupted at any time, and only whole trainings
+  // show how far early steps predict the end.
+  void ChooseLeaderIfCheap() {
+    constexpr double kShareOfSpent = 0.25;
+    const Option* leader = Leader();
+    if (leader == nullptr || leader == chosen_) return;
+    double cost = leader->start_cost;
+    for (const Stage& stage : leader->prospect.stages) cost += stage.cost;
+    if (cost >= kShareOfSpent * standing_.spent) return;
+    chosen_ = leader;
+    why_chosen_ = "it is expected to win";
   }
 
   // Only a whole training can win, so what is better already must have one.
@@ -178,13 +205,7 @@ class TrainingPolicy::Decision {
   // The trial that is expected to win must not wait so long that it cannot end.
   void ChooseLeaderIfUrgent() {
     if (!question_.seconds_left || chosen_ == nullptr) return;
-    const Option* leader = nullptr;
-    for (const Option& option : options_) {
-      if (option.trial && option.fits &&
-          option.prospect.mean <
-              (leader == nullptr ? best_expected_ : leader->prospect.mean))
-        leader = &option;
-    }
+    const Option* leader = Leader();
     if (leader == nullptr) return;
     const double delay =
         (chosen_->prospect.stages.front().cost + 2 * StartCost()) *

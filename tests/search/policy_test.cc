@@ -78,6 +78,12 @@ TEST_F(AutoScheduler, FindsSlowStartersThatEndBest) {
   EXPECT_GT(Winner().config->at("x"), 0.9);
 }
 
+TEST_F(AutoScheduler, KeepsAWholeTrainingAtHandInASearchWithNoLimit) {
+  GivenAuto(1, 0).rules.trial_count.reset();
+  RunUntil([&] { return trials().results() >= 5 * kSteps; });
+  EXPECT_THAT(Iterations(), Contains(kSteps));
+}
+
 TEST_F(AutoScheduler, KeepsEverySlotBusyWhileConfigsRemain) {
   GivenAuto(8, 60);
   RunUntil([&] { return trials().size() == 60; });
@@ -96,7 +102,7 @@ TEST_F(AutoScheduler, OnlyStopsTrialsThatCannotSave) {
   ExpectEndsWell(*this);
   EXPECT_EQ(Pauses(), 0);
   EXPECT_EQ(Terminated(), 30);
-  EXPECT_LT(trials().results(), 12 * kSteps);
+  EXPECT_LT(trials().results(), 18 * kSteps);
 }
 
 TEST_F(AutoScheduler, BoundsWhatPausedTrialsHoldOnDisk) {
