@@ -11,6 +11,21 @@
 #include "core/lost_work.h"
 
 namespace tune::internal {
+namespace {
+
+// Whether the trial stands where the scheduler's verdict paused it, so that it
+// must not win. One that has met the goal wins all the same.
+bool IsSetAside(const TrialState& trial, const Rules& rules) {
+  const bool is_pausing = trial.deferred && trial.deferred->pause &&
+                          trial.deferred->sequence >= trial.sequence;
+  const bool meets_goal = rules.goal && trial.scored &&
+                          trial.violation.value_or(0) == 0 &&
+                          rules.study.Score(trial.scored->objective) >=
+                              rules.study.Score(*rules.goal);
+  return (trial.paused || is_pausing) && trial.pause_is_verdict && !meets_goal;
+}
+
+}  // namespace
 
 ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
                              const Ledger& ledger)
@@ -153,7 +168,8 @@ bool ExperimentRun::StopTrial(TrialId id) {
 
 void ExperimentRun::PausePending() {
   for (const auto& [ticket, trial] : std::map(trials().queue()))
-    journal_.Record(Decided{{Action::Kind::kPause, trial}});
+    journal_.Record(Decided{
+        {.kind = Action::Kind::kPause, .trial = trial, .at_bound = true}});
 }
 
 TrialId ExperimentRun::Submit(const Config& config, const TrainerTask& task) {
@@ -324,7 +340,16 @@ void ExperimentRun::ApplyRules() {
 
 void ExperimentRun::Finish(const Ending& ending) {
   for (TrialId id = 0; ending.cause && id < trials().size(); ++id) {
-    if (!trials()[id].end) End({id, *ending.cause});
+    if (trials()[id].end) continue;
+    if (ending.cause != EndCause::kLeftPaused &&
+        IsSetAside(trials()[id], rules_)) {
+      // `bound` tells it from one that the scheduler was done with.
+      End({.trial = id,
+           .cause = EndCause::kLeftPaused,
+           .bound = ending.reason});
+    } else {
+      End({id, *ending.cause});
+    }
   }
   journal_.ApplyRetention(rules_.checkpoint);
   TellOfUnusedAdditions();

@@ -67,8 +67,7 @@ void LiftPauses(Journal& journal) {
   const TrialTable& trials = journal.trials();
   for (TrialId id = 0; id < trials.size(); ++id) {
     const TrialState& trial = trials[id];
-    const bool goes_on = !trial.end || trial.end == EndCause::kCutShort ||
-                         trial.end == EndCause::kAborted;
+    const bool goes_on = !trial.end || trial.ended_with_run;
     if (goes_on && (trial.paused || (trial.deferred && trial.deferred->pause)))
       journal.Record(Decided{.action = {Action::Kind::kResume, id},
                              .iteration = trial.iteration});
@@ -98,6 +97,8 @@ void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
       const bool is_needed = trial.repeat && trial.end == EndCause::kCutShort;
       (is_needed || SavedAtItsEnd(trials, trial) ? continued : unsaved)
           .push_back(id);
+    } else if (trial.end == EndCause::kLeftPaused && trial.ended_with_run) {
+      continued.push_back(id);
     } else if (trial.end == EndCause::kAborted ||
                (trial.end == EndCause::kLeftPaused && more_trials)) {
       journal.Record(TrialReopened{id});

@@ -39,6 +39,8 @@ ReportChecks::ReportChecks(const Rules& rules,
       untested_bounds_.push_back(bound);
   }
   for (const char* field : kResultFields) unused_fields_.push_back(Dump(field));
+  if (rules.policy && rules.policy->max_t)
+    unreached_limit_ = Bound{rules.policy->time_attr, *rules.policy->max_t};
 }
 
 void ReportChecks::Observe(const Entry& entry, Strings& warnings) {
@@ -46,14 +48,42 @@ void ReportChecks::Observe(const Entry& entry, Strings& warnings) {
     CheckKeys(*result, warnings);
     CheckFirstStep(*result, warnings);
     CheckNames(*result, warnings);
+    CheckLength(*result);
   } else if (const auto* ended = std::get_if<TrialEnded>(&entry)) {
     // A whole training has gone by without the keys.
     if (ended->cause == EndCause::kCompleted ||
         ended->cause == EndCause::kBound)
       WarnOfMissingKeys(warnings);
-  } else if (std::holds_alternative<RunEnded>(entry)) {
+    // One or two may have ended early for reasons of their own.
+    constexpr int64_t kEnoughTrainings = 3;
+    if (ended->cause == EndCause::kCompleted &&
+        ++completed_ >= kEnoughTrainings)
+      WarnOfLength(warnings);
+  } else if (const auto* run = std::get_if<RunEnded>(&entry)) {
     WarnOfMissingKeys(warnings);
+    if (run->outcome == Outcome::kFinished && completed_ > 0)
+      WarnOfLength(warnings);
   }
+}
+
+void ReportChecks::CheckLength(const Result& result) {
+  constexpr double kNearShare = 2.0 / 3;
+  if (!unreached_limit_) return;
+  longest_time_ =
+      std::max(longest_time_, result.Number(unreached_limit_->key).value_or(0));
+  if (longest_time_ > kNearShare * unreached_limit_->value)
+    unreached_limit_.reset();
+}
+
+void ReportChecks::WarnOfLength(Strings& warnings) {
+  if (!unreached_limit_ || longest_time_ == 0) return;
+  warnings.push_back(fmt::format(
+      "the scheduler's max_t is {}, but trials end by themselves, and none has "
+      "gone past {} {}. Set max_t to the length of a whole training, as the "
+      "scheduler plans by it",
+      FormatNumber(unreached_limit_->value), unreached_limit_->key,
+      FormatNumber(longest_time_)));
+  unreached_limit_.reset();
 }
 
 void ReportChecks::CheckKeys(const Result& result, Strings& warnings) {

@@ -36,6 +36,8 @@ class ReportChecks {
   void WarnOfMissingKeys(Strings& warnings);
   void CheckFirstStep(const Result& result, Strings& warnings);
   void CheckNames(const Result& result, Strings& warnings);
+  void CheckLength(const Result& result);
+  void WarnOfLength(Strings& warnings);
 
   std::vector<WatchedKey> missing_;
   std::set<std::string> reported_;  // Some of the keys that came instead.
@@ -44,6 +46,10 @@ class ReportChecks {
   // The bounds that have yet to let any trial past its first report.
   std::vector<Bound> untested_bounds_;
   Strings unused_fields_;  // Each as it would stand in JSON, with its quotes.
+  // The `auto` scheduler's `max_t`, until a trial has come near it.
+  std::optional<Bound> unreached_limit_;
+  double longest_time_ = 0;
+  int64_t completed_ = 0;
 };
 
 }  // namespace tune::internal

@@ -164,8 +164,7 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                                                          : Kind::kTrialFinished,
                         trial)
                        .interrupted = ended.cause == EndCause::kStoppedByUser ||
-                                      ended.cause == EndCause::kCutShort ||
-                                      ended.cause == EndCause::kAborted;
+                                      trial.ended_with_run;
                  },
                  [&](const PausedByUser& /*paused*/) { trial.held = true; },
                  [&](const ResumedByUser& /*resumed*/) {
@@ -176,6 +175,7 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                  },
                  [&](const TrialReopened& /*reopened*/) {
                    trial.end.reset();
+                   trial.ended_with_run = false;
                    trial.error.clear();
                    trial.failures = 0;
                    trial.failures_in_a_row = 0;
@@ -265,6 +265,9 @@ bool TrialTable::IsAtBest(TrialId id) const {
 
 void TrialTable::OnEnded(TrialState& trial, const TrialEnded& ended) const {
   trial.end = ended.cause;
+  trial.ended_with_run =
+      ended.cause == EndCause::kCutShort || ended.cause == EndCause::kAborted ||
+      (ended.cause == EndCause::kLeftPaused && !ended.bound.empty());
   trial.held = false;
   trial.error = ended.error;
   trial.metric_missing = ended.metric_missing;
@@ -282,6 +285,9 @@ void TrialTable::OnDecided(TrialState& trial, const Decided& decided) {
   const Action& action = decided.action;
   if (!trial.attempt_open) trial.last.reset();
   any_resized_ |= action.kind == Action::Kind::kResize;
+  // The result at which a stopper ends the experiment must be able to win.
+  if (action.kind == Action::Kind::kPause)
+    trial.pause_is_verdict = !action.at_bound && !stopped_;
   if (decided.after_saving) {
     Defer(trial, action, *decided.after_saving);
   } else if (action.kind == Action::Kind::kPause) {
@@ -387,8 +393,7 @@ void TrialTable::Repin(TrialState& trial) {
   std::optional<CheckpointId> needed;
   // A later run may go on with a trial that the end of this one stopped, and
   // --retry-failed with one that failed.
-  if (!trial.end || trial.attempt_open || trial.end == EndCause::kCutShort ||
-      trial.end == EndCause::kAborted ||
+  if (!trial.end || trial.attempt_open || trial.ended_with_run ||
       (trial.end == EndCause::kFailed && !trial.metric_missing))
     needed = NewestRestorePoint(trial.id).checkpoint;
   const auto move_pin = [&](std::optional<CheckpointId>& pin,
@@ -426,8 +431,7 @@ void TrialTable::IndexRank(const TrialState& trial, bool present) {
   const RankKey key = RankKey::Of(rules_.study, trial.Summary());
   if (!present) return leaderboard_.Remove(key);
   // One that the experiment's end stopped has not had its chance.
-  if (trial.end != EndCause::kCutShort && trial.end != EndCause::kAborted)
-    gains_.OnEnded(key);
+  if (!trial.ended_with_run) gains_.OnEnded(key);
   if (!trial.scored) return;
   const auto& on_all = trial.scored->on_all;
   leaderboard_.Add(key, on_all ? on_all->losses : Losses());

@@ -70,6 +70,10 @@ struct TrialState {
   bool released = false;      // Nothing more is wanted of the open attempt.
   bool paused = false;        // By the scheduler.
   bool held = false;          // Paused by the user.
+  // The scheduler's last pause judged it, and did not just share out slots.
+  bool pause_is_verdict = false;
+  // The experiment's end stopped it, so a later run may go on with it.
+  bool ended_with_run = false;
   std::optional<DeferredActions> deferred;
   std::optional<EndCause> end;
   bool metric_missing = false;  // As in TrialEnded.

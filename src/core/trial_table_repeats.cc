@@ -22,9 +22,7 @@ void TrialTable::Repool(const TrialState& changed) {
   for (const TrialId id : config.trials)
     trials_[id].repeat->pooled = config.pooled;
 
-  if (!config.is_settled() || changed.end == EndCause::kCutShort ||
-      changed.end == EndCause::kAborted)
-    return;
+  if (!config.is_settled() || changed.ended_with_run) return;
   const RankKey& key = config.key;
   if (!std::exchange(config.was_counted, true)) {
     gains_.OnEnded(key);

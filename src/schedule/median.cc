@@ -84,7 +84,9 @@ class MedianRule : public Scheduler {
           options_.min_time_slice &&
           curve.time - curve.paused_at > *options_.min_time_slice &&
           (occasion.others_waiting || IsAheadOfAYielder(curve));
-      if (yields) return {{Action::Kind::kPause, id}};
+      // This pause is no verdict, so the trial may win if the run ends.
+      if (yields)
+        return {{.kind = Action::Kind::kPause, .trial = id, .at_bound = true}};
     } else if (IsBelowMedian(curve)) {
       return {{options_.hard_stop ? Action::Kind::kStop : Action::Kind::kPause,
                id}};

@@ -22,6 +22,11 @@ struct PopulationOptions {
   bool synch = false;
 };
 
+// Such a pause only shares out slots, so the trial may win if the run ends.
+Action PauseInTurn(TrialId id) {
+  return {.kind = Action::Kind::kPause, .trial = id, .at_bound = true};
+}
+
 // The scheduler of PBT and PB2. At each interval, a trial in the bottom
 // quantile takes the checkpoint of one in the top, and a config from the
 // explorer.
@@ -71,7 +76,7 @@ class Population : public Scheduler {
     }
     const TrialId id = occasion.result->trial;
     if (!members_.at(id).just_scored) return {};
-    if (options_.synch) return {{Action::Kind::kPause, id}};
+    if (options_.synch) return {PauseInTurn(id)};
     return Perturb(id, occasion.others_waiting);
   }
 
@@ -198,7 +203,7 @@ class Population : public Scheduler {
     const auto behind = LeastAdvancedPaused();
     if (others_waiting ||
         (behind && members_.at(*behind).time < members_.at(id).time)) {
-      actions.push_back({Action::Kind::kPause, id});
+      actions.push_back(PauseInTurn(id));
     }
     return actions;
   }

@@ -1,6 +1,7 @@
 #include "search/curve_searcher.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -54,9 +55,23 @@ class CurveSearcher : public Searcher {
            learner_->trial_count() > kMostTrials;
   }
 
+  // The model learns what early steps say of later ones from trials that went
+  // on. Another scheduler may let next to none do so, and the model would then
+  // only explore.
+  bool TooFewWentOn() const {
+    constexpr int64_t kTrialsForEach = 20;
+    const int64_t went_on = std::ranges::count_if(
+        learner_->curves().trials(), [](const LearningCurves::Trial& trial) {
+          return trial.marks.size() > 1 || (trial.end && !trial.failed);
+        });
+    return own_learner_ != nullptr &&
+           learner_->trial_count() >=
+               kTrialsForEach * std::max<int64_t>(went_on, 1);
+  }
+
   std::optional<Candidate> FindCandidate(const Query& query) const {
     if (learner_ == nullptr || !learner_->any_cut_short() ||
-        learner_->trial_count() < startup_trials_)
+        learner_->trial_count() < startup_trials_ || TooFewWentOn())
       return std::nullopt;
     learner_->Update({});
     Random random(DeriveSeed(query.seed, "curves"));

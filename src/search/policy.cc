@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <string>
 #include <utility>
@@ -42,7 +43,8 @@ class TrainingPolicy::Decision {
     for (const Option& option : options_) {
       if (!option.trial || &option == chosen_) continue;
       const bool waits = option.trial == waiting_;
-      if (chosen_ == nullptr && question_.under_way.empty()) {
+      if (chosen_ == nullptr && question_.under_way.empty() &&
+          !IsAtItsEnd(option)) {
         add(Action::Kind::kStop, *option.trial, WhyNot(option));
       } else if (waits && !question_.can_pause) {
         add(Action::Kind::kStop, *option.trial,
@@ -156,8 +158,11 @@ class TrainingPolicy::Decision {
                           "any other paused trial";
     }
     ChooseLeaderIfCheap();
+    ChooseBestPausedIfOverdue();
     ChooseTrialThatIsAhead();
+    ChooseFurthestIfUntimed();
     ChooseLeaderIfUrgent();
+    ChooseTrialAtItsEnd();
     if (chosen_ != nullptr || best_expected_ < kNever) return;
     chosen_ = &first;
     why_chosen_ = "no trial can end within the time budget, and it comes first";
@@ -189,6 +194,39 @@ class TrainingPolicy::Decision {
     why_chosen_ = "it is expected to win";
   }
 
+  // Configs that the model did not propose are seldom expected to beat the best
+  // trial, even if they would. So a search with no limit gives one more of them
+  // a whole training each time that what it has spent doubles.
+  void ChooseBestPausedIfOverdue() {
+    constexpr int64_t kAsGoodAsEndless =
+        std::numeric_limits<int64_t>::max() / 2;
+    constexpr double kSpentBeforeFirst = 4;
+    if (policy_.candidates_after_ || question_.seconds_left ||
+        question_.trials_left < kAsGoodAsEndless)
+      return;
+    const auto finished = std::ranges::count_if(
+        learner_.curves().trials(), [](const LearningCurves::Trial& trial) {
+          return trial.end && !trial.failed;
+        });
+    if (standing_.spent <
+        kSpentBeforeFirst * std::exp2(static_cast<double>(finished)))
+      return;
+    const Option* best = nullptr;
+    for (const Option& option : options_) {
+      if (option.trial &&
+          (best == nullptr || option.prospect.mean < best->prospect.mean))
+        best = &option;
+    }
+    if (best == nullptr ||
+        std::ranges::any_of(question_.under_way, [&](TrialId trial) {
+          return learner_.CurveOf(trial).time >
+                 learner_.CurveOf(*best->trial).time;
+        }))
+      return;
+    chosen_ = best;
+    why_chosen_ = "another whole training is due, and it promises most";
+  }
+
   // Only a whole training can win, so what is better already must have one.
   void ChooseTrialThatIsAhead() {
     double lowest = standing_.lowest_loss;
@@ -199,6 +237,52 @@ class TrainingPolicy::Decision {
       lowest = learner_.CurveOf(*option.trial).loss;
       chosen_ = &option;
       why_chosen_ = "it is already better than every finished trial";
+    }
+  }
+
+  // Later steps may be far slower than those timed so far. So the first whole
+  // training is not put off beyond a third of the time budget.
+  void ChooseFurthestIfUntimed() {
+    constexpr double kShareKept = 2.0 / 3;
+    if (!question_.seconds_left || standing_.best_score < kNever ||
+        learner_.curves().longest_time() >= learner_.EndTime() ||
+        *question_.seconds_left > kShareKept * policy_.most_seconds_left_)
+      return;
+    const auto place = [&](const Option& option) {
+      return std::pair(learner_.CurveOf(*option.trial).time,
+                       -option.prospect.mean);
+    };
+    const Option* furthest = nullptr;
+    for (const Option& option : options_) {
+      if (option.trial && option.fits &&
+          (furthest == nullptr || place(option) > place(*furthest)))
+        furthest = &option;
+    }
+    if (furthest == nullptr ||
+        std::ranges::any_of(question_.under_way, [&](TrialId trial) {
+          return learner_.CurveOf(trial).time >= place(*furthest).first;
+        }))
+      return;
+    chosen_ = furthest;
+    why_chosen_ = "no whole training has been timed, and it has come furthest";
+  }
+
+  // A script may end at a rung without saying so. A trial that is as far as any
+  // has come, and where another has ended, then only needs to be let go.
+  bool IsAtItsEnd(const Option& option) const {
+    const double end = policy_.unannounced_end_;
+    return option.trial && end > 0 && end >= learner_.curves().longest_time() &&
+           learner_.CurveOf(*option.trial).time >= end;
+  }
+
+  // A paused one waits for a free slot.
+  void ChooseTrialAtItsEnd() {
+    for (const Option& option : options_) {
+      if (!IsAtItsEnd(option) || (waiting_ && option.trial != waiting_))
+        continue;
+      chosen_ = &option;
+      why_chosen_ = "it seems to have had its whole training";
+      return;
     }
   }
 
@@ -243,10 +327,9 @@ class TrainingPolicy::Decision {
     const double end = standing_.best_score < kNever
                            ? learner_.curves().longest_time()
                            : learner_.EndTime().value_or(0);
-    const double time = trial ? learner_.CurveOf(*trial).time : 0;
     const double start_s = trial && trial == waiting_ ? 0 : question_.pause_s;
     return *question_.seconds_left -
-           kTimeMargin * ((end - time) * policy_.PaceOf(trial) + start_s);
+           kTimeMargin * (policy_.SecondsUntil(end, trial) + start_s);
   }
 
   std::string WhyNot(const Option& option) const {
@@ -282,12 +365,18 @@ TrainingPolicy::TrainingPolicy(std::shared_ptr<const Space> space,
                rules) {}
 
 void TrainingPolicy::Observe(const Fact& fact) {
+  if (fact.ended_by == EndedBy::kFinished && !records_[fact.trial].done) {
+    unannounced_end_ =
+        std::max(unannounced_end_, learner_.CurveOf(fact.trial).time);
+  }
   if (fact.kind != Fact::Kind::kResult) return learner_.Observe(fact);
+  const size_t marks = learner_.CurveOf(fact.trial).marks.size();
   const double before = learner_.CurveOf(fact.trial).time;
   learner_.Observe(fact);
   const double time = learner_.CurveOf(fact.trial).time;
   Record& record = records_[fact.trial];
   record.at_rung = time > before && time >= NextRung(before);
+  record.done = fact.result.done;
   if (time == before) return;
   const Result& result = fact.result;
   const double seconds =
@@ -301,6 +390,11 @@ void TrainingPolicy::Observe(const Fact& fact) {
     return add_to(pace_of_starts_);
   add_to(record.pace);
   add_to(pace_);
+  Stretch& stretch =
+      stretches_.try_emplace(marks, Stretch{before, time}).first->second;
+  stretch.from = std::min(stretch.from, before);
+  stretch.to = std::max(stretch.to, time);
+  add_to(stretch.pace);
 }
 
 // Until a training's length is known, any mark may turn out to be a rung.
@@ -320,6 +414,33 @@ double TrainingPolicy::PaceOf(std::optional<TrialId> trial) const {
   return 0;
 }
 
+TrainingPolicy::Pace TrainingPolicy::UsualPace(double from, double to) const {
+  Pace usual;
+  for (const auto& [marks, stretch] : stretches_) {
+    const double until = std::min(to, stretch.to);
+    const double time = until - std::max(from, stretch.from);
+    if (time <= 0) continue;
+    usual.seconds += time * stretch.pace.seconds / stretch.pace.time;
+    usual.time += time;
+    from = until;
+  }
+  return usual;
+}
+
+// A trial is taken to stay as much slower or faster than others as it has been.
+double TrainingPolicy::SecondsUntil(double end,
+                                    std::optional<TrialId> trial) const {
+  const double time = trial ? learner_.CurveOf(*trial).time : 0;
+  const Pace behind = UsualPace(0, time);
+  const Pace ahead = UsualPace(time, end);
+  const auto record = trial ? records_.find(*trial) : records_.end();
+  const bool is_timed = record != records_.end() &&
+                        record->second.pace.time > 0 && behind.seconds > 0;
+  const double slowness =
+      is_timed ? PaceOf(trial) * behind.time / behind.seconds : 1;
+  return slowness * ahead.seconds + (end - time - ahead.time) * PaceOf(trial);
+}
+
 std::optional<double> TrainingPolicy::HorizonIfNotDue(
     const Result& result) const {
   const double reached = learner_.CurveOf(result.trial).time;
@@ -332,6 +453,8 @@ std::optional<double> TrainingPolicy::HorizonIfNotDue(
 }
 
 PolicyVerdict TrainingPolicy::Decide(const PolicyQuestion& question) {
+  most_seconds_left_ =
+      std::max(most_seconds_left_, question.seconds_left.value_or(0));
   if (!question.result) {
     if (learner_.EndTime() && learner_.curves().entries() > 0)
       return Decision(*this, question).Verdict();

@@ -1,7 +1,9 @@
 #ifndef TUNE_SEARCH_POLICY_H_
 #define TUNE_SEARCH_POLICY_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -15,8 +17,8 @@ namespace tune::internal {
 
 // The decisions of the `auto` scheduler. Of the trial that waits, the paused
 // ones and a new config, it trains the one with the lowest Gittins index to its
-// next rung. For the searcher's thread. A verdict depends only on the facts and
-// the question.
+// next rung. For the searcher's thread. Without a time budget, a verdict
+// depends only on the facts and the question.
 class TrainingPolicy {
  public:
   TrainingPolicy(std::shared_ptr<const Space> space, const Study& study,
@@ -39,11 +41,19 @@ class TrainingPolicy {
     double time = 0;
   };
 
+  // The pace of all trials between two marks, and the part that has been timed.
+  struct Stretch {
+    double from = 0;
+    double to = 0;
+    Pace pace = {};
+  };
+
   // What the facts say of a trial, besides its curve.
   struct Record {
     int attempt = 0;  // Of its last result, as is `time_total_s`.
     double time_total_s = 0;
     bool at_rung = false;  // Its last result reached one.
+    bool done = false;     // As its last result says.
     Pace pace = {};
   };
 
@@ -53,6 +63,10 @@ class TrainingPolicy {
   // Seconds for each unit of `time_attr`, as measured on this trial if it can
   // be, and otherwise on all.
   double PaceOf(std::optional<TrialId> trial) const;
+  // What all trials' steps say of the timed part of that span.
+  Pace UsualPace(double from, double to) const;
+  // How long the trial, or a new one, needs from where it is until `end`.
+  double SecondsUntil(double end, std::optional<TrialId> trial) const;
 
   Study study_;
   PolicyRules rules_;
@@ -63,6 +77,10 @@ class TrainingPolicy {
   // there are others.
   Pace pace_;
   Pace pace_of_starts_;
+  std::map<size_t, Stretch> stretches_;  // By the marks passed before.
+  // The latest time at which a trial has ended without a result that said so.
+  double unannounced_end_ = 0;
+  double most_seconds_left_ = 0;  // Of the time budget, in this run.
 };
 
 }  // namespace tune::internal

@@ -82,5 +82,28 @@ TEST_F(ReportChecksTest, OnlyATopLevelKeyClashesWithAField) {
   EXPECT_THAT(Report({{"date", 1}}), IsEmpty());
 }
 
+TEST_F(ReportChecksTest, WarnsOnceIfTrialsEndFarBeforeTheMaxTOfAuto) {
+  rules_.policy = PolicyRules{"epoch", 100};
+  Report({{"epoch", 9}});
+  EXPECT_THAT(See(TrialEnded{0}), IsEmpty());
+  EXPECT_THAT(See(TrialEnded{1}), IsEmpty());
+  EXPECT_THAT(See(TrialEnded{2}), ElementsAre(HasSubstr("max_t is 100")));
+  EXPECT_THAT(See(RunEnded{}), IsEmpty());
+}
+
+TEST_F(ReportChecksTest, WarnsOfMaxTAtTheEndOfAShortRun) {
+  rules_.policy = PolicyRules{"epoch", 100};
+  Report({{"epoch", 9}});
+  See(TrialEnded{0});
+  EXPECT_THAT(See(RunEnded{}), ElementsAre(HasSubstr("past epoch 9")));
+}
+
+TEST_F(ReportChecksTest, AcceptsAMaxTThatATrialComesNear) {
+  rules_.policy = PolicyRules{"epoch", 100};
+  Report({{"epoch", 99}});
+  See(TrialEnded{0});
+  EXPECT_THAT(See(RunEnded{}), IsEmpty());
+}
+
 }  // namespace
 }  // namespace tune::internal

@@ -84,6 +84,29 @@ TEST_F(AutoScheduler, KeepsAWholeTrainingAtHandInASearchWithNoLimit) {
   EXPECT_THAT(Iterations(), Contains(kSteps));
 }
 
+TEST(AutoSchedulerTest, PatienceEndsASearchWithNoLimitUnderAnySearcher) {
+  for (const char* searcher : {"random", "tpe", "auto"}) {
+    SCOPED_TRACE(searcher);
+    Simulation simulation;
+    simulation.AddNode({{"cpu", 1}});
+    Experiment& experiment = simulation.Add(UnderAuto(0));
+    experiment.searcher = searcher;
+    experiment.rules.trial_count.reset();
+    experiment.rules.patience.trials = 3;
+    ASSERT_TRUE(
+        simulation.RunUntil([&] { return simulation.trials().size() > 100; }));
+    ExpectEndsWell(simulation);
+  }
+}
+
+TEST_F(AutoScheduler, KeepsFinishingRandomConfigsInASearchWithNoLimit) {
+  Experiment& experiment = GivenAuto(1, 0);
+  experiment.searcher = "random";
+  experiment.rules.trial_count.reset();
+  RunUntil([&] { return trials().size() >= 240; });
+  EXPECT_GE(std::ranges::count(Iterations(), kSteps), 2);
+}
+
 TEST_F(AutoScheduler, KeepsEverySlotBusyWhileConfigsRemain) {
   GivenAuto(8, 60);
   RunUntil([&] { return trials().size() == 60; });
@@ -173,6 +196,50 @@ TEST_P(AutoSchedulerInTime, FinishesItsWinnerWithinTheBudget) {
   ExpectEndsWell(simulation);
   EXPECT_LT(simulation.now(), budget);
   EXPECT_GT(simulation.now(), budget - 1.3 * kSteps);
+}
+
+TEST(AutoSchedulerTest, EndsInTimeThoughLaterStepsAreSlow) {
+  // A training takes 226 s.
+  for (const double budget : {380.0, 550.0, 800.0}) {
+    SCOPED_TRACE(budget);
+    Simulation simulation;
+    simulation.AddNode({{"cpu", 1}});
+    Experiment& experiment = simulation.Add(UnderAuto(0, [](Step& step) {
+      NearFinalScore(step);
+      if (step.iteration == 20) step.seconds = 200;
+    }));
+    experiment.rules.trial_count.reset();
+    experiment.rules.time_budget_s = budget;
+    simulation.Run();
+    ExpectEndsWell(simulation);
+    EXPECT_LT(simulation.now(), budget);
+  }
+}
+
+TEST_F(AutoScheduler, FinishesTheFirstTrainingOfATightBudget) {
+  // A training takes 99 s, which its first rungs do not show.
+  Experiment& experiment = GivenAuto(1, 0, [](Step& step) {
+    NearFinalScore(step);
+    if (step.iteration > 9) step.seconds = 5;
+  });
+  experiment.rules.trial_count.reset();
+  experiment.rules.time_budget_s = 155;
+  Run();
+  ExpectEndsWell(*this);
+}
+
+TEST_F(AutoScheduler, LetsTrialsEndThatReturnAtARungBeforeMaxT) {
+  Experiment& experiment = GivenAuto(1, 30, [](Step& step) {
+    NearFinalScore(step);
+    step.returns = step.iteration > 9;
+  });
+  experiment.rules.stop.clear();
+  experiment.scheduler = {{"type", "auto"}, {"max_t", 100}};
+  Run();
+  ExpectEndsWell(*this, 9);
+  EXPECT_GT(std::ranges::count(Iterations(), 9), 1);
+  for (TrialId id = 0; id < trials().size(); ++id)
+    EXPECT_EQ(trials()[id].end == EndCause::kCompleted, Iterations()[id] == 9);
 }
 
 TEST_F(AutoScheduler, TrainsOneTrialOnIfNoneCanEndInTime) {

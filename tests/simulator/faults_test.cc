@@ -100,10 +100,9 @@ class UnderFaults : public testing::TestWithParam<std::string> {
               trials.size());
     int64_t resumable = 0;
     for (TrialId id = 0; id < trials.size(); ++id)
-      resumable += trials[id].end == EndCause::kCutShort ||
-                           trials[id].end == EndCause::kFailed
-                       ? 1
-                       : 0;
+      resumable +=
+          trials[id].ended_with_run || trials[id].end == EndCause::kFailed ? 1
+                                                                           : 0;
     EXPECT_LE(trials.checkpoints().pins(), resumable);
   }
 

@@ -91,10 +91,9 @@ void Auditor::CheckTables(ExperimentId id, const TrialTable& trials,
             "the core knows where each history ends");
     pending += state.status() == TrialStatus::kPending ? 1 : 0;
     if (!state.pinned) continue;
-    Require(
-        !state.end || state.attempt_open || state.end == EndCause::kCutShort ||
-            state.end == EndCause::kAborted || state.end == EndCause::kFailed,
-        "a trial that has ended for good pins nothing");
+    Require(!state.end || state.attempt_open || state.ended_with_run ||
+                state.end == EndCause::kFailed,
+            "a trial that has ended for good pins nothing");
     pins += Keeps(*state.pinned) ? 1 : 0;
     pins += state.pinned_for_clones && Keeps(*state.pinned_for_clones) ? 1 : 0;
   }
