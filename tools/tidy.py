@@ -41,6 +41,8 @@ def passes(build: Path, unit: dict[str, str]) -> bool:
             f"--config-file={ROOT / '.clang-tidy'}",
             f"--header-filter={OWN_FILES}",
             "--extra-arg=-Wno-unknown-warning-option",
+            # libstdc++ 12 calls a function that it deprecates; the build checks our own calls.
+            "--extra-arg=-Wno-deprecated-declarations",
             unit["file"],
         ],
         capture_output=True,

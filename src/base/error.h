@@ -30,7 +30,7 @@ class InputError : public Error {
 
 // Calls a user's code, and names `whom` in the Error for anything it throws.
 template <typename F>
-auto CallUserCode(const char* whom, F call) {
+auto CallUserCode(const char* whom, F&& call) {
   try {
     return call();
   } catch (const std::exception& error) {

@@ -103,7 +103,8 @@ void ReportChecks::CheckKeys(const Result& result, Strings& warnings) {
     if (reported_.size() < kMostNames) reported_.insert(name);
   }
   if (!first_result_at_) first_result_at_ = result.timestamp;
-  if (++results_ >= kManyResults ||
+  ++results_;
+  if (results_ >= kManyResults ||
       (results_ >= kFewResults &&
        result.timestamp - *first_result_at_ >= kLongSeconds)) {
     WarnOfMissingKeys(warnings);

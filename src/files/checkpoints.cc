@@ -85,7 +85,7 @@ std::function<void()> RetireCheckpoint(const Path& experiment,
     if (error) break;
     *item = retired;
   }
-  const auto remove = [=] {
+  auto remove = [=] {
     try {
       RemoveOurs(folder, inventory, place);
     } catch (const std::exception&) {

@@ -122,11 +122,10 @@ std::optional<ForeignRange> RecogniseObject(Json form) {
     return Translated(form, OptunaParameter);
   if ((has("minval") && has("maxval")) || (has("type") && has_list("vals")))
     return Translated(form, DeterminedParameter);
-  const auto wandb =
-      Translated(form, [](const Field& field, Imported& remarks) {
-        return field.Find("parameters") ? Json()
-                                        : WandbParameter(field, false, remarks);
-      });
+  auto wandb = Translated(form, [](const Field& field, Imported& remarks) {
+    return field.Find("parameters") ? Json()
+                                    : WandbParameter(field, false, remarks);
+  });
   // {"distribution": "normal"} alone is more likely a setting of the program.
   if ((has("min") && has("max")) || has_list("values") ||
       (wandb.ours && !form.contains("parameters") &&

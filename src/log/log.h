@@ -12,7 +12,7 @@
 #include "tune/log.h"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming)
 }  // namespace spdlog
 
 namespace tune::internal {

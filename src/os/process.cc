@@ -148,7 +148,7 @@ std::optional<Path> FindProgram(const std::string& name, const Path& dir,
   std::istringstream folders(name.find('/') == std::string::npos ? search_path
                                                                  : ".");
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const Path candidate = dir / folder / name;
+    Path candidate = dir / folder / name;
     if (IsProgram(candidate)) return candidate;
   }
   return std::nullopt;

@@ -26,7 +26,8 @@ std::string AsPem(F write) {
   if (write(bio.get()) != 1)
     throw Error("OpenSSL cannot write the cluster's credentials");
   char* text = nullptr;
-  const auto size = BIO_ctrl(bio.get(), BIO_CTRL_INFO, 0, &text);
+  const auto size =
+      BIO_ctrl(bio.get(), BIO_CTRL_INFO, 0, static_cast<void*>(&text));
   return {text, static_cast<size_t>(size)};
 }
 

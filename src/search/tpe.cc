@@ -164,6 +164,7 @@ std::optional<Point> Tpe::Suggest(const SearchState& state,
       bad_weights.push_back(observations.failed[index] ? kFailureWeight : 1);
     }
   }
+  weights.reserve(good_count);
   for (size_t i = 0; i < good_count; ++i) {
     weights.push_back(2 - (2 * i + 1.0) / good_count);
   }

@@ -32,9 +32,11 @@ double NormalBelow(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 // Newton's method, which from 0 approaches the answer from one side.
 double NormalQuantile(double share) {
   double z = 0;
-  for (double step = 1; std::abs(step) > 1e-9; z += step) {
+  double step = 1;
+  while (std::abs(step) > 1e-9) {
     step = (share - NormalBelow(z)) * std::sqrt(2 * std::numbers::pi) *
            std::exp(z * z / 2);
+    z += step;
   }
   return z;
 }

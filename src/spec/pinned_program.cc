@@ -31,7 +31,7 @@ std::optional<Path> PinProgram(const wire::Experiment& deployment,
   constexpr size_t kCrowded = 500;
   const Path written = deployment.program().path();
   const Path original = canonical(written.parent_path()) / written.filename();
-  const Path pinned = dir / original.relative_path();
+  Path pinned = dir / original.relative_path();
   create_directories(pinned.parent_path());
   struct statvfs disk {};
   if (deployment.kind() == wire::Experiment::LINKED) {

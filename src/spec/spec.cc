@@ -161,7 +161,7 @@ Json ReadChoice(const Field& root, const std::string& key, const char* fallback,
 }
 
 template <typename F>
-auto MakeSupplied(const char* what, F make) {
+auto MakeSupplied(const char* what, const F& make) {
   try {
     auto made = CallUserCode(what, make);
     if (made == nullptr) throw Error(std::string(what) + " gave nothing");

@@ -64,7 +64,7 @@ void PrintFrames(const Frame* frames, int count) {
   std::array<int, 2> names = {-1, -1};
   if (pipe2(names.data(), O_CLOEXEC) != 0) names = {-1, -1};
   // Unlike fork and posix_spawn, it needs nothing of the heap.
-  // NOLINTBEGIN(clang-analyzer-*)
+  // NOLINTBEGIN(bugprone-unsafe-functions)
   const pid_t child = vfork();
   if (child == 0) {
     dup2(names[1], STDOUT_FILENO);
@@ -72,7 +72,7 @@ void PrintFrames(const Frame* frames, int count) {
     execvp(arguments[0], const_cast<char**>(arguments.data()));
     _exit(1);
   }
-  // NOLINTEND(clang-analyzer-*)
+  // NOLINTEND(bugprone-unsafe-functions)
   close(names[1]);
   for (const Frame* frame = frames; frame != frames + count; ++frame) {
     const auto function = ReadName(names[0]);

@@ -37,8 +37,9 @@ KeptProcess::Setting KeeperSetting(
 
 // A handler may hand the process on, and so replace itself.
 template <typename Handler, typename... Values>
-void CallCopy(Handler handler, Values... values) {
-  handler(values...);
+void CallCopy(const Handler& handler, Values... values) {
+  const Handler copy = handler;  // NOLINT(performance-*)
+  copy(values...);
 }
 
 bool HasEnded(const std::unique_ptr<TrialProcess>& process) {

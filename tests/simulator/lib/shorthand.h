@@ -36,6 +36,7 @@ class Simulated : public testing::Test, protected Simulation {
   template <typename T>
   std::vector<T> OfEachTrial(T TrialState::*member) {
     std::vector<T> values;
+    values.reserve(trials().size());
     for (TrialId id = 0; id < trials().size(); ++id)
       values.push_back(trials()[id].*member);
     return values;
