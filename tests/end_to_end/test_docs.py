@@ -1,5 +1,6 @@
 """Every example in the docs is one that a test runs."""
 
+import json
 import os
 import re
 import shlex
@@ -16,7 +17,11 @@ PLAYED = {
     "from-optuna.md": ["python"],
     "tutorial.md": ["sh"],
     "auto.md": ["json"],
-    "clusters.md": ["sh"],
+    "clusters.md": ["sh", "jsonc"],
+    "commands.md": ["sh"],
+    "crashes.md": ["sh", "jsonc"],
+    "experiment.md": ["json"],
+    "results.md": ["sh", "jsonc"],
     "debugging.md": ["sh"],
     "install.md": ["sh", "cmake", "python"],
     "launchers.md": ["jsonc"],
@@ -82,6 +87,31 @@ def test_the_page_on_debugging_works_as_written(reader):
     script = "tunectl run experiment.json --quiet\n" + "".join(examples_in("debugging.md", "sh"))
     output = reader.spawn("sh", "-e", "-c", script).wait()
     assert output.count("report 10: ") == 2
+
+
+def add_settings_of(page, lab):
+    """Adds the page's first snippet of settings to the tutorial's experiment."""
+    file = lab.path / "experiment.json"
+    added = json.loads("{" + examples_in(page, "jsonc")[0] + "}")
+    file.write_text(json.dumps({**json.loads(file.read_text()), "num_samples": 2, **added}))
+
+
+def test_the_page_on_crashes_works_as_written(reader):
+    add_settings_of("crashes.md", reader)
+    (reader.path / "trainer.py").write_text((reader.path / "train.py").read_text())
+    reader.script("assert not first_time('failure')\nimport trainer")
+    reader.spawn("sh", "-e", "-c", examples_in("crashes.md", "sh")[0]).wait()
+    trials = reader.read("trials", dir="results/descent")
+    assert sorted(trial["attempts"] for trial in trials) == [1, 2]
+
+
+def test_trials_share_a_gpu_as_the_cluster_page_says(reader):
+    add_settings_of("clusters.md", reader)
+    reader.script(
+        "mark(str(tunectl.trial_id()))\nawait_mark('0')\nawait_mark('1')\ntunectl.report({'loss': 0})"
+    )
+    reader.tunectl("run", "experiment.json", "--cpus", 4, "--gpus", 1)
+    assert len(reader.read("results", dir="results/descent")) == 2
 
 
 def test_the_cluster_page_works_as_written(reader):
