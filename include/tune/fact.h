@@ -90,8 +90,9 @@ struct Action {
   nlohmann::json resources = nullptr;  // As in experiment.json.
   // Lets kResize restart from zero a trial that has no way to save.
   bool allow_restart = false;
-  // For kStop: the trial has had its full training, as at `max_t`. Otherwise it
-  // counts as cut early, and is not picked as the best.
+  // The action is no verdict against the trial, which may still be the best.
+  // For kStop, it has had its full training, as at `max_t`. For kPause, it only
+  // shares out slots. Otherwise a trial that ends so counts as cut early.
   bool at_bound = false;
 };
 

@@ -308,7 +308,7 @@ bool ExperimentRun::OfferSlot() {
       Finish({Outcome::kFailed, failed_start_.Explain()});
   } else if (MoreTrials() &&
              std::ssize(trials().queue()) < rules_.max_pending_trials) {
-    journal_.outbox().probe = failed_start_.NextProbe();
+    journal_.outbox().distant_trial = failed_start_.NextDistantTrial();
     policy_.grants_new_trial = false;
     proposal_asked_at_ = now_;
     journal_.outbox().proposal_wanted = trials().configs();

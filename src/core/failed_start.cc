@@ -6,7 +6,7 @@ namespace tune::internal {
 
 void FailedStart::OnCreated(TrialId trial) {
   if (!first_) first_ = trial;
-  if (NextProbe()) ++probes_;
+  if (NextDistantTrial()) ++distant_trials_;
 }
 
 void FailedStart::OnFailed(TrialId trial, const std::string& kind,
@@ -20,16 +20,18 @@ void FailedStart::OnFailed(TrialId trial, const std::string& kind,
     ++first_failed_;
 }
 
-std::optional<int> FailedStart::NextProbe() const {
-  return is_suspected() && probes_ < kProbes ? std::optional(probes_)
-                                             : std::nullopt;
+std::optional<int> FailedStart::NextDistantTrial() const {
+  return is_suspected() && distant_trials_ < kDistantTrials
+             ? std::optional(distant_trials_)
+             : std::nullopt;
 }
 
 std::string FailedStart::Explain() const {
   return fmt::format(
       "its first {} trials all failed in the same way, before any report. Mend "
-      "the cause and add --retry-failed, or set failure.max_failed_trials to "
-      "go on regardless.\nThe cause: {}",
+      "the cause and add --retry-failed (the option `retry_failed` in Python "
+      "and C++), or set failure.max_failed_trials to go on regardless.\nThe "
+      "cause: {}",
       failed_, cause_);
 }
 

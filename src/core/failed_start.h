@@ -12,12 +12,12 @@ namespace tune::internal {
 // Notices a run whose trials all fail in the same way before any report, as
 // with an import error, so that it need not spend every trial on that.
 //
-// Once the first few new trials have failed so, a few probes follow, which in a
-// grid are distant cells. Then no more are created. One report, or any other
-// end of a trial, turns the check off for the run.
+// Once the first few new trials have failed so, a few distant trials follow,
+// which in a grid take cells far from the first ones. Then no more are created.
+// One report, or any other end of a trial, turns the check off for the run.
 class FailedStart {
  public:
-  static constexpr int kProbes = 4;
+  static constexpr int kDistantTrials = 4;
 
   void TurnOff() { is_on_ = false; }
   void OnCreated(TrialId trial);
@@ -25,10 +25,12 @@ class FailedStart {
   void OnFailed(TrialId trial, const std::string& kind,
                 const std::string& error);
 
-  // The number of the probe that the next trial is to be, if it is one.
-  std::optional<int> NextProbe() const;
+  // Which of the distant trials the next one is to be, from 0, if it is one.
+  std::optional<int> NextDistantTrial() const;
   // Whether no more trials are to be created. Those that run may yet report.
-  bool holds_back() const { return is_suspected() && probes_ == kProbes; }
+  bool holds_back() const {
+    return is_suspected() && distant_trials_ == kDistantTrials;
+  }
   // Why the run ends, once it holds back and no trial is left.
   std::string Explain() const;
 
@@ -41,7 +43,7 @@ class FailedStart {
   std::optional<TrialId> first_;  // That this run has created.
   int first_failed_ = 0;          // Of the kFirstTrials from there.
   int64_t failed_ = 0;
-  int probes_ = 0;
+  int distant_trials_ = 0;
   std::string kind_;
   std::string cause_;
 };

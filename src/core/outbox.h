@@ -33,7 +33,7 @@ struct Outbox {
   std::vector<Fact> searcher_facts;
   std::optional<TrialId> proposal_wanted;
   // If set, that trial is to be far from the earlier ones: see FailedStart.
-  std::optional<int> probe;
+  std::optional<int> distant_trial;
   // If set, that trial is the one that this asks for.
   std::optional<Addition> addition;
   // Also after the facts. Answer with ExperimentRun::OnVerdict.

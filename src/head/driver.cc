@@ -193,7 +193,8 @@ void Driver::AnnounceChanges(RecordReader& reader, const Json& fingerprints) {
     if (before.value(path, print) != print)
       Tell(path +
            " has changed since the last run; trials from now on use the new "
-           "one");
+           "one. If their results cannot be compared with the earlier ones, "
+           "give the experiment another `name`");
   }
 }
 
@@ -273,7 +274,7 @@ bool Driver::Propose() {
     search_.AskPolicy(std::move(*question));
   const auto wanted = std::exchange(outbox.proposal_wanted, std::nullopt);
   auto answer = wanted && experiment_.trial_source == nullptr
-                    ? search_.Ask({*wanted, outbox.probe,
+                    ? search_.Ask({*wanted, outbox.distant_trial,
                                    std::exchange(outbox.addition, std::nullopt),
                                    run_.rules().trial_count})
                     : std::nullopt;

@@ -98,8 +98,8 @@ void SearchRunner::AskPolicy(PolicyQuestion question) {
 
 SearchRunner::Answer SearchRunner::Propose(const Question& question) try {
   const TrialId trial = question.trial;
-  if (question.probe && !question.addition)
-    plan_.BringForward(trial, *question.probe, question.trial_count);
+  if (question.distant_trial && !question.addition)
+    plan_.BringForward(trial, *question.distant_trial, question.trial_count);
   auto created = CallUserCode(
       searcher_ ? "the searcher" : "drawing a config",
       [&]() -> std::optional<TrialCreated> {

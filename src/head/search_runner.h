@@ -33,7 +33,7 @@ class SearchRunner {
   // As in the Outbox, with the present number of trials in all.
   struct Question {
     TrialId trial = 0;
-    std::optional<int> probe;
+    std::optional<int> distant_trial;
     std::optional<Addition> addition;
     std::optional<int64_t> trial_count;
   };

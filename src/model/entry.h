@@ -137,7 +137,9 @@ struct TrialEnded {
   std::string error;
   // It failed only in that it ran to its end without reporting the metric.
   bool metric_missing = false;
-  std::string bound = {};  // For kBound, the one that it met.
+  // For kBound, the one that it met. For kLeftPaused, why the run ended, if it
+  // was that and not the scheduler which kept the trial from going on.
+  std::string bound = {};
 };
 
 // An ended trial is queued again, for a raised limit or --retry-failed.

@@ -240,7 +240,7 @@ bool Plan::has_narrow_cells() const {
       passes_, [](const Pass& pass) { return !pass.narrow_cells.empty(); });
 }
 
-void Plan::BringForward(TrialId next, int probe,
+void Plan::BringForward(TrialId next, int index,
                         std::optional<int64_t> trial_count) {
   const int64_t reach =
       std::min(CountTrialsBefore(SaturatingSum(passes_.back().first_slot,
@@ -249,7 +249,7 @@ void Plan::BringForward(TrialId next, int probe,
       1 - next;
   if (passes_.back().size == 1 || reach <= 0) return;
   // Steps of the golden ratio fall in step with no axis of the grid.
-  const double share_back = std::fmod(probe * std::numbers::phi, 1.0);
+  const double share_back = std::fmod(index * std::numbers::phi, 1.0);
   const int64_t slot =
       SlotOf(next + reach -
              static_cast<int64_t>(share_back * static_cast<double>(reach)));

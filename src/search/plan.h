@@ -57,9 +57,9 @@ class Plan {
   void SkipTrials(int64_t count) { earlier_trials_ += count; }
 
   // Gives the next trial a distant cell of the grid, out of turn: the last for
-  // `probe` 0, and for later ones cells spread over the rest. The trials after
+  // `index` 0, and for later ones cells spread over the rest. The trials after
   // it fill the other slots in order. Does nothing without a grid.
-  void BringForward(TrialId next, int probe,
+  void BringForward(TrialId next, int index,
                     std::optional<int64_t> trial_count);
 
   // Whether Create may take long even without a searcher.
