@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from ._client import *  # noqa: F403
 from ._client import __all__ as __all__
+from ._client import available_resources as available_resources
+from ._client import repeat as repeat
 
 # The names that are imported on first use, by module. Type checkers read the imports below.
 _LAZY = {

@@ -24,10 +24,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+# Closed: a new name here could hide a script's own, such as itertools.repeat, under `import *`.
 __all__ = [
-    "available_resources", "blob", "bundles", "checkpoint", "config", "file", "iteration",
-    "local_rank", "preprocessor", "rank", "repeat", "report", "resources", "run", "seed", "shard",
-    "trial_dir", "trial_id", "world_size",
+    "blob", "bundles", "checkpoint", "config", "file", "iteration", "local_rank", "preprocessor",
+    "rank", "report", "resources", "run", "seed", "shard", "trial_dir", "trial_id",
+    "world_size",
 ]  # fmt: skip
 
 _PROTOCOL = 1

@@ -25,11 +25,15 @@ def test_a_trial_gets_the_installed_package_or_else_a_whole_copy(lab, installed)
     assert result["n"] >= len(list(ROOT.glob("python/tunectl/*.py")))
 
 
-def test_the_package_imports_and_exports_only_the_client(lab):
+def test_the_package_imports_only_the_client_and_a_star_gives_no_new_names(lab):
+    released = (
+        "blob bundles checkpoint config file iteration local_rank preprocessor rank report "
+        "resources run seed shard trial_dir trial_id world_size"
+    )
     lab.python(f"""
         assert sorted(m for m in sys.modules if "tunectl" in m) == ["tunectl", "tunectl._client"]
-        import runpy
         names = {{}}
         exec("from tunectl import *", names)
-        assert set(names) == {{"__builtins__", *runpy.run_path({str(CLIENT)!r})["__all__"]}}
+        assert set(names) == {{"__builtins__", *{released!r}.split()}}
+        assert (tunectl.repeat(), tunectl.available_resources()) == (0, {{}})
     """).wait()
