@@ -1,5 +1,6 @@
 """Every example in the docs is one that a test runs."""
 
+import csv
 import json
 import os
 import re
@@ -89,6 +90,21 @@ def test_the_page_on_debugging_works_as_written(reader):
     assert output.count("report 10: ") == 2
 
 
+def test_the_pages_on_commands_and_results_work_as_written(reader):
+    script = "".join(examples_in("commands.md", "sh") + examples_in("results.md", "sh"))
+    reader.spawn("sh", "-e", "-c", script).wait()
+    with (reader.path / "descent.csv").open() as exported:
+        assert {row["trial_id"] for row in csv.DictReader(exported)} == set("01234")
+    assert reader.has("results/descent/dashboard.html")
+
+
+def test_the_example_of_an_experiment_file_runs(reader):
+    (reader.path / "experiment.json").write_text(examples_in("experiment.md", "json")[0])
+    reader.tunectl("run", "experiment.json")
+    trials = reader.read("trials", dir="results/descent")
+    assert len(trials) == 20 and {trial["config"]["batch"] for trial in trials} <= {32, 64}
+
+
 def add_settings_of(page, lab):
     """Adds the page's first snippet of settings to the tutorial's experiment."""
     file = lab.path / "experiment.json"
@@ -107,9 +123,11 @@ def test_the_page_on_crashes_works_as_written(reader):
 
 def test_trials_share_a_gpu_as_the_cluster_page_says(reader):
     add_settings_of("clusters.md", reader)
-    reader.script(
-        "mark(str(tunectl.trial_id()))\nawait_mark('0')\nawait_mark('1')\ntunectl.report({'loss': 0})"
-    )
+    reader.script("""
+        mark(str(tunectl.trial_id()))
+        await_mark(str(1 - tunectl.trial_id()))
+        tunectl.report({"loss": 0})
+    """)
     reader.tunectl("run", "experiment.json", "--cpus", 4, "--gpus", 1)
     assert len(reader.read("results", dir="results/descent")) == 2
 

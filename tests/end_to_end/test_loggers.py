@@ -12,7 +12,7 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from harness import BUILD, PATIENCE, counter, free_port, wait_for
+from harness import BUILD, PATIENCE, counter, examples_in, free_port, wait_for
 from services import SCRIPTS, tool
 
 SECRET = "0123456789abcdef0123456789abcdef01234567"
@@ -170,7 +170,7 @@ def test_mlflow_has_one_run_for_each_trial_which_a_resume_continues(lab, mlflow)
     run_until_interrupted(
         lab,
         config={"fails": {"grid_search": [False, True]}, "net": {"größe (m)": [1, 2]}},
-        loggers=[{"type": "mlflow", "tags": {"team": "vision"}}],
+        **json.loads("{" + examples_in("results.md", "jsonc")[0] + "}"),
     )
     assert mlflow.runs()[0]["info"]["status"] == "SCHEDULED"
     assert "logger" not in lab.run(expect=1).stderr
