@@ -16,6 +16,7 @@ PLAYED = {
     "README.md": ["sh", "python"],
     "python.md": ["python"],
     "from-optuna.md": ["python"],
+    "from-ray.md": ["python"],
     "tutorial.md": ["sh"],
     "auto.md": ["json"],
     "clusters.md": ["sh", "jsonc"],

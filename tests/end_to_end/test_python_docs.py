@@ -14,6 +14,7 @@ from harness import ROOT, examples_in
         ("install.md", "first", 1),
         ("python.md", "by_hand", 0.05),
         ("from-optuna.md", "quadratic", 1),
+        ("from-ray.md", "ported", 1),
     ],
 )
 def test_a_pages_blocks_run_as_one_script(lab, page, name, below):

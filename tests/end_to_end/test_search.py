@@ -106,8 +106,16 @@ def test_mutations_keep_to_constraints_and_formulas_follow_them(lab):
     assert all(rate <= 5 and twice == pytest.approx(2 * rate) for rate, twice in seen)
 
 
+def test_the_documented_option_sets_how_many_configs_are_evenly_spread(lab):
+    example = json.loads(examples_in("searchers.md", "json")[0])
+    lab.run("--cpus", 1, **SQUARE, num_samples=5, searcher="gp", storage="default")
+    default = configs(lab, dir=lab.path / "default" / "exp")
+    lab.run("--cpus", 1, **SQUARE, num_samples=5, **example)
+    assert configs(lab)[:4] == default[:4] and configs(lab)[4] != default[4]
+
+
 def test_best_gives_the_pareto_front_of_the_documented_example(lab):
-    example = json.loads(*examples_in("searchers.md", "json"))
+    example = json.loads(examples_in("searchers.md", "json")[1])
     done = lab.run(**{**example, "trainable": lab.script(TRADE_OFF)})
     assert "Pareto front" in done.stdout
     front = lab.read("best")
