@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 
 import pytest
 from harness import BUILD, ROOT, examples_in, free_port
@@ -28,6 +29,9 @@ PLAYED = {
     "install.md": ["sh", "cmake", "python"],
     "launchers.md": ["jsonc"],
     "searchers.md": ["json"],
+    "protocol.md": ["python"],
+    "storage.md": ["sh"],
+    "troubleshooting.md": ["sh"],
 }
 
 
@@ -97,6 +101,31 @@ def test_the_pages_on_commands_and_results_work_as_written(reader):
     with (reader.path / "descent.csv").open() as exported:
         assert {row["trial_id"] for row in csv.DictReader(exported)} == set("01234")
     assert reader.has("results/descent/dashboard.html")
+
+
+def test_the_pages_on_the_folder_and_on_troubleshooting_work_as_written(reader):
+    reader.tunectl("run", "experiment.json", "--set", "num_samples=4")
+    shown = reader.spawn("sh", "-e", "-c", *examples_in("storage.md", "sh")).wait()
+    config, end = json.JSONDecoder().raw_decode(shown)
+    assert json.loads(shown[end:])["config"] == config
+    script = examples_in("troubleshooting.md", "sh")[0]
+    assert "report 10: " in reader.spawn("sh", "-e", "-c", script).wait()
+
+
+def test_troubleshooting_quotes_messages_that_the_sources_have():
+    paths = [*ROOT.glob("src/*/*.cc"), *ROOT.glob("python/tunectl/*.py")]
+    # Joins the pieces of a string that goes over several lines.
+    sources = "".join(re.sub(r'"\s+f?"', "", path.read_text()) for path in paths)
+    messages = re.findall(r"(?m)^> (.*)", (ROOT / "docs" / "troubleshooting.md").read_text())
+    parts = [part.strip(" :;,") for message in messages for part in message.split("…")]
+    assert parts and [part for part in parts if part not in sources] == []
+
+
+def test_the_client_on_the_protocol_page_is_a_trial(lab):
+    (lab.path / "bare.py").write_text(examples_in("protocol.md", "python")[0])
+    trainable = {"command": [sys.executable, "bare.py"]}
+    lab.run(trainable=trainable, config={"lr": 6}, stop={"training_iteration": 3})
+    assert [result["loss"] for result in lab.results()] == [6, 3, 2]
 
 
 def test_the_example_of_an_experiment_file_runs(reader):
