@@ -32,18 +32,14 @@ struct Ranking {
   bool any_trial = false;  // Lets those trials compete like all others.
 };
 
-// Of the metric, over the finished repeats of one config.
-struct Mean {
-  double value = 0;
-  std::optional<double> standard_error = std::nullopt;  // Needs two repeats.
-  int repeats = 0;
-};
-
 // A config whose mean trails the winner's by no more than chance could explain.
 struct Rival {
   TrialId id = 0;  // One of its trials.
   Config config;
-  Mean mean;
+  // As in Best.
+  double mean = 0;
+  std::optional<double> standard_error = std::nullopt;
+  int repeats = 0;
 };
 
 // The winning result, and its trial.
@@ -63,8 +59,11 @@ struct Best {
   // nearest.
   Metrics outcomes = nullptr;
   std::vector<std::string> broken_constraints = {};
-  // With `repeats`, the trial is one of the winning config's.
-  std::optional<Mean> mean = std::nullopt;
+  // With `repeats`, the trial is one of the winning config's. These are of the
+  // metric, over that config's finished repeats.
+  std::optional<double> mean = std::nullopt;
+  std::optional<double> standard_error = std::nullopt;  // Needs two repeats.
+  int repeats = 0;
   std::vector<Rival> indistinguishable = {};  // The best first.
 };
 
@@ -129,7 +128,9 @@ class Analysis {
 
   // The Pareto front: the results that hold every objective and that no other
   // dominates, best first by the first objective. NotFound if there are none.
-  ListOr<Best> FindFront(Ranking::Scope scope = Ranking::Scope::kLast) const;
+  // The arguments are as in Ranking.
+  ListOr<Best> FindFront(Ranking::Scope scope = Ranking::Scope::kAsExperiment,
+                         bool any_trial = false) const;
 
   // By PED-ANOVA, for each parameter that varies; the largest first. NotFound
   // until ten trials have a value of the (first) metric.

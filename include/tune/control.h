@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
+#include "tune/list_or.h"
 #include "tune/types.h"
 
 namespace tune {
@@ -26,7 +26,7 @@ class Control {
   // Queues a trial to start next, on top of `num_samples`; with no run going,
   // in the next one. The searcher chooses what `values` leaves out. Returns a
   // warning for each range or constraint that they break.
-  absl::StatusOr<std::vector<std::string>> Add(const Config& values) const;
+  ListOr<std::string> Add(const Config& values) const;
 
   // Changes `num_samples`, `max_concurrent_trials`, `time_budget_s` or `goal`
   // until the run ends. A null lifts any of the last three.

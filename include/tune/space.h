@@ -1,6 +1,7 @@
 // The forms of `config` as functions, which no missing brace can turn into a
 // constant: {"lr", tune::LogUniform(1e-5, 1)}. Their arguments are checked with
-// the rest of the settings. docs/experiment.md describes each form.
+// the rest of the settings. docs/experiment.md describes each form, and the
+// options that may be set on one, as in `form["round"] = 0.1`.
 #ifndef TUNE_SPACE_H_
 #define TUNE_SPACE_H_
 
@@ -51,6 +52,19 @@ inline nlohmann::json QLogRandInt(int64_t low, int64_t high, int64_t step) {
 
 inline nlohmann::json RandN(double mean, double deviation) {
   return internal::SpaceForm("randn", {mean, deviation});
+}
+// `mean` and `deviation` are those of the value's natural logarithm.
+inline nlohmann::json LogNormal(double mean, double deviation) {
+  nlohmann::json form = RandN(mean, deviation);
+  form["log"] = true;
+  return form;
+}
+// The beta distribution, stretched from `low` to `high`.
+inline nlohmann::json Beta(double a, double b, double low = 0,
+                           double high = 1) {
+  nlohmann::json form = Uniform(low, high);
+  form["beta"] = {a, b};
+  return form;
 }
 inline nlohmann::json Exponential(double scale) {
   return internal::SpaceForm("exponential", scale);

@@ -42,6 +42,8 @@ struct Trial {
   std::optional<TrialId> repeat_of = std::nullopt;  // Its config's first trial.
   std::optional<double> mean =
       std::nullopt;  // Of its config's finished repeats, if any.
+  // With `scope` "all", the result that it counts as; otherwise null.
+  Metrics best_result = nullptr;
 };
 
 // How far a running experiment is.

@@ -1,6 +1,7 @@
 #include "analysis/luck.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "model/ranking.h"
 #include "model/repeats.h"
@@ -8,9 +9,17 @@
 namespace tune::internal {
 namespace {
 
-Mean MeanOf(const TrialSummary& trial) {
+Rival RivalOf(const TrialSummary& trial) {
   const Pooled& pooled = trial.repeat->pooled;
-  return {*ValueOf(trial), StandardErrorOf(pooled), pooled.count};
+  return {trial.id, *trial.config, *ValueOf(trial), StandardErrorOf(pooled),
+          pooled.count};
+}
+
+Json MeanToJson(double mean, std::optional<double> standard_error,
+                int repeats) {
+  return {{"mean", mean},
+          {"standard_error", standard_error ? Json(*standard_error) : Json()},
+          {"repeats", repeats}};
 }
 
 }  // namespace
@@ -18,7 +27,9 @@ Mean MeanOf(const TrialSummary& trial) {
 void AddMeans(const std::vector<TrialSummary>& trials, const Study& by,
               Best& best) {
   const TrialSummary& winner = trials.at(best.id);
-  best.mean = MeanOf(winner);
+  best.mean = ValueOf(winner);
+  best.standard_error = StandardErrorOf(winner.repeat->pooled);
+  best.repeats = winner.repeat->pooled.count;
   std::vector<RankKey> configs;
   for (const TrialSummary& trial : trials) {
     const RankKey key = RankKey::Of(by, trial);
@@ -36,16 +47,19 @@ void AddMeans(const std::vector<TrialSummary>& trials, const Study& by,
     const TrialSummary& rival = trials[key.trial];
     if (rival.id != winner.id &&
         !CanTellApart(winner.repeat->pooled, rival.repeat->pooled, noise))
-      best.indistinguishable.push_back(
-          {rival.id, *rival.config, MeanOf(rival)});
+      best.indistinguishable.push_back(RivalOf(rival));
   }
 }
 
-Json ToJson(const Mean& mean) {
-  return {{"mean", mean.value},
-          {"standard_error",
-           mean.standard_error ? Json(*mean.standard_error) : Json()},
-          {"repeats", mean.repeats}};
+Json MeansToJson(const Best& best) {
+  Json json = MeanToJson(*best.mean, best.standard_error, best.repeats);
+  Json& rivals = json["indistinguishable"] = Json::array();
+  for (const Rival& rival : best.indistinguishable) {
+    rivals.push_back(
+        MeanToJson(rival.mean, rival.standard_error, rival.repeats));
+    rivals.back().update({{"id", rival.id}, {"config", rival.config}});
+  }
+  return json;
 }
 
 }  // namespace tune::internal

@@ -10,13 +10,13 @@
 
 namespace tune::internal {
 
-// Sets `mean` and `indistinguishable` of the best of `trials`, which are all
-// the experiment's, by id.
+// Sets the fields on repeats of the best of `trials`, which are all the
+// experiment's, by id.
 void AddMeans(const std::vector<TrialSummary>& trials, const Study& by,
               Best& best);
 
-// `mean`, `standard_error` and `repeats`.
-Json ToJson(const Mean& mean);
+// Those fields, of a Best that has a mean.
+Json MeansToJson(const Best& best);
 
 }  // namespace tune::internal
 

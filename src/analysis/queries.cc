@@ -62,6 +62,7 @@ Trial DescribeTrial(RecordReader& reader, ResultRows& rows,
   if (summary.end) trial.ended_by = EndedByOf(*summary.end);
   if (const auto last = reader.ResultUpTo(summary.id))
     trial.last_result = rows.Row(*last);
+  trial.best_result = rows.BestRow(summary);
   if (const auto kept = reader.ReadCheckpoints(summary.id); !kept.empty()) {
     trial.checkpoint = CheckpointDir(reader.dir(), kept.back().checkpoint.id);
   }
@@ -197,14 +198,7 @@ Json ToJson(const Best& best) {
     json["broken_constraints"] = best.broken_constraints;
     json["outcomes"] = best.outcomes;
   }
-  if (best.mean) {
-    json.update(ToJson(*best.mean));
-    json["indistinguishable"] = Json::array();
-  }
-  for (const Rival& rival : best.indistinguishable) {
-    Json& row = json["indistinguishable"].emplace_back(ToJson(rival.mean));
-    row.update({{"id", rival.id}, {"config", rival.config}});
-  }
+  if (best.mean) json.update(MeansToJson(best));
   return json;
 }
 

@@ -43,6 +43,14 @@ Json ResultRows::Row(const Result& result) {
   return row;
 }
 
+Json ResultRows::BestRow(const TrialSummary& trial) {
+  if (!counts_best_) counts_best_ = reader_.Note("settings")["scope"] == "all";
+  const auto best = *counts_best_ && trial.objective
+                        ? reader_.ResultUpTo(trial.id, trial.objective_sequence)
+                        : std::nullopt;
+  return best ? Row(*best) : Json();
+}
+
 std::string FormatDate(double timestamp) {
   const auto seconds = static_cast<std::time_t>(timestamp);
   std::tm parts{};

@@ -2,6 +2,7 @@
 #define TUNE_ANALYSIS_RESULT_ROWS_H_
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "model/result.h"
@@ -16,11 +17,14 @@ class ResultRows {
   explicit ResultRows(RecordReader& reader) : reader_(reader) {}
 
   Json Row(const Result& result);
+  // The row that a trial counts as under "scope": "all"; otherwise null.
+  Json BestRow(const TrialSummary& trial);
   const AttemptRow& AttemptOf(const Result& result);
 
  private:
   RecordReader& reader_;
   std::map<std::pair<TrialId, int>, AttemptRow> attempts_;
+  std::optional<bool> counts_best_;  // Read when it is first needed.
   int64_t dated_second_ = -1;
   std::string date_;
 };

@@ -74,7 +74,7 @@ std::vector<TrialId> RankedTrials(RecordReader& reader, const Study& study) {
 }  // namespace
 
 TrialFields::TrialFields(const Trial& trial, const TrialSummary& summary,
-                         const Study& study, Json best_result)
+                         const Study& study)
     : metric_(study.metric) {
   json_["trial"] = ToJson(trial);
   for (const char* part : {"config", "last_result"}) {
@@ -83,9 +83,9 @@ TrialFields::TrialFields(const Trial& trial, const TrialSummary& summary,
   }
   if (json_["last_result"].is_object()) json_["last_result"].erase("config");
   if (summary.objective) score_ = *summary.objective;
-  if (!best_result.is_object()) return;
-  best_result.erase("config");
-  json_["best_result"] = std::move(best_result);
+  if (!trial.best_result.is_object()) return;
+  json_["best_result"] = trial.best_result;
+  json_["best_result"].erase("config");
 }
 
 const Json* TrialFields::Reported(const std::string& key) const {
@@ -129,16 +129,11 @@ void ForEachOf(RecordReader& reader, const std::vector<TrialId>& ids,
                const std::function<void(Trial&&, const TrialFields&)>& take) {
   const bool head_lives = Owner::Of(reader.dir()).has_value();
   const Study study = reader.ReadStudy();
-  const bool counts_best = reader.Note("settings")["scope"] == "all";
   ResultRows rows(reader);
   for (const TrialId id : ids) {
     const TrialSummary summary = *reader.FindTrial(id);
     Trial trial = DescribeTrial(reader, rows, summary, head_lives);
-    const auto best = counts_best && summary.objective
-                          ? reader.ResultUpTo(id, summary.objective_sequence)
-                          : std::nullopt;
-    const TrialFields fields(trial, summary, study,
-                             best ? rows.Row(*best) : Json());
+    const TrialFields fields(trial, summary, study);
     take(std::move(trial), fields);
   }
 }

@@ -17,10 +17,8 @@ namespace tune::internal {
 // "trial/" say which of these is meant.
 class TrialFields {
  public:
-  // `best_result` is the row that the trial counts as under "scope": "all", and
-  // otherwise null.
   TrialFields(const Trial& trial, const TrialSummary& summary,
-              const Study& study, Json best_result);
+              const Study& study);
 
   // A value of the result that the trial counts as, or else of its last. Null
   // if neither has it.

@@ -99,10 +99,10 @@ absl::StatusOr<Best> Analysis::FindBest(const Ranking& ranking) const {
   });
 }
 
-ListOr<Best> Analysis::FindFront(Ranking::Scope scope) const {
+ListOr<Best> Analysis::FindFront(Ranking::Scope scope, bool any_trial) const {
   return internal::CatchAsStatus([&] {
     internal::RecordReader reader(dir_);
-    return internal::FindFront(reader, scope);
+    return internal::FindFront(reader, scope, any_trial);
   });
 }
 

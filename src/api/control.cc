@@ -23,8 +23,7 @@ absl::Status ActOnFolder(
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> Control::Add(
-    const Config& values) const {
+ListOr<std::string> Control::Add(const Config& values) const {
   return internal::CatchAsStatus([&] {
     // In C++, {} is null.
     return internal::AddTrial(internal::ExpandUnlessPresent(dir_, "."),

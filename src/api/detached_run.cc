@@ -55,9 +55,11 @@ std::string SerializeDetachedRun(const DetachedRun& run) {
                {"experiments", Json::array()}};
   for (const Experiment& experiment : run.experiments) {
     RefuseWhatCannotDetach(experiment, run.options);
-    json["experiments"].push_back({{"settings", experiment.settings},
-                                   {"base_dir", experiment.base_dir.string()},
-                                   {"file", experiment.file.string()}});
+    json["experiments"].push_back(
+        {{"settings", experiment.settings},
+         {"base_dir", experiment.base_dir.string()},
+         {"file", experiment.file.string()},
+         {"parameter_order", experiment.parameter_order}});
   }
   std::string bytes;
   Json::to_cbor(json, bytes);
@@ -77,6 +79,7 @@ DetachedRun ParseDetachedRun(const std::string& bytes) {
     experiment.settings = one.at("settings");
     experiment.base_dir = one.at("base_dir").get<std::string>();
     experiment.file = one.at("file").get<std::string>();
+    one.at("parameter_order").get_to(experiment.parameter_order);
   }
   return run;
 }

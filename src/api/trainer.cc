@@ -250,7 +250,8 @@ class Trainer::State : public Callback, public internal::TrialSource {
 
   GivenCheckpoint CopyCheckpoint(const std::filesystem::path& written) const {
     if (written.empty()) return {};
-    const auto folder = logger_context_.base_dir / written;
+    const auto& base = logger_context_.base_dir;
+    const auto folder = base / internal::ExpandUnlessPresent(written, base);
     if (!is_directory(folder))
       throw internal::InputError("start_from: " + folder.string() +
                                  " is no folder");

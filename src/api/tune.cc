@@ -9,6 +9,7 @@
 #include "head/head.h"
 #include "head/recovery.h"
 #include "log/standard_error.h"
+#include "os/user_path.h"
 #include "spec/named_function.h"
 #include "spec/trainables.h"
 #include "trial/registry.h"
@@ -53,7 +54,8 @@ HeadOptions HeadOptionsFor(const RunOptions& options) {
                    .log = {.sink = options.log_sink},
                    .stop = options.stop_token,
                    .handles_signals = options.handle_signals};
-  if (!options.cluster.empty()) head.cluster = Cluster::Read(options.cluster);
+  if (!options.cluster.empty())
+    head.cluster = Cluster::Read(ExpandUnlessPresent(options.cluster, "."));
   return head;
 }
 

@@ -139,11 +139,12 @@ TEST(AdvisorTest, TheBestHasTheMeanOfItsRepeatsAndItsRivals) {
     ASSERT_TRUE(advisor->Tell(next->trial, {{"loss", loss}}).ok());
   }
   const Best best = *Analysis::Open(advisor->dir())->FindBest();
-  EXPECT_EQ(best.mean.value().value, 3);
-  EXPECT_EQ(best.mean.value().repeats, 3);
-  EXPECT_DOUBLE_EQ(best.mean.value().standard_error.value(), std::sqrt(3));
+  EXPECT_EQ(best.mean, 3);
+  EXPECT_EQ(best.repeats, 3);
+  EXPECT_DOUBLE_EQ(best.standard_error.value(), std::sqrt(3));
   ASSERT_EQ(best.indistinguishable.size(), 1);
   EXPECT_EQ(best.indistinguishable[0].config["x"], 1);
+  EXPECT_EQ(best.indistinguishable[0].mean, 4);
 }
 
 }  // namespace

@@ -111,12 +111,15 @@ TEST_F(EmbeddingTest, EveryHelperIsAFormOfTheSpace) {
       Uniform(0, 1),        LogRandInt(1, 9),  QUniform(0, 1, 0.5),
       QLogUniform(1, 8, 1), QRandInt(0, 8, 2), QLogRandInt(2, 8, 2),
       RandN(0, 1),          Exponential(1),    Ordinal({1, 2}),
-      Expr("2 * {layers}"), Const(3)};
+      Expr("2 * {layers}"), Const(3),          LogNormal(0, 1),
+      Beta(2, 5, 10, 11)};
   const Config config = Trials().at(0).config;
   EXPECT_TRUE(config["lr"].is_number_float());
   EXPECT_TRUE(config["layers"].is_number_integer());
   EXPECT_TRUE(config["optimizer"].is_string());
-  ASSERT_EQ(config["rest"].size(), 11);
+  ASSERT_EQ(config["rest"].size(), 13);
+  EXPECT_GT(config["rest"][11], 0);
+  EXPECT_NEAR(config["rest"][12].get<double>(), 10.5, 0.5);
   for (const Config& value : config["rest"])
     EXPECT_TRUE(value.is_number()) << value;
 }

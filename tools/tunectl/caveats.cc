@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -26,10 +27,8 @@ std::string WhyFallback(bool has_repeats, bool has_constraints) {
       has_constraints ? "that meets the outcome constraints" : "with a result");
 }
 
-std::string MeanWithError(const Mean& mean) {
-  return DisplayValue(mean.value) +
-         (mean.standard_error ? " +- " + DisplayValue(*mean.standard_error)
-                              : "");
+std::string MeanWithError(double mean, std::optional<double> error) {
+  return DisplayValue(mean) + (error ? " +- " + DisplayValue(*error) : "");
 }
 
 }  // namespace
@@ -47,9 +46,11 @@ void WarnOfMakeshiftWinner(const Best& best, const std::string& what) {
 
 std::vector<Strings> EvidenceRows(const Best& best) {
   std::vector<Strings> rows;
-  if (best.mean && best.mean->repeats > 0) {
-    rows.push_back({"mean", fmt::format("{} over {}", MeanWithError(*best.mean),
-                                        Count(best.mean->repeats, "repeat"))});
+  if (best.mean && best.repeats > 0) {
+    rows.push_back(
+        {"mean", fmt::format("{} over {}",
+                             MeanWithError(*best.mean, best.standard_error),
+                             Count(best.repeats, "repeat"))});
   }
   if (!best.outcomes.is_null())
     rows.push_back({"outcomes", Dump(best.outcomes)});
@@ -64,8 +65,9 @@ Strings DescribeRivals(const Best& best) {
   if (rivals.empty()) return {};
   std::vector<Strings> rows = {{"trial", "mean", "repeats", "config"}};
   for (const Rival& rival : rivals.first(std::min(rivals.size(), kMostShown))) {
-    rows.push_back({std::to_string(rival.id), MeanWithError(rival.mean),
-                    std::to_string(rival.mean.repeats), Dump(rival.config)});
+    rows.push_back({std::to_string(rival.id),
+                    MeanWithError(rival.mean, rival.standard_error),
+                    std::to_string(rival.repeats), Dump(rival.config)});
   }
   Strings lines = {
       "", Count(std::ssize(rivals), "config") + " cannot be told from it:"};
