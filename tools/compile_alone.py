@@ -9,7 +9,6 @@ Usage: compile_alone.py BUILD_DIR [PART_OF_A_PATH...]
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import re
 import shlex
@@ -17,11 +16,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from lint_run import ROOT, LintRun
+
 # The build itself gives the warnings.
 COMPILER = ("clang++-16", "-std=gnu++20", "-w")
 LARGE_HEADERS = {
@@ -34,6 +33,7 @@ LARGE_HEADERS = {
     "wire.pb.h",
 }
 Flags = tuple[str, ...]
+Job = tuple[Path, Flags]
 
 
 @cache
@@ -60,10 +60,10 @@ def inputs_of(file: Path, flags: Flags) -> set[Path]:
     return found
 
 
-def sources_in(build: Path) -> dict[Path, Flags]:
+def sources_in(run: LintRun) -> dict[Path, Flags]:
     """The project's own source files, with the flags of the unit that holds each."""
     sources = {}
-    for unit in json.loads((build / "compile_commands.json").read_text()):
+    for unit in run.units:
         words = shlex.split(unit["command"])
         flags = tuple(
             word
@@ -72,7 +72,7 @@ def sources_in(build: Path) -> dict[Path, Flags]:
         )
         file = Path(unit["file"])
         for source in map(Path, included_names(file)) if file.parent.name == "Unity" else [file]:
-            if not source.is_relative_to(build):
+            if not source.is_relative_to(run.build):
                 sources[source] = flags
     return sources
 
@@ -114,35 +114,33 @@ class Precompiler:
         return ("-include-pch", str(precompiled))
 
 
-def passes(build: Path, precompiler: Precompiler, file: Path, flags: Flags) -> bool:
-    command = [*COMPILER, "-fsyntax-only", *flags, "-x", "c++", str(file)]
-    fingerprint = hashlib.sha256(shlex.join(command).encode())
-    for path in sorted(inputs_of(file, flags)):
-        fingerprint.update(path.read_bytes())
-    mark = build / "passed" / fingerprint.hexdigest()
-    if mark.exists():
-        return True
-    command += precompiler.flags_for(file, flags)
+def command_for(file: Path, flags: Flags) -> list[str]:
+    return [*COMPILER, "-fsyntax-only", *flags, "-x", "c++", str(file)]
+
+
+def fingerprint(job: Job) -> str:
+    digest = hashlib.sha256(shlex.join(command_for(*job)).encode())
+    for path in sorted(inputs_of(*job)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def complaint(build: Path, precompiler: Precompiler, job: Job) -> str | None:
+    command = [*command_for(*job), *precompiler.flags_for(*job)]
     verdict = subprocess.run(command, cwd=build, capture_output=True, text=True)
-    if verdict.returncode != 0:
-        print(f"{file} does not compile alone:\n{verdict.stderr}", flush=True)
-        return False
-    mark.touch()
-    return True
+    if verdict.returncode == 0:
+        return None
+    return f"{job[0]} does not compile alone:\n{verdict.stderr}"
 
 
 def main() -> int:
-    build = Path(sys.argv[1]).resolve()
-    wanted = sys.argv[2:] or [""]
-    (build / "passed").mkdir(exist_ok=True)
-    sources = sources_in(build)
+    run = LintRun()
+    sources = sources_in(run)
     files = {**headers_beside(sources), **sources}
-    chosen = [file for file in files if any(part in str(file) for part in wanted)]
-    cores = len(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
-        check = partial(passes, build, Precompiler(Path(folder)))
-        verdicts = list(pool.map(check, chosen, map(files.get, chosen)))
-    return 0 if all(verdicts) else 1
+    jobs = [(file, flags) for file, flags in files.items() if run.wants(file)]
+    with tempfile.TemporaryDirectory() as folder:
+        check = partial(complaint, run.build, Precompiler(Path(folder)))
+        return run.check(jobs, fingerprint, check)
 
 
 if __name__ == "__main__":

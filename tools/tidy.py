@@ -6,19 +6,18 @@ Usage: tidy.py BUILD_DIR [PART_OF_A_PATH...]
 from __future__ import annotations
 
 import hashlib
-import json
-import os
 import shlex
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from lint_run import ROOT, LintRun, Unit
+
 OWN_FILES = f"^{ROOT}/(include|src|tools|tests|examples|cmake)/"
 
 
-def fingerprint(unit: dict[str, str]) -> str:
+def fingerprint(unit: Unit) -> str:
     """A hash of all that the verdict on a unit depends on."""
     words = shlex.split(unit["command"])
     output = words.index("-o")
@@ -29,10 +28,7 @@ def fingerprint(unit: dict[str, str]) -> str:
     return hashlib.sha256(text + (ROOT / ".clang-tidy").read_bytes()).hexdigest()
 
 
-def passes(build: Path, unit: dict[str, str]) -> bool:
-    mark = build / "passed" / fingerprint(unit)
-    if mark.exists():
-        return True
+def complaint(build: Path, unit: Unit) -> str | None:
     verdict = subprocess.run(
         [
             "clang-tidy-22",
@@ -48,25 +44,17 @@ def passes(build: Path, unit: dict[str, str]) -> bool:
         capture_output=True,
         text=True,
     )
-    if verdict.returncode != 0:
-        print(verdict.stdout or verdict.stderr, flush=True)
-        return False
-    mark.touch()
-    return True
+    return None if verdict.returncode == 0 else verdict.stdout or verdict.stderr
 
 
 def main() -> int:
-    build = Path(sys.argv[1]).resolve()
-    wanted = sys.argv[2:] or [""]
-    (build / "passed").mkdir(exist_ok=True)
+    run = LintRun()
     units = [
         unit
-        for unit in json.loads((build / "compile_commands.json").read_text())
-        if "tune_wire.dir" not in unit["command"] and any(part in unit["file"] for part in wanted)
+        for unit in run.units
+        if "tune_wire.dir" not in unit["command"] and run.wants(unit["file"])
     ]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda unit: passes(build, unit), units))
-    return 0 if all(verdicts) else 1
+    return run.check(units, fingerprint, partial(complaint, run.build))
 
 
 if __name__ == "__main__":
