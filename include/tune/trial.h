@@ -42,6 +42,11 @@ struct Trial {
   std::optional<TrialId> repeat_of = std::nullopt;  // Its config's first trial.
   std::optional<double> mean =
       std::nullopt;  // Of its config's finished repeats, if any.
+  // What it has used so far, where that was measured: the CPU time of all its
+  // attempts and ranks, and the most bytes that one of them has held.
+  std::optional<double> cpu_s = std::nullopt;
+  std::optional<int64_t> peak_memory = std::nullopt;
+  std::optional<int64_t> peak_gpu_memory = std::nullopt;
   // With `scope` "all", the result that it counts as; otherwise null.
   Metrics best_result = nullptr;
 };

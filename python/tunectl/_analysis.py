@@ -33,6 +33,10 @@ class Trial(SimpleNamespace):
     last_result: dict[str, Any] | None
     checkpoint: str | None
     error: str | None
+    # What it has used so far, where that was measured. Memory is in bytes.
+    cpu_s: float | None
+    peak_memory: int | None
+    peak_gpu_memory: int | None
     # These are None unless the experiment has "scope": "all", `outcome_constraints`, or `repeats`.
     best_result: dict[str, Any] | None = None
     meets_constraints: bool | None = None

@@ -21,6 +21,11 @@ Json PathOrNull(const std::optional<Path>& path) {
   return path ? Json(path->string()) : Json();
 }
 
+template <typename Number>
+Json NumberOrNull(std::optional<Number> number) {
+  return number ? Json(*number) : Json();
+}
+
 // Adds "nodes", and their sum as "resources".
 void AddNodes(RecordReader& reader, Json& status) {
   status["nodes"] = reader.ReadNodes();
@@ -59,6 +64,10 @@ Trial DescribeTrial(RecordReader& reader, ResultRows& rows,
     if (summary.repeat->pooled.count > 0)
       trial.mean = summary.repeat->pooled.mean;
   }
+  const Usage usage = reader.ReadUsage(summary.id);
+  trial.cpu_s = usage.cpu_s;
+  trial.peak_memory = usage.peak_memory;
+  trial.peak_gpu_memory = usage.peak_gpu_memory;
   if (summary.end) trial.ended_by = EndedByOf(*summary.end);
   if (const auto last = reader.ResultUpTo(summary.id))
     trial.last_result = rows.Row(*last);
@@ -175,6 +184,9 @@ Json ToJson(const Trial& trial) {
                {"seed", trial.seed},
                {"iterations", trial.iterations},
                {"attempts", trial.attempts},
+               {"cpu_s", NumberOrNull(trial.cpu_s)},
+               {"peak_memory", NumberOrNull(trial.peak_memory)},
+               {"peak_gpu_memory", NumberOrNull(trial.peak_gpu_memory)},
                {"last_result", trial.last_result},
                {"checkpoint", PathOrNull(trial.checkpoint)},
                {"error", trial.error.empty() ? Json() : Json(trial.error)}};

@@ -63,6 +63,9 @@ void ExperimentRun::Handle(const TrialState& trial, const Event::What& what) {
                  },
                  [&](const Reported& report) { OnReport(trial, report); },
                  [&](const Saved& saved) { OnSaved(trial, saved); },
+                 [&](const Usage& usage) {
+                   outbox().usage[{trial.id, trial.attempts}] = usage;
+                 },
                  [&](const TrialWarning& warning) {
                    if (warned_of_.insert(warning.kind).second)
                      journal_.Record(NoticeOf(warning, trial.id));

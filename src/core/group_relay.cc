@@ -115,6 +115,7 @@ void GroupRelay::OnEvent(int rank, const Event::What& what) {
                         [&](const TrialWarning& warning) {
                           events_.emplace_back(warning);
                         },
+                        [&](const Usage& usage) { OnUsage(rank, usage); },
                         [&](const Exited& exited) { OnExit(rank, exited); }},
              what);
 }
@@ -128,6 +129,13 @@ void GroupRelay::OnReady(int rank, const Ready& ready) {
   Go go{grants_};
   for (const Rank& one : ranks_) go.ready.push_back(*one.ready);
   for (int other = 0; other < size(); ++other) Send(other, go);
+}
+
+void GroupRelay::OnUsage(int rank, const Usage& usage) {
+  ranks_[rank].usage = usage;
+  Usage of_all;
+  for (const Rank& one : ranks_) of_all.Add(one.usage);
+  events_.emplace_back(of_all);
 }
 
 void GroupRelay::OnReport(int rank, const Reported& report) {

@@ -43,12 +43,14 @@ class GroupRelay {
     std::optional<Reported> returned;
     bool owes_shard = false;
     std::optional<Checkpoint> final_shard;  // Saved as its code ended.
+    Usage usage;
     std::optional<Exited> exited;
   };
 
   void OnReady(int rank, const Ready& ready);
   void OnReport(int rank, const Reported& report);
   void OnShard(int rank, const Checkpoint& shard);
+  void OnUsage(int rank, const Usage& usage);
   void OnExit(int rank, const Exited& exited);
   void PassBarrier();
   // Why the ranks at the barrier can never pass it, if they cannot.

@@ -26,6 +26,7 @@ struct Outbox {
   // To commit, all together.
   std::vector<Entry> entries;
   std::set<TrialId> changed_trials;
+  UsageByAttempt usage;
   // To carry out once that is done.
   std::vector<Command> commands;
   std::vector<CheckpointId> deletions;

@@ -7,13 +7,18 @@
 
 #include "base/error.h"
 #include "core/actions.h"
+#include "model/memory_limit.h"
 
 namespace tune::internal {
 
 PlacementGroup Requests::BaseOf(TrialId id) const {
   const TrialTable& trials = journal_.trials();
-  if (trials[id].request) return *trials[id].request;
-  return rules_.resources.For(*trials.NewestRestorePoint(id).config);
+  PlacementGroup request =
+      trials[id].request
+          ? *trials[id].request
+          : rules_.resources.For(*trials.NewestRestorePoint(id).config);
+  RequireMemoryToEnforce(rules_, request);
+  return request;
 }
 
 PlacementGroup Requests::NextOf(TrialId id) const {

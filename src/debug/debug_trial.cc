@@ -29,6 +29,8 @@ void LiftTimeLimits(const Experiment& experiment, bool has_debugger,
   deployment.set_trial_timeout_s(0);
   deployment.set_stall_timeout_s(0);
   if (has_debugger || isatty(STDIN_FILENO) != 0) deployment.set_grace_s(kWeek);
+  // A debugger's own memory would count as the trial's.
+  if (has_debugger) deployment.set_enforce_memory(false);
   // An idle process would be killed soon after the trial's end.
   deployment.set_reuse_processes(false);
   if (std::optional<GroupRules>& group = checked.spec.rules.group) {

@@ -304,6 +304,7 @@ std::vector<Command> Driver::Commit(std::optional<LiveStatus> live) {
   Batch batch{.entries = std::exchange(outbox.entries, {})};
   for (const TrialId trial : std::exchange(outbox.changed_trials, {}))
     batch.trials.push_back(run_.trials()[trial].Summary());
+  batch.usage = std::exchange(outbox.usage, {});
   if (live) {
     batch.notes = followers_->Notes();
     batch.notes["live"] = std::move(live->summary);

@@ -10,6 +10,7 @@
 
 #include "model/entry.h"
 #include "model/scoring.h"
+#include "model/usage.h"
 #include "placement/ledger.h"
 
 namespace tune::internal {
@@ -149,7 +150,7 @@ struct Exited {
 // From the worker that runs an attempt, to the core.
 struct Event {
   using What = std::variant<ProcessStarted, Reported, Saved, Exited, Ready,
-                            Shared, TrialWarning>;
+                            Shared, Usage, TrialWarning>;
   AttemptId attempt;
   What what;
 };

@@ -35,6 +35,7 @@ struct FailureRules {
   double trial_timeout_s = 0;  // 0 for no limit, as with stall_timeout_s.
   double stall_timeout_s = 0;
   double grace_s = 15;
+  bool enforce_memory = false;
   bool retries_exceptions = true;
 };
 

@@ -52,6 +52,9 @@ SettingList FailureSettings() {
           {"stall_timeout_s", takes::NumberAbove(0),
            "The longest that a step or a save may take.",
            Into<&FailureRules::stall_timeout_s>()},
+          {"enforce_memory", takes::Flag(),
+           "Fail a trial that uses more than the `memory` in its resources.",
+           Into<&FailureRules::enforce_memory>()},
           {"grace_s", takes::Number(0),
            "How long a trial gets to save or to exit. Ctrl-C at a terminal "
            "waits for the step and the save, however long they take.",

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 
 namespace tune::internal {
@@ -97,7 +98,10 @@ void KeptProcess::OnControl() {
     unread_.append(buffer.data(), size);
     for (size_t end = 0; (end = unread_.find('\n')) != std::string::npos;
          unread_.erase(0, end + 1)) {
-      const int number = std::atoi(unread_.c_str() + 1);
+      const int64_t amount = std::strtoll(unread_.c_str() + 1, nullptr, 10);
+      const auto number = static_cast<int>(amount);
+      if (unread_[0] == 'C') cpu_micros_ = amount;
+      if (unread_[0] == 'M') peak_resident_ = amount;
       if (unread_[0] == 'P') handlers_.started(pid_ = number);
       if (unread_[0] == 'F') start_error_ = number;
       if (unread_[0] == 'X') status_ = number;

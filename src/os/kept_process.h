@@ -2,6 +2,7 @@
 #define TUNE_OS_KEPT_PROCESS_H_
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -49,7 +50,10 @@ class KeptProcess {
 
   // SIGTERM to the program's process group.
   void Terminate() { Order('T'); }
-  void Kill() { Order('K'); }
+  void Kill() {
+    was_told_to_kill_ = true;
+    Order('K');
+  }
 
   // While output is held, a program that writes much will block.
   void HoldOutput(bool hold);
@@ -57,6 +61,8 @@ class KeptProcess {
   void DrainOutput();
 
   pid_t pid() const { return pid_; }  // 0 until it has started.
+  pid_t keeper() const { return keeper_; }
+  bool was_told_to_kill() const { return was_told_to_kill_; }
   bool ended() const { return !control_; }
   // Once ended: as waitpid gives it,
   int status() const { return status_; }
@@ -64,6 +70,10 @@ class KeptProcess {
   std::string Fate() const;
   // The errno for which it could not start, or 0.
   int start_error() const { return start_error_; }
+  // Once ended: the CPU time of all its processes, and the most bytes that one
+  // had resident. Both are 0 if the keeper itself was killed.
+  double cpu_s() const { return static_cast<double>(cpu_micros_) * 1e-6; }
+  int64_t peak_resident() const { return peak_resident_; }
 
  private:
   void Order(char letter);
@@ -77,6 +87,9 @@ class KeptProcess {
   pid_t pid_ = 0;
   int status_ = 0;
   int start_error_ = 0;
+  int64_t cpu_micros_ = 0;
+  int64_t peak_resident_ = 0;
+  bool was_told_to_kill_ = false;
   bool keeper_concluded_ = false;
   std::string unread_;
   Fd control_;

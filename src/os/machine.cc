@@ -45,8 +45,8 @@ void ReadGroup(const Path& dir, CgroupLimits& limits) {
 
 }  // namespace
 
-CgroupLimits ReadCgroupLimits(const Path& root) {
-  CgroupLimits limits;
+std::vector<Path> OwnCgroups(const Path& root) {
+  std::vector<Path> groups;
   std::istringstream lines(TryReadFile(root / "proc/self/cgroup").value_or(""));
   // Each line is ID:CONTROLLERS:PATH, and v2 has no controllers.
   for (std::string id, controllers, group;
@@ -59,11 +59,16 @@ CgroupLimits ReadCgroupLimits(const Path& root) {
     }
     // In a container only the mount's top exists, and it has the limits.
     Path dir = root / "sys/fs/cgroup" / controllers;
-    ReadGroup(dir, limits);
-    for (const Path& part : Path(group).relative_path()) {
-      ReadGroup(dir /= part, limits);
-    }
+    groups.push_back(dir);
+    for (const Path& part : Path(group).relative_path())
+      groups.push_back(dir /= part);
   }
+  return groups;
+}
+
+CgroupLimits ReadCgroupLimits(const Path& root) {
+  CgroupLimits limits;
+  for (const Path& group : OwnCgroups(root)) ReadGroup(group, limits);
   return limits;
 }
 

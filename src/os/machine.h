@@ -17,8 +17,11 @@ struct CgroupLimits {
   std::optional<int64_t> memory;
 };
 
-// The tightest limits, v1 or v2, of this process's groups and their parents.
-// /proc and /sys are looked for under `root`.
+// The folders of this process's groups for CPU and memory, v1 or v2, each after
+// its parents. Some may not exist. /proc and /sys are looked for under `root`.
+std::vector<Path> OwnCgroups(const Path& root = "/");
+
+// The tightest limits of those groups.
 CgroupLimits ReadCgroupLimits(const Path& root = "/");
 
 // By affinity and cgroup; whole, and at least 1.

@@ -131,9 +131,8 @@ std::string DescribeExit(int status) {
   const int signal = WTERMSIG(status);
   const char* name = SignalName(signal);
   if (name == nullptr) return fmt::format("was killed by signal {}", signal);
-  return fmt::format(
-      "was killed by SIG{} (signal {}, {}){}", name, signal, strsignal(signal),
-      signal == SIGKILL ? "; it may have run out of memory" : "");
+  return fmt::format("was killed by SIG{} (signal {}, {})", name, signal,
+                     strsignal(signal));
 }
 
 Pipe::Pipe() {

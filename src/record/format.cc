@@ -9,7 +9,7 @@ constexpr int kApplicationId = 0x54554E45;  // "TUNE"
 
 // `facts` and `results` are the record proper: together, in the order of `id`,
 // they are its entries. The other tables follow from them, to spare readers a
-// replay.
+// replay. They also hold what decides nothing, such as what attempts have used.
 constexpr const char* kTables = R"(
 CREATE TABLE facts(id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL);
 CREATE TABLE results(
@@ -27,6 +27,7 @@ CREATE TABLE attempts(
   trial INTEGER NOT NULL, attempt INTEGER NOT NULL, node TEXT NOT NULL, config TEXT NOT NULL,
   from_sequence INTEGER NOT NULL, from_time_s REAL NOT NULL, started REAL NOT NULL,
   hostname TEXT, node_ip TEXT, pid INTEGER, ended REAL, error TEXT,
+  cpu_s REAL, peak_memory INTEGER, peak_gpu_memory INTEGER,
   PRIMARY KEY(trial, attempt)) WITHOUT ROWID;
 CREATE TABLE checkpoints(
   trial INTEGER NOT NULL, number INTEGER NOT NULL, sequence INTEGER NOT NULL,

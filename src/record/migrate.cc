@@ -51,6 +51,10 @@ INSERT INTO notes SELECT 'last_fact_of_version_1', coalesce(max(id), 0) FROM fac
 
 ALTER TABLE trials ADD COLUMN standing TEXT NOT NULL DEFAULT '';
 
+ALTER TABLE attempts ADD COLUMN cpu_s REAL;
+ALTER TABLE attempts ADD COLUMN peak_memory INTEGER;
+ALTER TABLE attempts ADD COLUMN peak_gpu_memory INTEGER;
+
 -- The nodes were part of the live status.
 CREATE TABLE nodes(id INTEGER PRIMARY KEY, status TEXT NOT NULL);
 INSERT INTO nodes SELECT node.key, node.value FROM notes, json_each(notes.value, '$.nodes') AS node

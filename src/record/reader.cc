@@ -25,6 +25,15 @@ Result ResultFrom(const Database::Rows& row) {
           .metrics_json = std::string(row.Text(10))};
 }
 
+// From three columns, starting at `first`.
+Usage UsageFrom(const Database::Rows& row, int first) {
+  const auto bytes = [&](int column) {
+    return row.IsNull(column) ? std::nullopt
+                              : std::optional(row.Integer(column));
+  };
+  return {row.Measure(first), bytes(first + 1), bytes(first + 2)};
+}
+
 TrialStatus StatusNamed(std::string_view name) {
   using enum TrialStatus;
   for (const TrialStatus status : {kPending, kRunning, kPaused, kTerminated}) {
@@ -216,7 +225,8 @@ AttemptRow RecordReader::AttemptFrom(const Database::Rows& row) const {
           .hostname = std::string(row.Text(7)),
           .node_ip = std::string(row.Text(8)),
           .pid = static_cast<int>(row.Integer(9)),
-          .error = std::string(row.Text(11))};
+          .error = std::string(row.Text(11)),
+          .usage = UsageFrom(row, 12)};
 }
 
 AttemptRow RecordReader::ReadAttempt(TrialId trial, int attempt) {
@@ -235,6 +245,15 @@ std::vector<AttemptRow> RecordReader::ReadAttempts(TrialId trial) {
     attempts.push_back(AttemptFrom(rows));
   }
   return attempts;
+}
+
+Usage RecordReader::ReadUsage(TrialId trial) {
+  auto row = database_->Query(
+      "SELECT round(sum(cpu_s), 6), max(peak_memory), max(peak_gpu_memory) "
+      "FROM attempts WHERE trial = ?",
+      trial);
+  row.Next();
+  return UsageFrom(row, 0);
 }
 
 std::vector<CheckpointSaved> RecordReader::ReadCheckpoints(TrialId trial) {

@@ -10,6 +10,7 @@
 #include "json/json.h"
 #include "model/entry.h"
 #include "model/ranking.h"
+#include "model/usage.h"
 #include "record/database.h"
 
 namespace tune::internal {
@@ -28,6 +29,7 @@ struct AttemptRow {
   std::string node_ip;
   int pid = 0;
   std::string error;  // Empty unless it failed.
+  Usage usage = {};
 };
 
 // Reads a live or finished experiment, and changes nothing. For one thread at a
@@ -79,6 +81,8 @@ class RecordReader {
 
   AttemptRow ReadAttempt(TrialId trial, int attempt);
   std::vector<AttemptRow> ReadAttempts(TrialId trial);
+  // Of all its attempts together.
+  Usage ReadUsage(TrialId trial);
   // Those that are kept, oldest first.
   std::vector<CheckpointSaved> ReadCheckpoints(TrialId trial);
 

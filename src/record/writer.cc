@@ -88,6 +88,17 @@ void Insert(Database& database, const Batch& batch, int64_t last_id) {
                  t.end ? EndCauseName(*t.end) : "", int64_t{t.seed},
                  EncodeStanding(t));
   }
+  for (const auto& [attempt, usage] : batch.usage) {
+    database.Run(
+        "UPDATE attempts SET cpu_s = coalesce(max(cpu_s, ?1), cpu_s, ?1), "
+        "peak_memory = coalesce(max(peak_memory, ?2), peak_memory, ?2), "
+        "peak_gpu_memory = coalesce(max(peak_gpu_memory, ?3), peak_gpu_memory, "
+        "?3) "
+        "WHERE trial = ?4 AND attempt = ?5",
+        usage.cpu_s, std::optional<double>(usage.peak_memory),
+        std::optional<double>(usage.peak_gpu_memory), attempt.first,
+        attempt.second);
+  }
   for (const auto& [node, status] : batch.nodes) {
     const auto id = static_cast<int64_t>(node);
     if (status.is_null()) {

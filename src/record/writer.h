@@ -7,6 +7,7 @@
 
 #include "json/json.h"
 #include "model/entry.h"
+#include "model/usage.h"
 #include "placement/ledger.h"
 #include "record/database.h"
 
@@ -18,9 +19,11 @@ struct Batch {
   std::vector<TrialSummary> trials;
   std::map<std::string, Json> notes;
   std::map<NodeId, Json> nodes;  // Those that changed; null for one that left.
+  UsageByAttempt usage;  // A figure that is missing or lower changes nothing.
 
   bool empty() const {
-    return entries.empty() && trials.empty() && notes.empty() && nodes.empty();
+    return entries.empty() && trials.empty() && notes.empty() &&
+           nodes.empty() && usage.empty();
   }
 };
 

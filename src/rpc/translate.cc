@@ -90,6 +90,14 @@ Reported ToReported(const AttemptId& attempt, wire::Reported& sent) {
   return report;
 }
 
+Usage ToUsage(const wire::Usage& sent) {
+  Usage usage{sent.cpu_s()};
+  if (sent.has_peak_memory()) usage.peak_memory = sent.peak_memory();
+  if (sent.has_peak_gpu_memory())
+    usage.peak_gpu_memory = sent.peak_gpu_memory();
+  return usage;
+}
+
 Saved ToSaved(const wire::Checkpoint& sent) {
   const wire::Position& at = sent.position();
   return {{{sent.trial(), sent.index()},
@@ -128,6 +136,7 @@ void SetRules(const Rules& rules, wire::Experiment& out) {
   out.set_trial_timeout_s(rules.failure.trial_timeout_s);
   out.set_stall_timeout_s(rules.failure.stall_timeout_s);
   out.set_grace_s(rules.failure.grace_s);
+  out.set_enforce_memory(rules.failure.enforce_memory);
 }
 
 void AddTexts(const std::map<std::string, std::string>& texts,
@@ -205,6 +214,8 @@ std::optional<Event> ToEvent(wire::Message& message) {
                                    Parse(Dump(message.exited().error())),
                                    message.exited().announced(),
                                    message.exited().failure_kind()}};
+    case wire::Message::kUsage:
+      return Event{attempt, ToUsage(message.usage())};
     case wire::Message::kWarning:
       return Event{attempt,
                    TrialWarning{static_cast<TrialWarning::Kind>(

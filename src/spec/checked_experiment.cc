@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "files/folder_lock.h"
 #include "follow/builtin_callbacks.h"
+#include "model/memory_limit.h"
 #include "record/past_commands.h"
 #include "space/placeholders.h"
 #include "space/space.h"
@@ -113,6 +114,7 @@ CheckedExperiment CheckExperiment(const Experiment& experiment, bool amend) {
   } else {
     CheckTrainable(Field(experiment.settings), checked);
   }
+  RequireMemoryToEnforce(checked.spec.rules, Field(experiment.settings));
   WarnOfLostArguments(checked.spec);
   checked.loggers = ReadLoggers(
       Field(checked.spec.loggers, "loggers"),

@@ -202,6 +202,15 @@ void Attempt::FailForUnreadableResults(const std::string& error) {
   Advance();
 }
 
+void Attempt::OnOverMemoryLimit(const std::string& error) {
+  if (!has_process()) return;
+  Fail(error);
+  shutdown_ = Shutdown::kTerminating;
+  shutdown_deadline_ = kNoDeadline;
+  commands_.emplace_back(SignalProcess{SignalProcess::Signal::kKill});
+  Advance();
+}
+
 bool Attempt::wants_output() const {
   constexpr size_t kLongestBacklog = 1000;
   // Once there is an outcome, nothing will take the backlog.

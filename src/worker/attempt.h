@@ -89,6 +89,8 @@ class Attempt {
   // New rows of its `metrics_file`, or else why that is of no use.
   void OnFileRows(const std::vector<Json>& rows, const std::string& error);
   void OnProcessEnded(ProcessExit exit);
+  // It is killed at once, as it may grow further with every moment.
+  void OnOverMemoryLimit(const std::string& error);
   // While this is false, the owner should stop reading the process's output.
   bool wants_output() const;
 

@@ -152,6 +152,34 @@ void AttemptRunner::SetTimer() {
   });
 }
 
+UsageMeter::Handlers AttemptRunner::MeterHandlers() {
+  return {.measured =
+              [this](const Usage& usage, bool is_interim) {
+                if (!is_interim || context_.has_room())
+                  context_.send(UsageMessage(attempt_.key(), usage), false);
+              },
+          .over_limit =
+              [this](const std::string& error) {
+                Now().OnOverMemoryLimit(error);
+                Advance();
+              }};
+}
+
+ProcessExit AttemptRunner::ExplainExit() {
+  ProcessExit exit = ExitOf(process_->process);
+  const UsageMeter::OomKill kill = meter_.FindOomKill();
+  if (kill == UsageMeter::OomKill::kOfProgram) {
+    exit.description = "ran out of memory, and the kernel killed it (SIGKILL)";
+    exit.killed = true;
+  } else if (kill == UsageMeter::OomKill::kPerhapsOfChild) {
+    attempt_.OnOutput(
+        true,
+        "tunectl: just before, a process ran out of memory and the kernel "
+        "killed it; it may have been one of this trial's\n");
+  }
+  return exit;
+}
+
 bool AttemptRunner::PassInput() {
   if (!Now().wants_input()) return false;
   if (metrics_file_ && process_->process.ended() && !metrics_file_->Finish())
@@ -186,6 +214,9 @@ bool AttemptRunner::TryToAcquireProcess() {
     context_.send(std::move(message), false);
   }
   if (process_ == nullptr) return false;
+  process_->gpu_claims = gpus_.claims;
+  meter_.Start(*process_, !gpus_.cards.empty(),
+               MemoryLimitOf(attempt_.experiment(), attempt_.start()));
   process_->on_started = [this](pid_t pid) {
     attempt_.OnProcessStarted(pid);
     Advance();
@@ -197,7 +228,7 @@ bool AttemptRunner::TryToAcquireProcess() {
   process_->on_input = [this] { Advance(); };
   process_->on_ended = [this] {
     start_error_ = process_->process.start_error();
-    Now().OnProcessEnded(ExitOf(process_->process));
+    Now().OnProcessEnded(ExplainExit());
     Advance();
   };
   const auto idle_on = std::exchange(process_->idle_on, std::nullopt);
@@ -272,9 +303,11 @@ void AttemptRunner::FinishPreparing(const std::exception_ptr& error) {
 
 // The pool may have to make room first, so TryToAcquireProcess does the rest.
 void AttemptRunner::CarryOut(const AcquireProcess& acquire) {
-  launch_ =
-      PlanLaunch(context_.runtime, attempt_.experiment(), attempt_.key(),
-                 attempt_.start(), acquire.go, *workspace_, acquire.budget);
+  const auto& positions = attempt_.start().gpus();
+  gpus_ = context_.gpus.Take({positions.begin(), positions.end()});
+  launch_ = PlanLaunch(context_.runtime, gpus_.cards, attempt_.experiment(),
+                       attempt_.key(), attempt_.start(), acquire.go,
+                       *workspace_, acquire.budget);
   if (!launch_.metrics_file.empty()) {
     metrics_file_.emplace(
         context_.loop, launch_.metrics_file, attempt_.experiment().metric(),
@@ -343,6 +376,7 @@ void AttemptRunner::CarryOut(CancelTransfer /*cancel*/) {
 
 void AttemptRunner::CarryOut(ReleaseProcess release) {
   metrics_file_.reset();
+  meter_.Stop();
   process_->idle_on = release.idle_on;
   process_->process.DrainOutput();
   // What an idle process prints belongs to its last trial.
@@ -372,6 +406,7 @@ std::optional<std::string> AttemptRunner::FindShortage() {
 
 void AttemptRunner::CarryOut(CleanUp clean_up) {
   port_.reset();
+  gpus_ = {};
   metrics_file_.reset();
   if (const auto shortage = clean_up.check_disk ? FindShortage() : std::nullopt)
     attempt_.OnFailure({CommandFailure::Kind::kShortage, *shortage});

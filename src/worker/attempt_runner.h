@@ -16,6 +16,7 @@
 #include "worker/metrics_file.h"
 #include "worker/process_pool.h"
 #include "worker/rendezvous.h"
+#include "worker/usage_meter.h"
 
 namespace tune::internal {
 
@@ -33,6 +34,8 @@ struct AttemptContext {
   // Time limits do not run while the worker is suspended.
   AwakeClock clock = AwakeClock();
   DiskWatch disks = DiskWatch();
+  MemoryWatch memory = MemoryWatch(!runtime.gpus().empty());
+  GpuClaims gpus = GpuClaims(runtime.gpus());
   bool has_warned_of_descriptors = false;
 };
 
@@ -68,6 +71,9 @@ class AttemptRunner {
   bool TryToAcquireProcess();
   bool PassInput();
   void SetTimer();
+  UsageMeter::Handlers MeterHandlers();
+  // How the process has ended. Call it once.
+  ProcessExit ExplainExit();
   // Names a new staging folder, and removes the last if it was never stored.
   void RenewStaging();
   // Runs `work` on a thread, and then `done` and Advance on the loop.
@@ -99,7 +105,9 @@ class AttemptRunner {
   std::optional<ReservedPort> port_;
   Launch launch_;
   Path staging_;  // Empty unless the trial has been given a folder to save in.
+  GpuClaims::Lease gpus_;
   std::unique_ptr<TrialProcess> process_;
+  UsageMeter meter_{context_.loop, context_.memory, MeterHandlers()};
   std::optional<MetricsFileWatch> metrics_file_;
   EventLoop::Subscription timer_;
   double timer_at_ = kNoDeadline;

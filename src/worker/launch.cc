@@ -37,13 +37,9 @@ Json TrialVariables(const Substitutions& values, int64_t iteration) {
            values.checkpoint ? Json(*values.checkpoint) : Json()}};
 }
 
-Environment ResourceVariables(const TrialRuntime& runtime,
-                              const wire::Start& start, const Json& resources) {
+Environment ResourceVariables(const Strings& cards, const Json& resources) {
   const std::string threads = std::to_string(
       std::max(1, static_cast<int>(resources.value("cpu", 0.0))));
-  Strings cards;
-  for (const int position : start.gpus())
-    cards.push_back(runtime.gpus().at(position));
   return {{"OMP_NUM_THREADS", threads},
           {"MKL_NUM_THREADS", threads},
           {"OPENBLAS_NUM_THREADS", threads},
@@ -92,7 +88,7 @@ ProgramLine ServingLine(const wire::Experiment& experiment, const Path& program,
   return line;
 }
 
-Launch PlanLaunch(const TrialRuntime& runtime,
+Launch PlanLaunch(const TrialRuntime& runtime, const Strings& cards,
                   const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
                   const wire::Go& go, const Workspace& workspace,
@@ -107,7 +103,7 @@ Launch PlanLaunch(const TrialRuntime& runtime,
     values.checkpoint = *workspace.checkpoint;
   const int64_t iteration = budget ? 0 : start.from().iteration();
 
-  Environment own = ResourceVariables(runtime, start, resources);
+  Environment own = ResourceVariables(cards, resources);
   for (const wire::NamedText& variable : go.variables()) {
     // What an administrator has chosen for the node stands.
     const bool is_default = variable.name().ends_with("_IFNAME") ||

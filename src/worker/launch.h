@@ -50,7 +50,9 @@ struct Launch {
   Path metrics_file = {};  // Empty if there is none.
 };
 
+// `cards` are those behind the GPUs of `start`.
 Launch PlanLaunch(const TrialRuntime& runtime,
+                  const std::vector<std::string>& cards,
                   const wire::Experiment& experiment,
                   const wire::AttemptKey& key, const wire::Start& start,
                   const wire::Go& go, const Workspace& workspace,

@@ -31,7 +31,6 @@ NodeOffer NodeOffer::Detect(const std::map<std::string, double>& given) {
   }
   while (offer.gpus.size() < count)
     offer.gpus.push_back(std::to_string(offer.gpus.size()));
-  offer.gpus.resize(count);
   std::erase_if(offer.resources,
                 [](const auto& entry) { return entry.second == 0; });
   return offer;

@@ -22,7 +22,9 @@ struct NodeOffer {
                        const std::string& identity) const;
 
   Bundle resources;
-  std::vector<std::string> gpus;  // As CUDA_VISIBLE_DEVICES names them.
+  // The cards to choose from, as CUDA_VISIBLE_DEVICES names them. There may be
+  // more than are offered.
+  std::vector<std::string> gpus;
 };
 
 }  // namespace tune::internal

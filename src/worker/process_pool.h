@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "os/kept_process.h"
+#include "worker/gpu_claims.h"
 #include "worker/launch.h"
 #include "worker/trial_socket.h"
 
@@ -21,6 +22,14 @@ struct Foreground {
   bool reads_output =
       false;  // Results come from it, so it must pass the worker.
   std::function<void(int status)> on_exit;  // As waitpid gives it.
+};
+
+// What a process has used for its earlier attempts. A UsageMeter keeps it.
+struct ProcessHistory {
+  bool has_served = false;
+  bool has_had_children = false;
+  double cpu_s = 0;
+  int64_t peak_memory = 0;
 };
 
 // A trial's process with its socket. An AttemptRunner or the pool owns it.
@@ -40,6 +49,8 @@ struct TrialProcess {
   // The connection whose `finish` is unanswered, between two attempts.
   std::optional<int64_t> idle_on;
   EventLoop::Subscription deadline;
+  ProcessHistory history;
+  GpuClaims::Holds gpu_claims;  // It may hold their memory while it is idle.
   TrialSocket socket;
   KeptProcess process;
 };

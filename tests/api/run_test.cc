@@ -325,6 +325,8 @@ TEST_F(RunTest, ASinkGetsTheLogAndTheAnalysisSaysHowTrialsEnded) {
   ASSERT_TRUE(analysis.ok()) << analysis.status();
   EXPECT_THAT(lines, testing::Contains(HasSubstr("trial 0 met a bound")));
   EXPECT_EQ(analysis->Trials()->at(0).ended_by, EndedBy::kBound);
+  EXPECT_GT(analysis->Trials()->at(0).cpu_s, 0);
+  EXPECT_GT(analysis->Trials()->at(0).peak_memory, 1 << 20);
   EXPECT_EQ(analysis->FindBest()->ended_by, EndedBy::kBound);
   EXPECT_FALSE(analysis->FindBest()->fallback);
 }

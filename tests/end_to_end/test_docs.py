@@ -32,6 +32,7 @@ PLAYED = {
     "protocol.md": ["python"],
     "storage.md": ["sh"],
     "troubleshooting.md": ["sh"],
+    "usage.md": ["sh", "jsonc"],
 }
 
 
@@ -149,6 +150,14 @@ def test_the_page_on_crashes_works_as_written(reader):
     reader.spawn("sh", "-e", "-c", examples_in("crashes.md", "sh")[0]).wait()
     trials = reader.read("trials", dir="results/descent")
     assert sorted(trial["attempts"] for trial in trials) == [1, 2]
+
+
+def test_the_page_on_usage_works_as_written(reader):
+    add_settings_of("usage.md", reader)
+    reader.tunectl("run", "experiment.json", "--set", "num_samples=4")
+    shown = reader.spawn("sh", "-e", "-c", *examples_in("usage.md", "sh")).wait()
+    peaks = [int(line.split()[2]) for line in shown.splitlines()[1:]]
+    assert len(peaks) == 3 and peaks == sorted(peaks, reverse=True)
 
 
 def test_trials_share_a_gpu_as_the_cluster_page_says(reader):

@@ -58,7 +58,8 @@ def test_trials_are_sorted_filtered_and_cut(grid):
 
 def test_the_table_shows_what_varies_and_each_trial_has_its_seed(grid):
     header = grid.tunectl("trials", grid.dir).stdout.splitlines()[0].split()
-    assert header[4:] == ["rate", "act", "score", "a", "ended_by", "seed", "error"]
+    assert header[4:8] == ["rate", "act", "score", "a"]
+    assert header[8:] == ["ended_by", "seed", "cpu_s", "peak_memory", "error"]
     for trial in grid.read("trials", "--where", "{iterations} > 0"):
         assert trial["seed"] == trial["last_result"]["a"]
     best = grid.read("best")

@@ -1,6 +1,7 @@
 """One trial as several ranks."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -177,18 +178,24 @@ def test_files_of_the_same_name_from_two_ranks_are_never_lost(lab):
     assert found == {"same": "x", "differs": "0", "rank_1/differs": "1"}
 
 
+def own_cards(lab):
+    """Gives the lab four GPUs that no test beside it claims. Their names start with the result."""
+    stem = f"GPU-{os.getpid()}-"
+    lab.env["CUDA_VISIBLE_DEVICES"] = ",".join(f"{stem}{n}" for n in range(4))
+    return stem
+
+
 @pytest.mark.parametrize(("gpu", "visible"), [(0, ""), (1, "0,1"), (0.1, "0"), (2, "0,1,2,3")])
 def test_torch_ranks_see_the_groups_gpus_on_their_node(lab, gpu, visible):
     scaling = {"num_workers": 2, "resources_per_worker": {"gpu": gpu}, "use_gpu": gpu > 0}
+    stem = own_cards(lab)
     lab.run(
-        "--gpus",
-        4,
         trainable=lab.script("tunectl.report(dict(os.environ))"),
         scaling=scaling,
         group={"backend": "torch"},
     )
     ranks = lab.results()[0]["ranks"]
-    assert [env["CUDA_VISIBLE_DEVICES"] for env in ranks] == [visible, visible]
+    assert [env["CUDA_VISIBLE_DEVICES"].replace(stem, "") for env in ranks] == [visible, visible]
     assert [(env["RANK"], env["LOCAL_RANK"], env["WORLD_SIZE"]) for env in ranks] == [
         ("0", "0", "2"),
         ("1", "1", "2"),
@@ -205,15 +212,14 @@ def test_torch_ranks_see_the_groups_gpus_on_their_node(lab, gpu, visible):
 
 def test_tensorflow_ranks_see_their_own_gpu_and_each_others_ports(lab):
     scaling = {"num_workers": 2, "use_gpu": True}
+    stem = own_cards(lab)
     lab.run(
-        "--gpus",
-        4,
         trainable=lab.script("tunectl.report(dict(os.environ))"),
         scaling=scaling,
         group={"backend": "tensorflow"},
     )
     ranks = lab.results()[0]["ranks"]
-    assert [env["CUDA_VISIBLE_DEVICES"] for env in ranks] == ["0", "1"]
+    assert [env["CUDA_VISIBLE_DEVICES"] for env in ranks] == [f"{stem}0", f"{stem}1"]
     first, second = (json.loads(env["TF_CONFIG"]) for env in ranks)
     assert len(set(first["cluster"]["worker"])) == 2
     assert (second["cluster"], second["task"]) == (first["cluster"], {"type": "worker", "index": 1})

@@ -189,6 +189,17 @@ TEST_F(AttemptLimits, WaitingForTheTunerIsNoStall) {
   EXPECT_EQ(attempt_->deadline(), now_ + 5);
 }
 
+TEST_F(AttemptLimits, TooMuchMemoryIsKilledAtOnceEvenWhileItWaits) {
+  AskAtEveryReport();
+  Start();
+  Line(kReport);
+  attempt_->OnOverMemoryLimit("too much");
+  EXPECT_EQ(Commands(), "SIGKILL; trial: stop");
+  EXPECT_EQ(After(60), "");
+  Exits(ProcessExit::Kind::kOther);
+  EXPECT_EQ(Outcome(), "FAILED: too much");
+}
+
 TEST_F(AttemptLimits, ASaveCanStall) {
   experiment_.set_stall_timeout_s(5);
   experiment_.set_save_every(1);

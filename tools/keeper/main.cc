@@ -7,12 +7,15 @@
 // It writes lines:
 //   P PID      the program's process;
 //   F ERRNO    it could not be started;
+//   C MICROS   the CPU time of the program and all its descendants;
+//   M BYTES    the most that one of them had resident;
 //   X STATUS   it ended so, and all its descendants are gone.
 // Descriptor 4 holds a lock, which the next worker waits for.
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -20,6 +23,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -87,6 +91,20 @@ void KillDescendants() {
   }
 }
 
+// In one piece, so that the worker is woken once.
+void SayEnd(int status) {
+  rusage used{};
+  getrusage(RUSAGE_CHILDREN, &used);
+  const int64_t micros =
+      (int64_t{used.ru_utime.tv_sec} + used.ru_stime.tv_sec) * 1000000 +
+      used.ru_utime.tv_usec + used.ru_stime.tv_usec;
+  std::array<char, 96> lines{};
+  const int size = std::snprintf(lines.data(), lines.size(),
+                                 "C %" PRId64 "\nM %" PRId64 "\nX %d\n", micros,
+                                 int64_t{used.ru_maxrss} * 1024, status);
+  send(kControl, lines.data(), size, MSG_NOSIGNAL);
+}
+
 // Serves the worker until the program ends, and returns its status.
 int Watch(pid_t program, int child_signals) {
   std::array<pollfd, 2> watched = {
@@ -139,6 +157,6 @@ int main(int argc, char** argv) {
   }
   const int status = Watch(program, child_signals);
   KillDescendants();
-  Say('X', status);
+  SayEnd(status);
   return 0;
 }

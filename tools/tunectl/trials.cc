@@ -39,10 +39,12 @@ void PrintTrialTable(RecordReader& reader, const std::vector<TrialId>& ids) {
   bool any_error = false;
   bool has_repeats = false;
   bool has_constraints = false;
+  bool has_gpu_memory = false;
   ForEachOf(reader, ids, [&](Trial&& trial, const TrialFields& fields) {
     any_error |= !trial.error.empty();
     has_repeats |= trial.repeat.has_value();
     has_constraints |= trial.meets_constraints.has_value();
+    has_gpu_memory |= trial.peak_gpu_memory.has_value();
     for (const auto& [key, value] : Flatten(fields.json()["last_result"])) {
       if (!IsResultField(key)) metrics.Add(key);
     }
@@ -56,6 +58,9 @@ void PrintTrialTable(RecordReader& reader, const std::vector<TrialId>& ids) {
   if (has_constraints) sources.emplace_back("trial", "meets_constraints");
   sources.emplace_back("trial", "ended_by");
   sources.emplace_back("trial", "seed");
+  sources.emplace_back("trial", "cpu_s");
+  sources.emplace_back("trial", "peak_memory");
+  if (has_gpu_memory) sources.emplace_back("trial", "peak_gpu_memory");
   if (any_error) sources.emplace_back("trial", "error");
 
   ColumnSet taken;
