@@ -30,6 +30,7 @@ struct ProcessHistory {
   bool has_had_children = false;
   double cpu_s = 0;
   int64_t peak_memory = 0;
+  int64_t resident = 0;  // When the last of them ended.
 };
 
 // A trial's process with its socket. An AttemptRunner or the pool owns it.

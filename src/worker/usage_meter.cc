@@ -73,7 +73,9 @@ Usage UsageMeter::Measure(bool resets) {
   const MemoryWatch::Findings found = watch_.FindingsOf(id_);
   const KeptProcess& kept = process_->process;
   ProcessHistory& history = process_->history;
-  int64_t peak = std::max(found.peak, latest_.peak_memory.value_or(0));
+  int64_t peak =
+      std::max({found.peak, latest_.peak_memory.value_or(0), history.resident});
+  int64_t resident = 0;
   double cpu_s = 0;
   if (kept.ended()) {
     cpu_s = kept.cpu_s();
@@ -92,6 +94,7 @@ Usage UsageMeter::Measure(bool resets) {
       const auto status = ReadProcessStatus(pid);
       if (!status) continue;
       peak = std::max(peak, status->peak_resident);
+      resident = std::max(resident, status->memory.resident);
       if (resets && status->peak_resident > status->memory.resident)
         ResetPeakResident(pid);
     }
@@ -102,6 +105,7 @@ Usage UsageMeter::Measure(bool resets) {
                     found.gpu_peak};
   if (resets) {
     history.has_served = true;
+    history.resident = resident;
     history.cpu_s += *usage.cpu_s;
     history.peak_memory = std::max(history.peak_memory, peak);
   }
