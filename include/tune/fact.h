@@ -107,7 +107,9 @@ struct Fact {
     kTrialPaused,    // A pause is complete.
     kTrialFinished,  // It ended, early or not, without an error.
     kTrialFailed,
-    kTrialReopened,  // An ended trial is queued again; kTrialPaused may follow.
+    // An ended trial is queued again; kTrialPaused may follow. If it had
+    // failed, forget that: its node may have been to blame.
+    kTrialReopened,
   };
 
   Kind kind = Kind::kTrialCreated;

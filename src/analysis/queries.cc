@@ -142,6 +142,9 @@ Json ReadStatus(RecordReader& reader) {
   status["nodes"] = Json::array();
   status["resources"] = nullptr;
   if (running) AddNodes(reader, status);
+  if (live["set_aside"].is_object()) status["set_aside"] = live["set_aside"];
+  if (running && live["suspected"].is_object())
+    status["suspected"] = live["suspected"];
   // By name, the trials that hold each.
   Json groups = running ? live["placement_groups"] : Json();
   for (const char* key : {"resources", "scaling"}) {

@@ -86,6 +86,17 @@ TimelineItem Timeline::Describe(const Entry& entry) {
           [](const NodeLeft& left) {
             return Item{DescribeLeave(left), std::nullopt, LogLevel::kWarning};
           },
+          [](const NodeJudged& judged) {
+            return Item{DescribeVerdict(judged), std::nullopt,
+                        judged.verdict == NodeJudged::Verdict::kCleared
+                            ? LogLevel::kInfo
+                            : LogLevel::kWarning};
+          },
+          [](const FailuresExcused& excused) {
+            return Item{fmt::format(
+                "trial {} spends no retry on its {} on {}", excused.trial,
+                Count(excused.count, "failure"), excused.node)};
+          },
           [](const SettingsChanged& changed) {
             return Item{"the user set " + DescribeAssignments(changed.values)};
           },
@@ -144,6 +155,11 @@ TimelineItem Timeline::Describe(const Entry& entry) {
           [&](const TrialEnded& ended) { return OnTrialEnd(ended); },
           [&](const TrialReopened& reopened) {
             trials_[reopened.trial].why_next = "it was reopened";
+            if (!reopened.node.empty()) {
+              return Item{fmt::format(
+                  "trial {} was reopened, as it may have failed because of {}",
+                  reopened.trial, reopened.node)};
+            }
             return Item{fmt::format(
                 "trial {} was reopened{}", reopened.trial,
                 reopened.retries
@@ -288,6 +304,17 @@ std::string DescribeLoss(const StepsLost& lost) {
                      lost.iteration == 0
                          ? "its start"
                          : fmt::format("iteration {}", lost.iteration));
+}
+
+std::string DescribeVerdict(const NodeJudged& judged) {
+  using enum NodeJudged::Verdict;
+  const char* what = judged.verdict == kCleared ? "takes trials again"
+                     : judged.verdict == kSetAside
+                         ? "is set aside"
+                         : "waits while its trials are tried elsewhere";
+  return fmt::format(
+      "node {} {}{}{}", judged.node, what, Because(judged.reason),
+      judged.error.empty() ? "" : "\nThe last error there: " + judged.error);
 }
 
 std::string DescribeLeave(const NodeLeft& left) {

@@ -48,6 +48,7 @@ class Timeline {
 // Such as "goal=0.1, num_samples=20".
 std::string DescribeAssignments(const nlohmann::json& values);
 std::string DescribeJoin(const NodeJoined& joined);
+std::string DescribeVerdict(const NodeJudged& judged);
 std::string DescribeLeave(const NodeLeft& left);
 std::string DescribeLoss(const StepsLost& lost);
 

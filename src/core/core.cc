@@ -41,11 +41,14 @@ void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
     ever_joined_.AddNode(first_ids_.emplace(name, id).first->second, name,
                          total);
   last_join_ = now_;
+  for (const auto& run : runs_) run->judge().OnNodeJoined(id, name);
 }
 
 void Core::ExpectNodes(Ledger supply) {
   ever_joined_ = std::move(supply);
   is_supplied_ = true;
+  // A launcher gives the same names to other machines.
+  for (const auto& run : runs_) run->judge().ClearAll("a new run has begun");
 }
 
 void Core::DrainNode(NodeId id) {
@@ -98,6 +101,7 @@ void Core::Advance() {
     return owner.is_ending() ||
            owner.trials()[entry.first.second].status() != TrialStatus::kPending;
   });
+  IsolateSuspects();
   // Of equal shares, the one that has had fewer trials goes first.
   const auto claim = [&](const ExperimentRun* run) {
     return std::pair(ShareOf(*run), run->attempts_started());
@@ -120,7 +124,7 @@ bool Core::TakeTurn(ExperimentRun& run) {
   const int64_t lookahead = differ ? run.rules().max_pending_trials : 1;
   int64_t tried = 0;
   for (const auto& [ticket, trial] : run.trials().queue()) {
-    if (run.IsBackingOff(trial)) continue;
+    if (run.IsBackingOff(trial) || RequestToRunAlone(run, trial)) continue;
     if (TryToStart(run, trial)) return true;
     if (++tried >= lookahead) return TryStarvedTrials(run);
   }
@@ -142,7 +146,8 @@ bool Core::TryStarvedTrials(ExperimentRun& run) {
 
 bool Core::HasRoomForMore(const ExperimentRun& run) {
   const auto fits = [&](const PlacementGroup& group) {
-    return ledger_.FitsNow(group) && !MustYield(group, next_order_);
+    return ledger_.FitsNow(group, AvoidedBy(run)) &&
+           !MustYield(group, next_order_);
   };
   if (fits(run.rules().resources.least())) return true;
   // A computed request is known only once its trial exists: go by the last.
@@ -168,8 +173,9 @@ bool Core::TryToStart(ExperimentRun& run, TrialId trial) {
   Waiter& waiter = found->second;
   waiter.group = group;
 
-  auto reservation =
-      MustYield(group, waiter.order) ? std::nullopt : ledger_.Reserve(group);
+  auto reservation = MustYield(group, waiter.order)
+                         ? std::nullopt
+                         : ledger_.Reserve(group, AvoidedBy(run, trial, group));
   if (!reservation && !RefuseIfUnplaceable(run, trial, waiter)) return false;
   if (reservation) {
     MarkChanged(*reservation);
@@ -207,9 +213,11 @@ bool Core::RefuseIfUnplaceable(ExperimentRun& run, TrialId trial,
 bool Core::MustYield(const PlacementGroup& group, int64_t order) {
   return std::ranges::any_of(waiters_, [&](const auto& entry) {
     const Waiter& other = entry.second;
+    const ExperimentRun& owner = run(entry.first.first);
     return other.order < order && other.overtaken >= kMostOvertakes &&
-           run(entry.first.first).MayStart() && Competes(group, other.group) &&
-           ledger_.FitsWhenIdle(other.group);
+           owner.MayStart() && Competes(group, other.group) &&
+           ledger_.FitsWhenIdle(
+               other.group, AvoidedBy(owner, entry.first.second, other.group));
   });
 }
 
@@ -237,6 +245,9 @@ std::vector<WaitingTrial> Core::ExplainWaits(const ExperimentRun& run) const {
     } else if (!run.MayStart()) {
       reason = run.is_ending() ? "the run is ending"
                                : "max_concurrent_trials are running";
+    } else if (std::string why = ExplainAvoidance(run, trial); !why.empty()) {
+      reason = std::move(why);
+      if (!supply_reason_.empty()) reason += "; " + supply_reason_;
     } else if (waiter != waiters_.end()) {
       const PlacementGroup& group = waiter->second.group;
       reason = ledger_.FitsWhenIdle(group)

@@ -43,6 +43,9 @@ class Core {
   // Starts no more trials there. Those that run go on until they exit or the
   // node is lost.
   void DrainNode(NodeId id);
+  // Call before LoseNode, if neither the head nor a cluster manager meant the
+  // node to go. Unless it was draining, its trials may be the cause.
+  void NoteCrash(NodeId id, const std::string& reason);
   void LoseNode(NodeId id);
   // This node has fallen silent; or without one, the head has woken from a
   // suspension. What that does to groups is not held against them.
@@ -61,6 +64,8 @@ class Core {
   void Advance();
 
   const Ledger& ledger() const { return ledger_; }
+  // A copy in which the nodes that some experiment must avoid take no trials.
+  Ledger UsableLedger() const;
   // The nodes that have come, gone or changed in the ledger since the last
   // call.
   std::set<NodeId> TakeChangedNodes() {
@@ -90,6 +95,19 @@ class Core {
   // `order`.
   bool MustYield(const PlacementGroup& group, int64_t order);
   bool Competes(const PlacementGroup& group, const PlacementGroup& waiting);
+  // Starts each suspect of crashing its node that can have nodes to itself.
+  void IsolateSuspects();
+  // Nothing unless the trial is a suspect that waits for that.
+  std::optional<PlacementGroup> RequestToRunAlone(const ExperimentRun& run,
+                                                  TrialId trial) const;
+  bool StartAlone(ExperimentRun& run, TrialId trial,
+                  const PlacementGroup& group, const NodeSet& nodes);
+  NodeSet AvoidedBy(const ExperimentRun& run, TrialId trial,
+                    const PlacementGroup& group) const;
+  // By a new trial.
+  NodeSet AvoidedBy(const ExperimentRun& run) const;
+  // Empty unless the trial waits because of those.
+  std::string ExplainAvoidance(const ExperimentRun& run, TrialId trial) const;
   void MarkChanged(const Reservation& reservation);
   double ShareOf(const ExperimentRun& run) const;
 
@@ -101,6 +119,7 @@ class Core {
   std::string supply_reason_;
   Ledger ledger_;
   std::set<NodeId> changed_nodes_;
+  NodeSet isolated_;  // A suspect runs on them, or waits for them to empty.
   // Every node that has joined, by name: what fitted once may fit again. Under
   // a launcher, those that it can supply.
   Ledger ever_joined_;

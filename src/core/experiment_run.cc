@@ -32,7 +32,8 @@ ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
     : id_(id),
       rules_(std::move(rules)),
       journal_(rules_, std::move(plugins)),
-      requests_(rules_, journal_, ledger) {}
+      requests_(rules_, journal_, ledger),
+      judge_(rules_, journal_, ledger, requests_, failed_start_) {}
 
 void ExperimentRun::Announce(Announcement announcement) {
   std::visit([&](auto& entry) { journal_.Record(std::move(entry)); },
@@ -55,6 +56,7 @@ void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
     DropCheckpointsIfStopped(trials()[id]);
   }
   if (rules_.failure.max_failed_trials) failed_start_.TurnOff();
+  if (retry_failed) judge_.ClearAll("--retry-failed was given");
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
   for (const TrialId id : untold) RecordLostSteps(id, journal_);
 }
@@ -150,7 +152,8 @@ void ExperimentRun::OnNodeDraining(NodeId node) {
 }
 
 void ExperimentRun::OnSuspension(std::optional<NodeId> node) {
-  for (const auto& [id, attempt] : open_) {
+  for (auto& [id, attempt] : open_) {
+    attempt.blame.head_was_suspended |= !node;
     if (attempt.relay &&
         (!node || std::ranges::count(attempt.relay->grants(), *node,
                                      &Grant::node) > 0)) {
@@ -246,8 +249,11 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
                                  const std::string& node) {
   const TrialState& trial = trials()[id];
   const RestorePoint point = trials().NewestRestorePoint(id);
-  journal_.Record(AttemptStarted{id, trial.attempts + 1, node, point.config,
-                                 point.position});
+  AttemptStarted started{id, trial.attempts + 1, node, point.config,
+                         point.position};
+  if (rules_.group) started.other_nodes = judge_.NamesOf(reservation);
+  std::erase(started.other_nodes, node);
+  journal_.Record(std::move(started));
   Start start{.config = point.config,
               .seed = trial.seed,
               .grant = reservation.front(),
@@ -330,8 +336,8 @@ bool ExperimentRun::ExpectsTrialSoon() const {
 void ExperimentRun::ApplyRules() {
   if (ended_) return;
   WindDownIfPluginFailed();
-  if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
-    WindDown(*ending);
+  ReviewNodes();
+  if (auto ending = EndingNow()) WindDown(*ending);
   journal_.ApplyRetention(rules_.checkpoint);
   AskForAddedTrial();
   AskAboutWaitingTrial();

@@ -8,9 +8,11 @@
 #include <string>
 
 #include "core/actions.h"
+#include "core/blame.h"
 #include "core/failed_start.h"
 #include "core/group_relay.h"
 #include "core/journal.h"
+#include "core/node_judge.h"
 #include "core/policy_link.h"
 #include "core/reopen.h"
 #include "core/requests.h"
@@ -35,6 +37,10 @@ class ExperimentRun {
   const TrialTable& trials() const { return journal_.trials(); }
   const Rules& rules() const { return rules_; }
   const Requests& requests() const { return requests_; }
+  const NodeTable& nodes() const { return journal_.nodes(); }
+  const CrashTable& crashes() const { return journal_.crashes(); }
+  NodeJudge& judge() { return judge_; }
+  const NodeJudge& judge() const { return judge_; }
   ExperimentId id() const { return id_; }
 
   // For each entry that the record holds, before Begin.
@@ -59,6 +65,9 @@ class ExperimentRun {
   void OnProposal(std::optional<TrialCreated> created);
   // The answer to the outbox's `policy_question`.
   void OnVerdict(const PolicyVerdict& verdict);
+  // As Core::NoteCrash.
+  void NoteCrash(NodeId node, const std::string& name,
+                 const std::string& reason);
   void OnNodeLost(NodeId node);
   // A group with a rank there saves and leaves. A single process's worker sees
   // to that itself.
@@ -119,6 +128,8 @@ class ExperimentRun {
   // Where a trial is running, if it is; of a group, another rank for each
   // attempt.
   std::optional<std::pair<NodeId, AttemptId>> Locate(TrialId id) const;
+  // Empty unless it has an open attempt.
+  NodeSet NodesHeldBy(TrialId id) const;
   // Set once the run is over.
   const std::optional<RunEnded>& ended() const { return ended_; }
   Progress progress() const;
@@ -139,6 +150,7 @@ class ExperimentRun {
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
     PolicyWatch watch = {};
+    Blame blame = {};
   };
 
   void Handle(const TrialState& trial, const Event::What& what);
@@ -151,6 +163,12 @@ class ExperimentRun {
   void OnExit(const TrialState& trial, Exited exited);
   std::string ExplainExit(const TrialState& trial, Exit exit) const;
   void CountNodeLoss(const TrialState& trial, Exit exit);
+  void NoteRankFailure(const Event& event);
+  // Of an attempt that is still open.
+  AttemptEnded WithBlame(AttemptEnded ended) const;
+  void ActOnCrash(const AttemptEnded& ended, const Blame& blame);
+  void ReviewNodes();
+  std::optional<Ending> EndingNow() const;
   bool MayRetry(const TrialState& trial, const Exited& exited) const;
   void Act(const std::vector<Action>& actions, std::optional<Waiting> waiting);
   void WindDownIfPluginFailed();
@@ -200,6 +218,7 @@ class ExperimentRun {
   // Attempts in a row that lost their node with nothing saved.
   std::map<TrialId, int> node_losses_;
   FailedStart failed_start_;
+  NodeJudge judge_;
   PolicyLink policy_;
   std::deque<Addition> additions_;  // That have no trial yet.
   // Trials whose last result no scheduler has decided on, as it had failed.

@@ -43,6 +43,7 @@ void ExperimentRun::OnEvent(const Event& event) {
   const TrialState& trial = trials()[event.attempt.trial];
   if (event.attempt.number != trial.attempts) return;
   if (!rules_.group) return Handle(trial, event.what);
+  NoteRankFailure(event);
   open_.at(trial.id).relay->OnEvent(event.attempt.rank, event.what);
   HandleGroupEvents(trial.id);
 }
@@ -117,8 +118,7 @@ void ExperimentRun::AskPlugins(const TrialState& trial,
   if (verdict == Stopper::Verdict::kStopExperiment)
     journal_.Record(ExperimentStopped{});
   // Halted before its answer, the trial that meets the goal saves right there.
-  if (auto ending = EndingByRules(rules_, trials(), Elapsed()))
-    WindDown(*ending);
+  if (auto ending = EndingNow()) WindDown(*ending);
   if (verdict != Stopper::Verdict::kStopTrial && !stalled) {
     RankBreachLast(rules_.study, trials().MarginsOf(trial), result);
     const auto actions = journal_.AskScheduler(OccasionFor(&result));
@@ -222,18 +222,21 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   if (exited.exit == Exit::kCompleted && !trial.released)
     Complete(trial, EndCause::kCompleted);
   const std::optional<CheckpointId> restored = open_.at(trial.id).restored;
-  const bool retries = exited.exit == Exit::kFailed && MayRetry(trial, exited);
-  journal_.Record(
-      AttemptEnded{trial.id, trial.attempts, exited.exit, exited.error,
-                   exited.error.empty() ? ExplainExit(trial, exited.exit) : "",
-                   retries, open_.at(trial.id).undecided});
+  const Blame blame = open_.at(trial.id).blame;
+  const AttemptEnded ended =
+      WithBlame({trial.id, trial.attempts, exited.exit, exited.error,
+                 exited.error.empty() ? ExplainExit(trial, exited.exit) : "",
+                 exited.exit == Exit::kFailed && MayRetry(trial, exited),
+                 open_.at(trial.id).undecided});
+  journal_.Record(ended);
   if (const auto paused_at = open_.at(trial.id).watch.paused_at)
     policy_.timer.AddLeave(now_ - *paused_at);
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
   DropCheckpointsIfStopped(trial);
 
-  if (retries) {
+  ActOnCrash(ended, blame);
+  if (ended.will_retry) {
     if (const double wait = BackOffSeconds(trial.failures_in_a_row); wait > 0)
       retry_at_[trial.id] = now_ + wait;
   } else if (exited.exit == Exit::kFailed) {
@@ -250,6 +253,8 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   }
   // A trial that ends with the experiment repeats nothing.
   if (!ending_ || !ending_->cause) RecordLostSteps(trial.id, journal_);
+  // At once, as the node's next failure may come in this same turn.
+  if (exited.exit == Exit::kFailed) ReviewNodes();
 }
 
 std::string ExperimentRun::ExplainExit(const TrialState& trial,

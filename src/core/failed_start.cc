@@ -16,8 +16,12 @@ void FailedStart::OnFailed(TrialId trial, const std::string& kind,
     cause_ = error.substr(0, error.find('\n'));
   }
   if (kind.empty() || kind != kind_) TurnOff();
-  if (first_ && trial >= *first_ && trial < *first_ + kFirstTrials)
-    ++first_failed_;
+  if (IsAmongFirst(trial)) ++first_failed_;
+}
+
+void FailedStart::OnReopened(TrialId trial) {
+  if (first_ && trial >= *first_) --failed_;
+  if (IsAmongFirst(trial)) --first_failed_;
 }
 
 std::optional<int> FailedStart::NextDistantTrial() const {

@@ -24,6 +24,8 @@ class FailedStart {
   // `kind` is as in Exited.
   void OnFailed(TrialId trial, const std::string& kind,
                 const std::string& error);
+  // Takes back its failure.
+  void OnReopened(TrialId trial);
 
   // Which of the distant trials the next one is to be, from 0, if it is one.
   std::optional<int> NextDistantTrial() const;
@@ -38,6 +40,9 @@ class FailedStart {
   static constexpr int kFirstTrials = 8;
 
   bool is_suspected() const { return is_on_ && first_failed_ == kFirstTrials; }
+  bool IsAmongFirst(TrialId trial) const {
+    return first_ && trial >= *first_ && trial < *first_ + kFirstTrials;
+  }
 
   bool is_on_ = true;
   std::optional<TrialId> first_;  // That this run has created.

@@ -30,11 +30,32 @@ void Journal::TellScheduler(Fact& fact) {
   fact.result.objective = objective;
 }
 
+void Journal::TellSearcher(Fact fact) {
+  const TrialId trial = fact.trial;
+  if (fact.kind == Fact::Kind::kTrialFailed && nodes_.IsInDoubt(trial)) {
+    withheld_[trial] = std::move(fact);
+  } else if (fact.kind != Fact::Kind::kTrialReopened ||
+             withheld_.erase(trial) == 0) {
+    trials_.TellSearcher(std::move(fact), outbox_.searcher_facts);
+  }
+}
+
+void Journal::TellSearcherOfSettledFailures() {
+  for (auto next = withheld_.begin(); next != withheld_.end();) {
+    const auto failure = next++;
+    if (nodes_.IsInDoubt(failure->first)) continue;
+    trials_.TellSearcher(std::move(withheld_.extract(failure).mapped()),
+                         outbox_.searcher_facts);
+  }
+}
+
 void Journal::Replay(const Entry& entry) {
   if (const auto* started = std::get_if<RunStarted>(&entry))
     last_ranking_ = ChangeableRanking(started->settings);
   facts_.clear();
   trials_.Apply(entry, facts_);
+  nodes_.Apply(entry, trials_);
+  crashes_.Apply(entry, trials_);
   const auto* ended = std::get_if<TrialEnded>(&entry);
   for (Fact& fact : facts_) {
     if (ended != nullptr && (fact.kind == Fact::Kind::kTrialFinished ||
@@ -44,9 +65,10 @@ void Journal::Replay(const Entry& entry) {
     for (const auto& stopper : plugins_.stoppers) {
       CallPlugin("a stopper", [&] { stopper->Observe(fact); });
     }
-    if (plugins_.searcher_observes)
-      trials_.TellSearcher(std::move(fact), outbox_.searcher_facts);
+    if (plugins_.searcher_observes) TellSearcher(std::move(fact));
   }
+  // Results are too many to look after each.
+  if (!std::holds_alternative<Result>(entry)) TellSearcherOfSettledFailures();
 }
 
 void Journal::Record(Entry entry) {

@@ -1,11 +1,14 @@
 #ifndef TUNE_CORE_JOURNAL_H_
 #define TUNE_CORE_JOURNAL_H_
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "core/crash_table.h"
+#include "core/node_table.h"
 #include "core/outbox.h"
 #include "core/trial_table.h"
 #include "model/messages.h"
@@ -39,6 +42,8 @@ class Journal {
   const std::string& plugin_error() const { return plugin_error_; }
 
   const TrialTable& trials() const { return trials_; }
+  const NodeTable& nodes() const { return nodes_; }
+  const CrashTable& crashes() const { return crashes_; }
   Outbox& outbox() { return outbox_; }
 
   // Drops the checkpoints that the rules no longer keep.
@@ -49,12 +54,19 @@ class Journal {
   template <typename F>
   void CallPlugin(const char* name, F call);
   void TellScheduler(Fact& fact);
+  void TellSearcher(Fact fact);
+  void TellSearcherOfSettledFailures();
 
   std::string plugin_error_;
   bool warned_of_budget_ = false;
   Json last_ranking_;  // The ChangeableRanking of the latest run.
   const Study& study_;
   TrialTable trials_;
+  NodeTable nodes_;
+  CrashTable crashes_;
+  // Failures that a node may be to blame for. The searcher hears of one only if
+  // that doubt ends before the trial is reopened.
+  std::map<TrialId, Fact> withheld_;
   Plugins plugins_;
   Outbox outbox_;
   std::vector<Fact> facts_;

@@ -17,10 +17,20 @@ void GainCounter::OnEnded(const RankKey& key) {
   counts_ |= !key.unscored && !key.fallback;
   if (untied < best_) {
     best_ = untied;
-    trials_without_gain_ = 0;
+    Restart();
   } else if (counts_) {
     ++trials_without_gain_;
+    if (key.unscored || key.fallback) unranked_.insert(key.trial);
   }
+}
+
+void GainCounter::Restart() {
+  trials_without_gain_ = 0;
+  unranked_.clear();
+}
+
+void GainCounter::Excuse(TrialId trial) {
+  if (unranked_.erase(trial) > 0) --trials_without_gain_;
 }
 
 void GainCounter::Revise(const RankKey& best) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 
 #include "model/ranking.h"
 #include "model/rules.h"
@@ -24,7 +25,9 @@ class GainCounter {
   // Further repeats have changed a mean, and this is now the one to beat.
   void Revise(const RankKey& best);
   // The search has changed, so it gets its full patience again.
-  void Restart() { trials_without_gain_ = 0; }
+  void Restart();
+  // Takes back a failure that was not the trial's.
+  void Excuse(TrialId trial);
 
   int64_t trials_without_gain() const { return trials_without_gain_; }
 
@@ -32,6 +35,7 @@ class GainCounter {
   RankKey best_{.unscored = true};
   bool counts_ = false;
   int64_t trials_without_gain_ = 0;
+  std::set<TrialId> unranked_;  // Those of them that cannot win.
 };
 
 }  // namespace tune::internal

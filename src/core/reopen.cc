@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tune::internal {
 namespace {
@@ -11,17 +12,6 @@ namespace {
 bool SavedAtItsEnd(const TrialTable& trials, const TrialState& trial) {
   return trials.NewestRestorePoint(trial.id).position.sequence >=
          trial.sequence;
-}
-
-void Retry(const TrialState& trial, Journal& journal) {
-  // From its last checkpoint it would have nothing left to report.
-  if (trial.metric_missing) {
-    for (const RestorePoint& point : std::vector(trial.restore_points)) {
-      if (point.checkpoint && point.checkpoint->trial == trial.id)
-        journal.DropCheckpoint(*point.checkpoint, "the trial starts anew");
-    }
-  }
-  journal.Record(TrialReopened{trial.id, true});
 }
 
 std::string ListTrials(const std::vector<TrialId>& trials) {
@@ -35,9 +25,9 @@ std::string ListTrials(const std::vector<TrialId>& trials) {
 }  // namespace
 
 std::optional<Ending> EndingByRules(const Rules& rules,
-                                    const TrialTable& trials,
-                                    double elapsed_s) {
-  const int64_t failed = trials.Count(TrialStatus::kError);
+                                    const TrialTable& trials, double elapsed_s,
+                                    int64_t failed_in_doubt) {
+  const int64_t failed = trials.Count(TrialStatus::kError) - failed_in_doubt;
   if (rules.failure.fail_fast && failed > 0) {
     return Ending{Outcome::kFinished, "a trial failed, and fail_fast is set",
                   EndCause::kAborted};
@@ -63,6 +53,18 @@ std::optional<Ending> EndingByRules(const Rules& rules,
   return Ending{Outcome::kFinished, reason, EndCause::kCutShort};
 }
 
+void RetryFailedTrial(TrialReopened reopened, Journal& journal) {
+  const TrialState& trial = journal.trials()[reopened.trial];
+  // From its last checkpoint it would have nothing left to report.
+  if (trial.metric_missing) {
+    for (const RestorePoint& point : std::vector(trial.restore_points)) {
+      if (point.checkpoint && point.checkpoint->trial == trial.id)
+        journal.DropCheckpoint(*point.checkpoint, "the trial starts anew");
+    }
+  }
+  journal.Record(std::move(reopened));
+}
+
 void LiftPauses(Journal& journal) {
   const TrialTable& trials = journal.trials();
   for (TrialId id = 0; id < trials.size(); ++id) {
@@ -80,7 +82,8 @@ void ReopenTrials(const Rules& rules, double elapsed_s, bool retry_failed,
   const auto ending = EndingByRules(rules, trials, elapsed_s);
   if (retry_failed && !(ending && ending->cause == EndCause::kCutShort)) {
     for (TrialId id = 0; id < trials.size(); ++id) {
-      if (trials[id].end == EndCause::kFailed) Retry(trials[id], journal);
+      if (trials[id].end == EndCause::kFailed)
+        RetryFailedTrial({id, true}, journal);
     }
   }
   if (EndingByRules(rules, trials, elapsed_s)) return;

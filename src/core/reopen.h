@@ -1,4 +1,4 @@
-// Which ended trials go on when an experiment is run again.
+// When an experiment ends early, and which ended trials go on again.
 #ifndef TUNE_CORE_REOPEN_H_
 #define TUNE_CORE_REOPEN_H_
 
@@ -17,9 +17,14 @@ struct Ending {
   std::optional<EndCause> cause = std::nullopt;
 };
 
-// The rule that ends the experiment now, if one does.
+// The rule that ends the experiment now, if one does. `failed_in_doubt` of the
+// failed trials do not count.
 std::optional<Ending> EndingByRules(const Rules& rules,
-                                    const TrialTable& trials, double elapsed_s);
+                                    const TrialTable& trials, double elapsed_s,
+                                    int64_t failed_in_doubt = 0);
+
+// Queues a failed trial again.
+void RetryFailedTrial(TrialReopened reopened, Journal& journal);
 
 // Reopens the trials that were ended by a limit which no longer holds, and
 // lists those that cannot go on because they did not save there.

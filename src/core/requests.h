@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/journal.h"
 #include "model/allocations.h"
@@ -19,7 +20,7 @@ class Requests : public Allocations {
 
   const Bundle& Cluster() const override { return ledger_.total(); }
   bool CouldHold(const PlacementGroup& group) const override {
-    return ledger_.FitsWhenIdle(group);
+    return ledger_.FitsWhenIdle(group, closed_nodes_);
   }
   PlacementGroup BaseOf(TrialId id) const override;
   PlacementGroup GroupOf(TrialId id) const override;
@@ -44,12 +45,17 @@ class Requests : public Allocations {
   bool exhausted() const { return exhausted_; }
   void set_exhausted(bool exhausted) { exhausted_ = exhausted; }
 
+  // Those that take none of this experiment's trials for now.
+  const NodeSet& closed_nodes() const { return closed_nodes_; }
+  void set_closed_nodes(NodeSet nodes) { closed_nodes_ = std::move(nodes); }
+
  private:
   const Rules& rules_;
   Journal& journal_;
   const Ledger& ledger_;
   std::map<TrialId, PlacementGroup> held_;
   Bundle holdings_;
+  NodeSet closed_nodes_;
   std::set<PlacementGroup> refused_;
   bool exhausted_ = false;
 };

@@ -152,7 +152,7 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                  [&](const AttemptEnded& ended) {
                    trial.attempt_open = false;
                    if (!ended.undecided) trial.last.reset();
-                   if (ended.exit != Exit::kFailed) return;
+                   if (ended.exit != Exit::kFailed || ended.excused) return;
                    ++trial.failures;
                    ++trial.failures_in_a_row;
                  },
@@ -173,13 +173,21 @@ void TrialTable::Update(TrialState& trial, const Entry& entry,
                    Tell(facts, Kind::kDecision, trial).action = {
                        Action::Kind::kResume, trial.id};
                  },
-                 [&](const TrialReopened& /*reopened*/) {
+                 [&](const FailuresExcused& excused) {
+                   trial.failures -= std::min(trial.failures, excused.count);
+                   trial.failures_in_a_row = 0;
+                 },
+                 [&](const TrialReopened& reopened) {
                    trial.end.reset();
                    trial.ended_with_run = false;
                    trial.error.clear();
-                   trial.failures = 0;
                    trial.failures_in_a_row = 0;
-                   trial.ticket = next_ticket_++;
+                   if (reopened.node.empty()) {
+                     trial.failures = 0;
+                     trial.ticket = next_ticket_++;
+                   } else {
+                     gains_.Excuse(trial.id);
+                   }
                    Tell(facts, Kind::kTrialReopened, trial);
                  },
                  [](const auto& /*other*/) {}},

@@ -126,6 +126,11 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
                    if (!joined.embedded && !setting_.quiet)
                      Say(DescribeJoin(joined));
                  },
+                 [&](const NodeJudged& judged) {
+                   if (!setting_.quiet ||
+                       judged.verdict == NodeJudged::Verdict::kSetAside)
+                     Say(DescribeVerdict(judged));
+                 },
                  [&](const NodeLeft& left) {
                    if (!setting_.quiet) Say(DescribeLeave(left));
                  },

@@ -67,6 +67,16 @@ Json NamedGroupsOf(const ExperimentRun& run,
   return groups;
 }
 
+// By name, why each node is set aside or suspected.
+void AddVerdicts(const ExperimentRun& run, Json& live) {
+  using enum NodeJudged::Verdict;
+  for (const auto& [node, streak] : run.nodes().streaks()) {
+    if (streak.verdict == kCleared) continue;
+    live[streak.verdict == kSetAside ? "set_aside" : "suspected"][node] =
+        streak.reason + "; the last error: " + streak.error;
+  }
+}
+
 // Owns all that one `tunectl run` has, and runs its loop on the calling thread.
 // The Listener's methods are called on other threads, and post to the loop.
 class Head : private HeadServer::Listener {
@@ -131,6 +141,8 @@ class Head : private HeadServer::Listener {
     Autoscaler::Context context{
         .core = core_,
         .is_embedded = [this](NodeId id) { return nodes_->Find(id)->embedded; },
+        .is_silent =
+            [this](NodeId id) { return nodes_->Find(id)->is_silent(); },
         .lose = [this](NodeId id,
                        const std::string& why) { nodes_->Lose(id, why); },
         .warn =
@@ -383,6 +395,7 @@ class Head : private HeadServer::Listener {
     if (Json groups = NamedGroupsOf(driver.run(), progress.running);
         !groups.empty())
       live["placement_groups"] = std::move(groups);
+    AddVerdicts(driver.run(), live);
     LiveStatus status{std::move(live)};
     for (const NodeId id : changed_nodes)
       status.changed_nodes[id] = nodes_->StatusOf(id);

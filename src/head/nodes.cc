@@ -22,7 +22,8 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
   const auto earlier = std::ranges::find_if(nodes_, [&](const auto& entry) {
     return entry.second.identity == hello.identity();
   });
-  if (earlier != nodes_.end()) Lose(earlier->first, "it has started again");
+  if (earlier != nodes_.end())
+    LoseToCrash(earlier->first, "it has started again");
   Node node{
       {hello.hostname(), ip, hello.embedded()}, hello.name(), hello.identity()};
   const auto is_taken = [&](const auto& entry) {
@@ -47,18 +48,21 @@ void Nodes::Lose(NodeId id, const std::string& why) {
   core_.LoseNode(id);
 }
 
+void Nodes::LoseToCrash(NodeId id, const std::string& why) {
+  core_.NoteCrash(id, why);
+  Lose(id, why);
+}
+
 void Nodes::CountSilence(double seconds, double timeout_s) {
   std::vector<NodeId> silent;
   for (auto& [id, node] : nodes_) {
     node.silent_s =
         node.embedded || server_.TakeHeard(id) ? 0 : node.silent_s + seconds;
-    // Heartbeats are at most a second apart.
-    constexpr double kLongSilence = 2.5;
-    if (node.silent_s > kLongSilence) core_.OnSuspension(id);
+    if (node.is_silent()) core_.OnSuspension(id);
     if (node.silent_s > timeout_s) silent.push_back(id);
   }
   for (const NodeId id : silent)
-    Lose(id, fmt::format("it has been silent for {} s", timeout_s));
+    LoseToCrash(id, fmt::format("it has been silent for {} s", timeout_s));
 }
 
 Nodes::Node* Nodes::Find(NodeId id) {

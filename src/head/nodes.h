@@ -21,6 +21,9 @@ class Nodes {
 
     double silent_s = 0;
     std::set<int64_t> experiments = {};  // Those that it has been told of.
+
+    // Heartbeats are at most a second apart.
+    bool is_silent() const { return silent_s > 2.5; }
   };
 
   // `announce` hears of each node that comes or goes.
@@ -31,6 +34,8 @@ class Nodes {
   void Join(NodeId id, const wire::Hello& hello, const std::string& ip);
   // Its trials go back to the queue, and whatever it still sends is refused.
   void Lose(NodeId id, const std::string& why);
+  // As Lose, for a node that nobody meant to go.
+  void LoseToCrash(NodeId id, const std::string& why);
   // Counts `seconds` against each daemon that has not been heard from.
   void CountSilence(double seconds, double timeout_s);
 

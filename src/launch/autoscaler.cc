@@ -104,6 +104,7 @@ void Autoscaler::Update(double now) {
   context_.core.AwaitNodes(!all_joined_);
   if (now < planned_at_ + kPlanningPeriod) return;
   planned_at_ = now;
+  if (!allocated_) ReleaseWorkersSetAside();
   std::map<int, NodeId> present;
   for (const auto& [id, node] : context_.core.ledger().nodes()) {
     if (context_.is_embedded(id)) continue;
@@ -124,18 +125,42 @@ void Autoscaler::Update(double now) {
 void Autoscaler::ApplyReport(const JobPoolReport& report) {
   for (const std::string& notice : report.notices) context_.tell(notice);
   context_.core.ExplainSupply(report.status);
-  for (const int number : report.ended) {
-    if (present_.contains(number))
-      context_.lose(present_[number], "its job has ended");
+  for (const auto& [number, job] : report.ended) {
+    if (!present_.contains(number)) continue;
+    const std::string why =
+        "its job has ended" + (job.reason.empty() ? "" : ": " + job.reason);
+    if (job.stage == JobState::Stage::kFailed && !job.was_reclaimed)
+      context_.core.NoteCrash(present_[number], why);
+    context_.lose(present_[number], why);
   }
   if (report.fatal_error.empty()) return;
   for (ExperimentRun* run : context_.runs)
     run->WindDown({Outcome::kFailed, report.fatal_error});
 }
 
+// Another machine is likelier to work than this one is to be mended.
+void Autoscaler::ReleaseWorkersSetAside() {
+  const auto& nodes = context_.core.ledger().nodes();
+  for (const auto& [number, id] : present_) {
+    const auto node = nodes.find(id);
+    if (node == nodes.end() || node->second.free != node->second.total)
+      continue;
+    const std::string name = node->second.name;
+    if (std::ranges::none_of(context_.runs, [&](const ExperimentRun* run) {
+          return !run->is_ending() && run->nodes().IsSetAside(name);
+        }))
+      continue;
+    set_aside_[number] = name;
+    context_.lose(id, "it is set aside");
+  }
+}
+
 void Autoscaler::UpdateDemand(double now) {
-  JobDemand demand{.departed = departed_};
-  for (const auto& [number, id] : present_) demand.present.insert(number);
+  JobDemand demand{.departed = departed_, .set_aside = set_aside_};
+  for (const auto& [number, id] : present_) {
+    demand.present.insert(number);
+    demand.any_silent |= context_.is_silent(id);
+  }
   if (allocated_) {
     demand.wanted = *allocated_ - std::ssize(present_);
   } else {
@@ -145,7 +170,7 @@ void Autoscaler::UpdateDemand(double now) {
       AddDemand(*run, groups);
       any_pending |= run->MayStart() && !run->trials().queue().empty();
     }
-    Ledger ledger = context_.core.ledger();
+    Ledger ledger = context_.core.UsableLedger();
     // Room that goes unused shows that the guesses are not ready to run.
     demand.may_grow =
         any_pending || groups.empty() || !ledger.FitsNow(groups.front());
@@ -162,7 +187,7 @@ void Autoscaler::UpdateDemand(double now) {
 void Autoscaler::ReleaseIdleWorkers(double now,
                                     const std::vector<PlacementGroup>& groups) {
   const auto can_spare = [&](NodeId id) {
-    Ledger rest = context_.core.ledger();
+    Ledger rest = context_.core.UsableLedger();
     rest.RemoveNode(id);
     return groups.empty() || rest.FitsNow(groups.front());
   };

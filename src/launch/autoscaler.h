@@ -24,6 +24,7 @@ class Autoscaler {
   struct Context {
     Core& core;
     std::function<bool(NodeId)> is_embedded;
+    std::function<bool(NodeId)> is_silent;
     // Takes a node out of the run.
     std::function<void(NodeId, const std::string& why)> lose;
     // Any thread may call `warn`.
@@ -43,6 +44,7 @@ class Autoscaler {
  private:
   void RunJobPool(const std::stop_token& stop, const LaunchContext& launch);
   void ApplyReport(const JobPoolReport& report);
+  void ReleaseWorkersSetAside();
   void UpdateDemand(double now);
   void ReleaseIdleWorkers(double now,
                           const std::vector<PlacementGroup>& demand);
@@ -53,6 +55,7 @@ class Autoscaler {
   const std::optional<int64_t> allocated_;
   std::map<int, NodeId> present_;
   std::set<int> departed_;
+  std::map<int, std::string> set_aside_;  // As in JobDemand.
   std::map<int, double> busy_at_;
   double planned_at_ = 0;
   bool all_joined_ = false;

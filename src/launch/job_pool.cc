@@ -42,12 +42,17 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
     if (now >= retry_at_) {
       if (!old_jobs_cancelled_) launcher_.CancelAll();
       old_jobs_cancelled_ = true;
+      for (const auto& [number, worker] : demand.set_aside) {
+        if (jobs_.contains(number)) launcher_.AvoidMachineOf(number, worker);
+      }
       for (const int number : demand.departed) Cancel(number);
       // Managers ask not to be polled often, so this slows while all is calm.
       double period_s = std::min((now - changed_at_) / 10, 30.0);
       for (const auto& [number, job] : jobs_) {
         if (job.grace_s > 0) period_s = std::min(period_s, job.grace_s / 4);
       }
+      // The head should have the reason before it gives the worker up.
+      if (demand.any_silent) period_s = std::min(period_s, 3.0);
       period_s = std::max(period_s, 1.0);
       if (!jobs_.empty() && now >= polled_at_ + period_s)
         Poll(demand, now, report);
@@ -76,7 +81,7 @@ void JobPool::Poll(const JobDemand& demand, double now, JobPoolReport& report) {
     const JobState& job = jobs_[number] = states[number];
     if (job.stage < JobState::Stage::kFailed) continue;
     if (demand.present.contains(number)) {
-      report.ended.insert(number);
+      report.ended[number] = job;
     } else if (job.stage == JobState::Stage::kFailed) {
       failure = "a worker ended before it had joined: " + job.reason;
     } else if (job.stage == JobState::Stage::kStuck) {

@@ -17,14 +17,18 @@ struct JobDemand {
   int64_t wanted = 0;      // Beyond those that are present.
   // If false, jobs that are under way may stay, but none is added.
   bool may_grow = true;
+  // A present worker is not being heard, and its job may tell why.
+  bool any_silent = false;
+  // Those of `departed` that were set aside, with their workers' names.
+  std::map<int, std::string> set_aside = {};
 };
 
 // What the head should know after one JobPool::Step.
 struct JobPoolReport {
   Strings notices;
-  std::string status;       // Why there are no more workers yet; may be empty.
-  std::set<int> ended;      // Present, though their jobs are over.
-  std::string fatal_error;  // If set, why there will never be a worker.
+  std::string status;  // Why there are no more workers yet; may be empty.
+  std::map<int, JobState> ended;  // Present, though their jobs are over.
+  std::string fatal_error;        // If set, why there will never be a worker.
 };
 
 // Submits and cancels jobs until there are as many workers as the head wants.

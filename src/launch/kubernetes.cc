@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,6 +54,26 @@ std::optional<std::string> LastingTroubleOf(const Json& pod) {
   return std::nullopt;
 }
 
+// Whether Kubernetes ended the Pod for pre-emption, a deadline or maintenance.
+// The kubelet's evictions are not among these, as they answer a shortage that
+// the Pod's trials may have caused.
+bool WasReclaimed(const Json& pod) {
+  static const RE2 kReclaimed(
+      "Preempting|DeadlineExceeded|Shutdown|NodeShutdown|Terminated");
+  const std::string reason = TextAt(pod, "status/reason");
+  if (reason == "Evicted") return false;
+  if (RE2::FullMatch(reason, kReclaimed) ||
+      !TextAt(pod, "metadata/deletionTimestamp").empty())
+    return true;
+  const Json* conditions = FindPath(pod, "status/conditions");
+  return conditions != nullptr &&
+         std::any_of(conditions->begin(), conditions->end(),
+                     [](const Json& condition) {
+                       return TextAt(condition, "type") == "DisruptionTarget" &&
+                              TextAt(condition, "status") == "True";
+                     });
+}
+
 JobState StateOfPod(const Json& pod) {
   using Stage = JobState::Stage;
   const std::string phase = TextAt(pod, "status/phase");
@@ -65,6 +87,7 @@ JobState StateOfPod(const Json& pod) {
       trouble && job.stage == Stage::kWaiting) {
     return {Stage::kStuck, job.reason + *trouble};
   }
+  job.was_reclaimed = WasReclaimed(pod);
   for (const std::string place :
        {"status", "status/containerStatuses/0/state/terminated",
         "status/containerStatuses/0/state/waiting", "status/conditions/0"}) {
@@ -113,6 +136,17 @@ void AddSharedMemory(Json& spec) {
       {{"name", "tunectl-shm"}, {"emptyDir", {{"medium", "Memory"}}}});
 }
 
+// Only a preference, so that it cannot clash with what the user requires.
+void PreferOtherNodes(const std::string& machine, Json& spec) {
+  const Json other = {{"key", "metadata.name"},
+                      {"operator", "NotIn"},
+                      {"values", Json::array({machine})}};
+  spec["affinity"]["nodeAffinity"]
+      ["preferredDuringSchedulingIgnoredDuringExecution"]
+          .push_back({{"weight", 100},
+                      {"preference", {{"matchFields", Json::array({other})}}}});
+}
+
 // Runs each worker as a Kubernetes Pod, through kubectl. The Pods read the
 // cluster file from one Secret.
 class PodLauncher : public Launcher {
@@ -144,10 +178,8 @@ class PodLauncher : public Launcher {
   }
 
   std::map<int, JobState> Poll() override {
-    const Json list =
-        Parse(Kubectl({"get", "pods", Selector(), "--output=json"}));
     std::map<int, JobState> jobs;
-    for (const Json& pod : list.at("items")) {
+    for (const Json& pod : ListPods()) {
       const std::string name = TextAt(pod, "metadata/name");
       if (name.starts_with(name_prefix_))
         jobs[std::atoi(name.c_str() + name_prefix_.size())] = StateOfPod(pod);
@@ -157,6 +189,15 @@ class PodLauncher : public Launcher {
 
   void Cancel(int number) override {
     Delete("pods", name_prefix_ + std::to_string(number));
+  }
+
+  void AvoidMachineOf(int number, const std::string& /*worker*/) override {
+    for (const Json& pod : ListPods()) {
+      const std::string machine = TextAt(pod, "spec/nodeName");
+      if (!machine.empty() &&
+          TextAt(pod, "metadata/name") == name_prefix_ + std::to_string(number))
+        avoided_.insert(machine);
+    }
   }
 
   void CancelAll() override {
@@ -187,6 +228,11 @@ class PodLauncher : public Launcher {
     if (!context_.rules.pod_namespace.empty())
       line.push_back("--namespace=" + context_.rules.pod_namespace);
     return RunProgram({.arguments = line, .input = input});
+  }
+
+  Json ListPods() const {
+    return Parse(Kubectl({"get", "pods", Selector(), "--output=json"}))
+        .at("items");
   }
 
   void Delete(const char* kind, const std::string& which) const {
@@ -247,6 +293,7 @@ class PodLauncher : public Launcher {
       spec["securityContext"]["runAsNonRoot"] = true;
       spec["securityContext"]["seccompProfile"]["type"] = "RuntimeDefault";
     }
+    for (const std::string& machine : avoided_) PreferOtherNodes(machine, spec);
     AddPodFields(container, context_.rules.container);
     spec["containers"].push_back(std::move(container));
     AddPodFields(spec, context_.rules.pod_spec);
@@ -256,6 +303,7 @@ class PodLauncher : public Launcher {
 
   const LaunchContext context_;
   const std::string name_prefix_;
+  std::set<std::string> avoided_;  // Names of Kubernetes nodes.
   bool has_secret_ = false;
   bool restricted_ = false;  // The namespace has that security level.
   bool limits_cpu_ = false;  // It has a quota on limits.

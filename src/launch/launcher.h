@@ -20,6 +20,8 @@ struct JobState {
   std::string reason;  // In the manager's words.
   // The notice that it gets of pre-emption, which only a poll finds; or 0.
   double grace_s = 0;
+  // For kFailed: the manager ended it, to use its machine for something else.
+  bool was_reclaimed = false;
 };
 
 // Starts and cancels workers through a cluster manager.
@@ -34,6 +36,9 @@ class Launcher {
   // The jobs that this object has submitted. Those left out are over.
   virtual std::map<int, JobState> Poll() = 0;
   virtual void Cancel(int number) = 0;
+  // Keeps later jobs off this job's machine, if others will do. Call it before
+  // Cancel. `worker` is the name with which the job's worker joined.
+  virtual void AvoidMachineOf(int /*number*/, const std::string& /*worker*/) {}
   // Removes all that carries the tag, whichever run made it.
   virtual void CancelAll() = 0;
 };

@@ -79,6 +79,15 @@ struct QueuedJob {
   std::string reason;
 };
 
+// sbatch takes only the last --exclude, so ours repeats the user's.
+std::string ExcludeOption(const Strings& options, const Strings& nodes) {
+  std::string option = "--exclude=";
+  for (const std::string& given : options) {
+    if (given.starts_with("--exclude=")) option = given + ",";
+  }
+  return option + Join(nodes, ",");
+}
+
 // Submits each worker as a Slurm job of its own, with sbatch.
 class BatchLauncher : public Launcher {
  public:
@@ -87,17 +96,13 @@ class BatchLauncher : public Launcher {
 
   void Submit(int number) override {
     MakeDirs(context_.log_dir);
-    Strings line = SbatchOptions();
-    line.emplace_back("/dev/stdin");
-    for (std::string& word : WorkerLine(context_.rules, number, "/dev/stdin"))
-      line.push_back(std::move(word));
-    // Only its owner and Slurm's operators can read a job's script. The shell
-    // expands nothing in a quoted document, and no line of JSON can end one.
-    const std::string script =
-        "#!/bin/sh\nexec \"$@\" <<'END'\n" + context_.credentials + "\nEND\n";
-    const Strings answer = AskSlurm(line, script);
-    if (answer.empty()) throw Error("sbatch named no job");
-    ids_[number] = answer.back().substr(0, answer.back().find(';'));
+    try {
+      SubmitJob(number);
+    } catch (const Error&) {
+      // The partition may have no other node, so the next try takes any.
+      excluded_.clear();
+      throw;
+    }
   }
 
   std::map<int, JobState> Poll() override {
@@ -119,6 +124,12 @@ class BatchLauncher : public Launcher {
     ids_.erase(number);
   }
 
+  // A worker puts its node's name before its own.
+  void AvoidMachineOf(int /*number*/, const std::string& worker) override {
+    if (const size_t end = worker.rfind("-worker-"); end != std::string::npos)
+      excluded_.push_back(worker.substr(0, end));
+  }
+
   void CancelAll() override {
     constexpr int kMostPolls = 8;
     AskSlurm(Own({"scancel", "--quiet"}));
@@ -127,6 +138,20 @@ class BatchLauncher : public Launcher {
   }
 
  private:
+  void SubmitJob(int number) {
+    Strings line = SbatchOptions();
+    line.emplace_back("/dev/stdin");
+    for (std::string& word : WorkerLine(context_.rules, number, "/dev/stdin"))
+      line.push_back(std::move(word));
+    // Only its owner and Slurm's operators can read a job's script. The shell
+    // expands nothing in a quoted document, and no line of JSON can end one.
+    const std::string script =
+        "#!/bin/sh\nexec \"$@\" <<'END'\n" + context_.credentials + "\nEND\n";
+    const Strings answer = AskSlurm(line, script);
+    if (answer.empty()) throw Error("sbatch named no job");
+    ids_[number] = answer.back().substr(0, answer.back().find(';'));
+  }
+
   Strings Own(Strings line) const {
     line.push_back(fmt::format("--user={}", getuid()));
     line.push_back("--name=" + context_.tag);
@@ -185,6 +210,8 @@ class BatchLauncher : public Launcher {
       line.push_back("--partition=" + rules.partition);
     if (!rules.time.empty()) line.push_back("--time=" + rules.time);
     line.insert(line.end(), rules.options.begin(), rules.options.end());
+    if (!excluded_.empty())
+      line.push_back(ExcludeOption(rules.options, excluded_));
     line.insert(line.end(), {"--job-name=" + context_.tag, "--nodes=1",
                              "--ntasks=1", "--no-requeue", "--parsable"});
     return line;
@@ -199,6 +226,7 @@ class BatchLauncher : public Launcher {
 
   const LaunchContext context_;
   std::map<int, std::string> ids_;
+  Strings excluded_;  // Names of Slurm's nodes.
   std::set<std::string>
       warned_;  // A second SIGTERM would end a worker at once.
   std::map<std::string, double> grace_times_;  // By partition.

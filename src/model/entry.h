@@ -51,6 +51,22 @@ struct NodeLeft {
   std::string reason;
 };
 
+// The core's verdict on a node on which trials have kept failing.
+struct NodeJudged {
+  enum class Verdict { kCleared, kSuspected, kSetAside };
+  std::string node;
+  Verdict verdict = Verdict::kCleared;
+  std::string reason;
+  std::string error = {};  // The first line of the latest failure's.
+};
+
+// A trial gets back the retries that it spent on a node which is now set aside.
+struct FailuresExcused {
+  TrialId trial = 0;
+  std::string node;
+  int64_t count = 0;
+};
+
 // The user's request for one more trial, on top of `num_samples`.
 struct Addition {
   std::string id;
@@ -78,6 +94,7 @@ struct AttemptStarted {
   std::string node;
   ConfigPtr config;
   Position from;
+  std::vector<std::string> other_nodes = {};  // Of a group.
 };
 
 // Where an attempt's process runs; of a group, the first to start.
@@ -128,9 +145,13 @@ struct AttemptEnded {
   bool will_retry = false;  // For kFailed.
   // A plug-in had failed, so none has decided on the attempt's last result.
   bool undecided = false;
+  // For kFailed, where it failed, if that is known. For kLost, the node that
+  // went without notice, if one did.
+  std::string node = {};
+  bool excused = false;  // That node is set aside, so no retry is spent.
 };
 
-// No more attempts follow, unless a later run reopens the trial.
+// No more attempts follow, unless the trial is reopened.
 struct TrialEnded {
   TrialId trial = 0;
   EndCause cause = EndCause::kCompleted;
@@ -142,10 +163,14 @@ struct TrialEnded {
   std::string bound = {};
 };
 
-// An ended trial is queued again, for a raised limit or --retry-failed.
+// An ended trial is queued again, for a raised limit, --retry-failed or a bad
+// node.
 struct TrialReopened {
   TrialId trial = 0;
   bool retries = false;  // It had failed.
+  // If set, this node is or may be to blame for its failure. The trial keeps
+  // its place in the queue, and gets no new retries.
+  std::string node = {};
 };
 
 // A trial will repeat the steps that it has made since its restore point.
@@ -171,12 +196,11 @@ struct ResumedByUser {
   bool cannot_save = false;  // Which is why the core has lifted it.
 };
 
-using Entry =
-    std::variant<Result, RunStarted, RunEnded, ExperimentStopped, Notice,
-                 TrialCreated, AttemptStarted, ProcessStarted, Decided,
-                 CheckpointSaved, CheckpointDropped, AttemptEnded, TrialEnded,
-                 TrialReopened, NodeJoined, NodeLeft, StepsLost,
-                 SettingsChanged, PausedByUser, ResumedByUser>;
+using Entry = std::variant<
+    Result, RunStarted, RunEnded, ExperimentStopped, Notice, TrialCreated,
+    AttemptStarted, ProcessStarted, Decided, CheckpointSaved, CheckpointDropped,
+    AttemptEnded, TrialEnded, TrialReopened, NodeJoined, NodeLeft, StepsLost,
+    SettingsChanged, PausedByUser, ResumedByUser, NodeJudged, FailuresExcused>;
 
 // The entries that change no trial, which the head may record by itself.
 using Announcement = std::variant<RunStarted, Notice, NodeJoined, NodeLeft>;

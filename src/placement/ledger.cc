@@ -61,10 +61,11 @@ void Adjust(Ledger::Node& node, const Grant& grant, int sign) {
 class Placer {
  public:
   Placer(Nodes& nodes, const Ledger::FreeIndex& free_index,
-         const PlacementGroup& group)
+         const PlacementGroup& group, const NodeSet& avoided)
       : nodes_(nodes),
         free_index_(free_index),
         group_(group),
+        avoided_(avoided),
         grants_(group.bundles.size()) {}
 
   // Leaves the nodes as they were.
@@ -122,7 +123,7 @@ class Placer {
   }
 
   bool PlaceOn(size_t index, NodeId id) {
-    if (backtracks_left_ <= 0) return false;
+    if (backtracks_left_ <= 0 || avoided_.contains(id)) return false;
     Ledger::Node& node = nodes_.at(id);
     auto grant = Offer(id, node, group_.bundles[index],
                        group_.max_cpu_fraction_per_node);
@@ -140,6 +141,7 @@ class Placer {
   Nodes& nodes_;
   const Ledger::FreeIndex& free_index_;
   const PlacementGroup& group_;
+  const NodeSet& avoided_;
   Reservation grants_;
   std::multiset<NodeId> used_;
   int backtracks_left_ = 10000;
@@ -182,14 +184,16 @@ void Ledger::RemoveNode(NodeId id) {
   nodes_.erase(id);
 }
 
-std::optional<Reservation> Ledger::Find(const PlacementGroup& group) {
+std::optional<Reservation> Ledger::Find(const PlacementGroup& group,
+                                        const NodeSet& avoided) {
   if (group.strategy == Strategy::kPack && group.bundles.size() > 1) {
     PlacementGroup on_one_node = group;
     on_one_node.strategy = Strategy::kStrictPack;
-    if (auto reservation = Placer(nodes_, free_index_, on_one_node).Run())
+    if (auto reservation =
+            Placer(nodes_, free_index_, on_one_node, avoided).Run())
       return reservation;
   }
-  return Placer(nodes_, free_index_, group).Run();
+  return Placer(nodes_, free_index_, group, avoided).Run();
 }
 
 void Ledger::AdjustFree(const Reservation& reservation, int sign) {
@@ -202,8 +206,9 @@ void Ledger::AdjustFree(const Reservation& reservation, int sign) {
   }
 }
 
-std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group) {
-  auto reservation = Find(group);
+std::optional<Reservation> Ledger::Reserve(const PlacementGroup& group,
+                                           const NodeSet& avoided) {
+  auto reservation = Find(group, avoided);
   if (reservation) AdjustFree(*reservation, -1);
   return reservation;
 }
@@ -212,21 +217,23 @@ void Ledger::Release(const Reservation& reservation) {
   AdjustFree(reservation, 1);
 }
 
-bool Ledger::FitsNow(const PlacementGroup& group) {
-  return Find(group).has_value();
+bool Ledger::FitsNow(const PlacementGroup& group, const NodeSet& avoided) {
+  return Find(group, avoided).has_value();
 }
 
-bool Ledger::FitsWhenIdle(const PlacementGroup& group) const {
-  if (const auto known = fits_when_idle_.find(group);
-      known != fits_when_idle_.end())
-    return known->second;
+bool Ledger::FitsWhenIdle(const PlacementGroup& group,
+                          const NodeSet& avoided) const {
   constexpr size_t kMostRemembered = 1024;
   if (fits_when_idle_.size() == kMostRemembered) fits_when_idle_.clear();
+  std::map<PlacementGroup, bool>& answers = fits_when_idle_[avoided];
+  if (const auto known = answers.find(group); known != answers.end())
+    return known->second;
+  if (answers.size() == kMostRemembered) answers.clear();
   Ledger idle;
   for (const auto& [id, node] : nodes_) {
     if (!node.draining) idle.AddNode(id, node.name, node.total);
   }
-  return fits_when_idle_[group] = idle.FitsNow(group);
+  return answers[group] = idle.FitsNow(group, avoided);
 }
 
 std::string Ledger::ExplainMisfit(const PlacementGroup& group) const {

@@ -14,6 +14,7 @@ namespace tune::internal {
 
 // One session of one worker: a worker that rejoins gets a new id.
 enum class NodeId : int64_t {};
+using NodeSet = std::set<NodeId>;
 
 // Where one bundle is reserved: its node, and its GPUs there.
 struct Grant {
@@ -46,15 +47,17 @@ class Ledger {
   const Bundle& total() const { return total_; }
   const std::map<NodeId, Node>& nodes() const { return nodes_; }
 
-  // All of the group, or nothing.
-  std::optional<Reservation> Reserve(const PlacementGroup& group);
+  // All of the group, or nothing. Here and below, nothing goes to `avoided`.
+  std::optional<Reservation> Reserve(const PlacementGroup& group,
+                                     const NodeSet& avoided = {});
   // Grants on nodes that have left are passed over.
   void Release(const Reservation& reservation);
 
   // Leaves the ledger as it was.
-  bool FitsNow(const PlacementGroup& group);
+  bool FitsNow(const PlacementGroup& group, const NodeSet& avoided = {});
   // Whether it would fit if nothing else ran.
-  bool FitsWhenIdle(const PlacementGroup& group) const;
+  bool FitsWhenIdle(const PlacementGroup& group,
+                    const NodeSet& avoided = {}) const;
 
   // The request beside what each node has.
   std::string ExplainMisfit(const PlacementGroup& group) const;
@@ -67,11 +70,12 @@ class Ledger {
   void AddToIndex(NodeId id, const Node& node);
   void RemoveFromIndex(NodeId id, const Node& node);
   void AdjustFree(const Reservation& reservation, int sign);
-  std::optional<Reservation> Find(const PlacementGroup& group);
+  std::optional<Reservation> Find(const PlacementGroup& group,
+                                  const NodeSet& avoided);
 
   std::map<NodeId, Node> nodes_;
   FreeIndex free_index_;
-  mutable std::map<PlacementGroup, bool> fits_when_idle_;
+  mutable std::map<NodeSet, std::map<PlacementGroup, bool>> fits_when_idle_;
   Bundle total_;
 };
 

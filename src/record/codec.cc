@@ -29,7 +29,9 @@ constexpr std::array kKinds = {"result",
                                "steps_lost",
                                "settings_changed",
                                "trial_paused",
-                               "trial_resumed"};
+                               "trial_resumed",
+                               "node_judged",
+                               "failures_excused"};
 static_assert(kKinds.size() == std::variant_size_v<Entry>);
 
 // In the order of each enumeration.
@@ -43,6 +45,9 @@ auto NamesOf(EndCause /*tag*/) {
   return std::array{
       "completed",   "bound",  "stopped",          "cut_short",      "aborted",
       "left_paused", "failed", "stopped_at_bound", "stopped_by_user"};
+}
+auto NamesOf(NodeJudged::Verdict /*tag*/) {
+  return std::array{"cleared", "suspected", "set_aside"};
 }
 auto NamesOf(Action::Kind /*tag*/) {
   return std::array{"stop", "pause", "resume", "checkpoint", "clone", "resize"};
@@ -67,6 +72,13 @@ void Keys(auto& key, NodeJoined& e) {
   key("node", e.node)("resources", e.resources).IfSet("embedded", e.embedded);
 }
 void Keys(auto& key, NodeLeft& e) { key("node", e.node)("reason", e.reason); }
+void Keys(auto& key, NodeJudged& e) {
+  key("node", e.node)("verdict", e.verdict)("reason", e.reason);
+  key.IfSet("error", e.error);
+}
+void Keys(auto& key, FailuresExcused& e) {
+  key("trial", e.trial)("node", e.node)("count", e.count);
+}
 void Keys(auto& key, TrialCreated& e) {
   key("trial", e.trial)("seed", e.seed)("config", e.config);
   key("request", e.request)("task", e.task)("added", e.added);
@@ -75,6 +87,7 @@ void Keys(auto& key, TrialCreated& e) {
 void Keys(auto& key, AttemptStarted& e) {
   key("trial", e.trial)("attempt", e.attempt)("node", e.node)(
       "config", e.config)("from", e.from);
+  key.IfSet("other_nodes", e.other_nodes);
 }
 void Keys(auto& key, ProcessStarted& e) {
   key("trial", e.trial)("attempt", e.attempt)("hostname", e.hostname)(
@@ -96,13 +109,14 @@ void Keys(auto& key, AttemptEnded& e) {
   key("trial", e.trial)("attempt", e.attempt)("exit", e.exit)("error", e.error);
   key.IfSet("reason", e.reason).IfSet("will_retry", e.will_retry);
   key.IfSet("undecided", e.undecided);
+  key.IfSet("node", e.node).IfSet("excused", e.excused);
 }
 void Keys(auto& key, TrialEnded& e) {
   key("trial", e.trial)("cause", e.cause)("error", e.error);
   key.IfSet("metric_missing", e.metric_missing).IfSet("bound", e.bound);
 }
 void Keys(auto& key, TrialReopened& e) {
-  key("trial", e.trial).IfSet("retries", e.retries);
+  key("trial", e.trial).IfSet("retries", e.retries).IfSet("node", e.node);
 }
 void Keys(auto& key, StepsLost& e) {
   key("trial", e.trial)("steps", e.steps)("iteration", e.iteration);

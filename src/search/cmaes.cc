@@ -90,6 +90,7 @@ Vector Cmaes::Offset(const Point& point) const {
 }
 
 void Cmaes::OnSettled(const History& history, TrialId trial) {
+  std::erase(generation_, trial);  // It may have failed, and been reopened.
   generation_.push_back(trial);
   if (generation_.size() < population_) return;
   const auto parents =

@@ -73,6 +73,7 @@ bool History::Observe(const Fact& fact) {
         std::erase(pool_, fact.trial);
         pending_.insert(fact.trial);
         record.failed = record.settled = false;
+        --settled_count_;
       }
       return false;
     case Kind::kTrialFailed:

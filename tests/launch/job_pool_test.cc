@@ -26,8 +26,12 @@ struct FakeLauncher : Launcher {
   }
   void Cancel(int number) override { jobs.erase(number); }
   void CancelAll() override { jobs.clear(); }
+  void AvoidMachineOf(int /*number*/, const std::string& worker) override {
+    avoided.push_back(worker);
+  }
 
   std::map<int, JobState> jobs;
+  Strings avoided;
   JobState born_as{Stage::kWaiting, "queued"};
   std::string refusal;
   int submissions = 0;
@@ -70,7 +74,27 @@ TEST_F(CrewTest, ReplacesJobsThatVanishOrDepart) {
 TEST_F(CrewTest, ReportsAWorkerWhoseJobHasEnded) {
   Pass(1, {.wanted = 1});
   launcher.jobs.clear();
-  EXPECT_THAT(Pass(1, {.present = {1}}).ended, ElementsAre(1));
+  EXPECT_THAT(Pass(1, {.present = {1}}).ended, ElementsAre(Key(1)));
+}
+
+TEST_F(CrewTest, SoonFindsWhyAWorkerHasFallenSilent) {
+  Pass(1, {.wanted = 1});
+  Pass(3600, {.present = {1}});
+  launcher.jobs[1] = {Stage::kFailed, "OOMKilled"};
+  std::string reason;
+  for (int second = 0; second < 3; ++second)
+    reason += Pass(1, {.present = {1}, .any_silent = true}).ended[1].reason;
+  EXPECT_EQ(reason, "OOMKilled");
+}
+
+TEST_F(CrewTest, ReplacesAWorkerThatIsSetAsideAndAvoidsItsMachine) {
+  Pass(1, {.wanted = 2});
+  Pass(5, {.present = {2},
+           .departed = {1},
+           .wanted = 1,
+           .set_aside = {{1, "n7-worker-1"}}});
+  EXPECT_THAT(launcher.avoided, ElementsAre("n7-worker-1"));
+  EXPECT_THAT(launcher.jobs, ElementsAre(Key(2), Key(3)));
 }
 
 TEST_F(CrewTest, SparesTheManagerWhileNothingChanges) {

@@ -77,6 +77,10 @@ void PrintStatus(Json status) {
                              node["draining"] == true ? " (draining)" : "",
                              DescribeAmounts(node["total"], node["free"]))});
   }
+  for (const auto& [name, reason] : status["set_aside"].items())
+    rows.push_back({"set aside", name + ": " + FormatValue(reason)});
+  for (const auto& [name, reason] : status["suspected"].items())
+    rows.push_back({"suspected", name + ": " + FormatValue(reason)});
   for (const auto& [name, trials] : status["placement_groups"].items()) {
     rows.push_back(
         {"placement", fmt::format("{}, held by {}", name,
