@@ -132,7 +132,7 @@ need_services() {
   # Horovod is built against these versions of the other two.
   need_conda frameworks horovod=0.28.1 pytorch-cpu=2.1.0 tensorflow-cpu=2.15.0
   need_conda hydra python=3.12 hydra-core=1.3
-  need_debian chromium
+  need_debian chromium chromium-driver python3-selenium
   need_conda loggers python=3.12 mlflow=3.10 wandb=0.25 tensorboard=2.20
 }
 

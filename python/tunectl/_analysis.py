@@ -223,11 +223,18 @@ class Analysis(Control):
             columns[name] = pandas.Series(values, dtype=dtype)
         return pandas.DataFrame(columns)
 
+    def dashboard(
+        self, *others: Analysis | str | os.PathLike[str], out: str | os.PathLike[str] | None = None
+    ) -> Path:
+        """Writes the dashboard, and returns its path. To compare with `others`, give `out` too."""
+        dirs = [other.dir if isinstance(other, Analysis) else Path(other) for other in others]
+        flags = [] if out is None else [f"--out={os.fspath(out)}"]
+        return Path(_program.call("dashboard", *flags, "--", self.dir, *dirs).rstrip("\n"))
+
     def _repr_html_(self) -> str:
         """A notebook shows the dashboard. The frame keeps their scripts and styles apart."""
         with tempfile.TemporaryDirectory() as folder:
-            page = Path(folder) / "dashboard.html"
-            _program.call("dashboard", self.dir, "--out", page)
+            page = self.dashboard(out=Path(folder) / "dashboard.html")
             text = html.escape(page.read_text(encoding="utf-8"))
         style = "width: 100%; height: 800px; border: 0"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{text}"></iframe>'

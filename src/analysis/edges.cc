@@ -91,7 +91,8 @@ std::string WiderRange(const BoundedParameter& parameter, bool upwards) {
 
 }  // namespace
 
-Strings EdgeHints(const Space& space, std::vector<RankedConfig> trials) {
+std::vector<CrowdedEdge> FindCrowdedEdges(const Space& space,
+                                          std::vector<RankedConfig> trials) {
   std::erase_if(trials, [](const auto& trial) {
     return trial.rank.unscored || trial.rank.is_further_repeat;
   });
@@ -111,7 +112,7 @@ Strings EdgeHints(const Space& space, std::vector<RankedConfig> trials) {
       if (parameter->leaders == i) ++parameter->leaders;
     });
   }
-  Strings hints;
+  std::vector<CrowdedEdge> edges;
   for (auto& [node, parameter] : parameters) {
     if (!parameter) continue;
     // Among few values, it takes one more trial to rule out chance.
@@ -127,20 +128,21 @@ Strings EdgeHints(const Space& space, std::vector<RankedConfig> trials) {
         for (double& gap : gaps) gap = 1 - gap;
       }
       if (!CrowdEnd(gaps, best)) continue;
-      hints.push_back(fmt::format(
+      const double end = upwards ? parameter->high : parameter->low;
+      std::string hint = fmt::format(
           "{} is at the edge of its range: the best {} trials crowd its {} "
           "end, {}. If it can go further, try a wider range, such as {}; "
           "--amend keeps the results",
-          parameter->path, best, upwards ? "upper" : "lower",
-          FormatNumber(upwards ? parameter->high : parameter->low),
-          WiderRange(*parameter, upwards)));
+          parameter->path, best, upwards ? "upper" : "lower", FormatNumber(end),
+          WiderRange(*parameter, upwards));
+      edges.push_back({parameter->path, end, std::move(hint)});
     }
   }
-  std::ranges::sort(hints);
-  return hints;
+  std::ranges::sort(edges, {}, &CrowdedEdge::hint);
+  return edges;
 }
 
-Strings EdgeHints(RecordReader& reader) {
+std::vector<CrowdedEdge> FindCrowdedEdges(RecordReader& reader) {
   const Study study = reader.ReadStudy();
   const Json settings = reader.Note("settings");
   // A population's scheduler changes configs within ranges of its own.
@@ -153,7 +155,14 @@ Strings EdgeHints(RecordReader& reader) {
   reader.ReadTrials([&](TrialSummary&& trial) {
     trials.push_back({RankKey::Of(study, trial), std::move(trial.config)});
   });
-  return EdgeHints(*space, std::move(trials));
+  return FindCrowdedEdges(*space, std::move(trials));
+}
+
+Strings EdgeHints(RecordReader& reader) {
+  Strings hints;
+  for (const CrowdedEdge& edge : FindCrowdedEdges(reader))
+    hints.push_back(edge.hint);
+  return hints;
 }
 
 }  // namespace tune::internal

@@ -2,6 +2,7 @@
 #ifndef TUNE_ANALYSIS_EDGES_H_
 #define TUNE_ANALYSIS_EDGES_H_
 
+#include <string>
 #include <vector>
 
 #include "record/reader.h"
@@ -15,11 +16,20 @@ struct RankedConfig {
   ConfigPtr config;
 };
 
-// A sentence for each parameter whose best trials crowd an end of its range.
-// It names the parameter, and suggests a wider range.
-Strings EdgeHints(const Space& space, std::vector<RankedConfig> trials);
+// An end of a parameter's range that the best trials crowd.
+struct CrowdedEdge {
+  std::string parameter;
+  double end = 0;
+  std::string hint;  // Names the parameter, and suggests a wider range.
+};
+
+std::vector<CrowdedEdge> FindCrowdedEdges(const Space& space,
+                                          std::vector<RankedConfig> trials);
 
 // The same for an experiment that has one objective.
+std::vector<CrowdedEdge> FindCrowdedEdges(RecordReader& reader);
+
+// Only their hints.
 Strings EdgeHints(RecordReader& reader);
 
 }  // namespace tune::internal

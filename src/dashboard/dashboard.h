@@ -1,17 +1,22 @@
+// One HTML page that shows an experiment, or compares several.
 #ifndef TUNE_DASHBOARD_DASHBOARD_H_
 #define TUNE_DASHBOARD_DASHBOARD_H_
 
 #include <string>
+#include <vector>
 
-#include "record/reader.h"
+#include "json/json.h"
+#include "os/file.h"
 
 namespace tune::internal {
 
-// What the page shows, thinned to a few megabytes. page/data.js describes it.
-Json DashboardData(RecordReader& reader);
+// What the page shows of these experiments, thinned to a few megabytes. Its
+// member "live" says whether one of them is running. page/data.js describes the
+// data of one experiment, and page/compare.js that of several.
+Json DashboardData(const std::vector<Path>& experiments);
 
 // One HTML file that needs nothing else. If `reload_s` is above 0, the page
-// loads itself again after that time.
+// reads its own file again that often, and shows the new data.
 std::string DashboardPage(Json data, double reload_s);
 
 // JSON that can stand inside a <script> element.

@@ -27,7 +27,10 @@ Strings HintsFor(const std::string& range,
     trials.push_back(
         {{.loss = loss((*config)["o"]["x"]), .trial = id}, config});
   }
-  return EdgeHints(space, trials);
+  Strings hints;
+  for (const CrowdedEdge& edge : FindCrowdedEdges(space, trials))
+    hints.push_back(edge.hint);
+  return hints;
 }
 
 double Falling(double x) { return -x; }

@@ -7,7 +7,7 @@ from services import take_offline
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    items[:] = map(take_offline, items)
+    items[:] = list(take_offline(items))
 
 
 @pytest.fixture

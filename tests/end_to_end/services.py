@@ -1,7 +1,8 @@
 """For tests marked `services`, which use other people's servers and frameworks.
 
 Each such test runs in a pytest of its own, in a network namespace that has only loopback. So do
-its fixtures and all that they start, and any fixed port is free.
+its fixtures and all that they start, and any fixed port is free. A module's tests that are marked
+`services(together=True)` share one such pytest, and with it the module's fixtures.
 """
 
 import os
@@ -25,14 +26,18 @@ def tool(environment, program):
 
 
 class OfflineTest(pytest.Item):
-    """Stands for the test of the same name."""
+    """Stands for the tests that have these ids."""
+
+    def __init__(self, *, ids, **arguments):
+        super().__init__(**arguments)
+        self.ids = ids
 
     def runtest(self):
         if subprocess.run([OFFLINE, "true"], capture_output=True).returncode != 0:
             pytest.skip("this user may not make a network namespace")
         env = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
         done = subprocess.run(
-            [OFFLINE, sys.executable, "-m", "pytest", "-p", "no:cacheprovider", self.nodeid],
+            [OFFLINE, sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *self.ids],
             cwd=ROOT,
             env=env,
             stdout=subprocess.PIPE,
@@ -49,8 +54,17 @@ class OfflineTest(pytest.Item):
         return self.path, 0, self.name
 
 
-def take_offline(item):
-    """What to run in place of a collected test."""
-    if "TUNE_TEST_OFFLINE" in os.environ or not item.get_closest_marker("services"):
-        return item
-    return OfflineTest.from_parent(item.parent, name=item.name)
+def take_offline(items):
+    """What to run in place of the collected tests."""
+    shared = {}
+    for item in items:
+        marker = item.get_closest_marker("services")
+        if "TUNE_TEST_OFFLINE" in os.environ or not marker:
+            yield item
+        elif not marker.kwargs.get("together"):
+            yield OfflineTest.from_parent(item.parent, name=item.name, ids=[item.nodeid])
+        elif item.path in shared:
+            shared[item.path].ids.append(item.nodeid)
+        else:
+            shared[item.path] = OfflineTest.from_parent(item.parent, name="all", ids=[item.nodeid])
+            yield shared[item.path]

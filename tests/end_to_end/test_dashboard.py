@@ -1,17 +1,14 @@
-"""The page's data, and in tests marked `services` the page itself, in headless Chromium."""
+"""The `dashboard` command and the page's data. test_dashboard_page.py drives the page itself."""
 
-import html
 import json
 import re
 import signal
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
-from harness import PATIENCE, PLUGIN, TUNECTL, counter
+from harness import PLUGIN, TUNECTL, counter
 
-HOSTILE = "</script><!--<img src=x onerror=alert(1)>@data@"
 SWEEP = {
     "trainable": {"plugin": PLUGIN, "name": "Counter"},
     "config": {"rate": {"uniform": [0, 1]}, "idle": {"choice": ["a", "b"]}, "steps": 3},
@@ -21,32 +18,6 @@ SWEEP = {
     "seed": 1,
     "reuse_processes": True,
 }
-# Runs after the page's own scripts, and leaves its findings in the document.
-PROBE = """<script>
-const all = (query) => [...document.querySelectorAll(query)];
-const texts = (query) => all(query).map((node) => node.textContent);
-const click = (query, text) => all(query).find((node) => node.textContent === text).click();
-const filter = (value) => {
-  Object.assign(all("input")[0], {value}).dispatchEvent(new Event("input"));
-  return texts("tbody td:first-child").map(Number);
-};
-const isPainted = (canvas) =>
-  canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
-const cutsPoints = (chart) => chart.data.datasets.some(({data}) => data.some((point) =>
-  ["x", "y"].some((way) => point[way] < chart.scales[way].min - 1e-9 ||
-    point[way] > chart.scales[way].max + 1e-9)));
-const findings = {
-  cards: all(".card").map((card) => card.id),
-  notices: texts(".notice").join(" "),
-  broken: all("canvas").filter((canvas) => !isPainted(canvas)).length +
-    Object.values(Chart.instances).filter(cutsPoints).length +
-    all("path").filter((path) => /NaN|undefined/.test(path.getAttribute("d"))).length,
-  answer: (() => { %s })(),
-  errors,
-};
-document.body.replaceChildren(JSON.stringify(findings));
-</script>"""
-ERROR_TRAP = "<script>const errors = []; onerror = (message) => errors.push(message);</script>"
 
 
 def write_page(lab):
@@ -58,19 +29,6 @@ def data_in(page):
     return json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', page)[1])
 
 
-def browse(lab, script=""):
-    """Opens the page, which must draw without an error, and then runs `script` in it."""
-    probed = lab.path / "probed.html"
-    probed.write_text(write_page(lab).replace("<body>", "<body>" + ERROR_TRAP, 1) + PROBE % script)
-    flags = ["--headless", "--no-sandbox", f"--user-data-dir={lab.path}/chromium", "--dump-dom"]
-    done = subprocess.run(
-        ["chromium", *flags, probed.as_uri()], capture_output=True, text=True, timeout=PATIENCE
-    )
-    findings = json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1]))
-    assert findings["errors"] == [] and findings["broken"] == 0
-    return findings
-
-
 def multiply_trials(lab, count, error=""):
     """Copies trial 0 in the tables that the page is made from; running so many would be slow."""
     with closing(sqlite3.connect(lab.dir / "experiment.db")) as db, db:
@@ -78,33 +36,34 @@ def multiply_trials(lab, count, error=""):
         db.executemany(
             "INSERT INTO copies VALUES(?, ?)", ((n, n * 0.618 % 1) for n in range(1, count))
         )
-        db.execute(
-            """INSERT INTO trials SELECT n, status, json_set(config, '$.rate', x, '$.y', 1.0 / n),
-               iterations, attempts, objective * x, objective_sequence, ?, cause, seed, standing
-               FROM trials, copies""",
-            [error],
-        )
-        db.execute(
-            """INSERT INTO attempts SELECT n, attempt, node, config, from_sequence, from_time_s,
-               started + n, hostname, node_ip, pid, ended + n + 4, error FROM attempts, copies"""
-        )
-        db.execute(
-            """INSERT INTO results SELECT NULL, n, attempt, sequence, iteration, timestamp,
-               time_this_iter_s, time_total_s, done, objective * x, '{}', NULL
-               FROM copies CROSS JOIN (SELECT * FROM results WHERE trial = 0)"""
-        )
+        for table, key, changes in [
+            ("trials", "id", "config = json_set(config, '$.rate', x), objective = x, error = :e"),
+            ("attempts", "trial", "started = started + n, ended = ended + n + 4"),
+            ("results", "trial", "id = NULL, objective = objective * x, metrics = '{}'"),
+        ]:
+            names = ", ".join(row[1] for row in db.execute(f"PRAGMA table_info({table})"))
+            db.execute(f"CREATE TEMP TABLE made AS SELECT * FROM {table}, copies")
+            db.execute(f"UPDATE made SET {key} = n, {changes}", {"e": error})
+            db.execute(f"INSERT INTO {table} SELECT {names} FROM made")
+            db.execute("DROP TABLE made")
 
 
 def test_the_page_holds_the_trials_and_what_matters_and_needs_nothing_else(lab):
     lab.run(**SWEEP)
     page = write_page(lab)
-    assert not re.search(r"<(link|img|iframe)|<script[^>]* src|@import|url\(", page)
+    assert not re.search(r"<(link|img|iframe)|<script[^>]* src|@import|\burl\(", page)
     data = data_in(page)
     assert data["rows"][0]["id"] == lab.read("best")["id"]
     assert {row["id"]: row["values"] for row in data["rows"]} == {
         trial["id"]: [trial["last_result"]["sum"]] for trial in lab.trials()
     }
-    assert (data["parameters"], data["constants"]) == (["idle", "rate"], {"steps": 3})
+    assert data["parameters"] == [
+        {"path": ["idle"]},
+        {"path": ["rate"]},
+        {"path": ["steps"], "constant": "3"},
+    ]
+    by_rank = sorted(data["rows"], key=lambda row: row["rank"])
+    assert [row["id"] for row in by_rank] == [one["id"] for one in lab.read("trials", "--top", 40)]
     assert data["importance"][0]["parameter"] == "rate" and data["importance"][0]["share"] > 0.8
     assert data["thinned"] == {}
 
@@ -151,121 +110,41 @@ def test_the_page_stays_small_whatever_trials_hold(lab):
     assert data_in(page)["thinned"]["trials"] == len(data_in(page)["rows"]) > 100
 
 
-@pytest.mark.services
-def test_ten_thousand_trials_fit_and_the_page_says_where_it_thinned_them(lab):
-    lab.run(**counter(steps=100), metric="sum", mode="max")
-    multiply_trials(lab, 10000)
-    found = browse(lab, 'return [texts(".card:has(.note)>.heading h2"), texts(".pager span")]')
-    assert (lab.dir / "dashboard.html").stat().st_size < 10_000_000
-    thinned = ["Best so far", "Learning curves", "Parallel coordinates", "Parameters"]
-    assert found["answer"] == [thinned, ["1 to 25 of 10,000"]]
-
-
-@pytest.mark.services
-def test_the_charts_are_drawn_and_the_table_sorts_and_filters(lab):
-    lab.run(**SWEEP)
+def test_the_best_so_far_counts_the_steps_of_all_trials_and_only_those_that_may_win(lab):
     script = """
-        const byMetric = filter("");
-        click("th button", "trial");
-        click("th button", "trial");
-        const byId = filter("");
-        click(".pager button", "Next");
-        const rest = texts("tbody td:first-child").map(Number);
-        return [byMetric[0], [...byId, ...rest], filter("rate < 0.5 idle=a"), filter("absent")];
+        loss, steps, fails = tunectl.config()["plan"]
+        for _ in range(steps):
+            tunectl.report({"loss": loss})
+        sys.exit(fails)
     """
-    found = browse(lab, script)
-    cards = ["progress", "curves", "importance", "parallel", "parameters", "timeline", "trials"]
-    assert (found["cards"], found["notices"]) == (cards, "")
-    configs = [(trial["id"], trial["config"]) for trial in reversed(lab.trials())]
-    assert found["answer"] == [
-        lab.read("best")["id"],
-        [number for number, _ in configs],
-        [number for number, config in configs if config["rate"] < 0.5 and config["idle"] == "a"],
-        [],
-    ]
+    plans = {"grid_search": [[5, 2, 0], [1, 3, 1], [6, 1, 0], [4, 4, 0], [7, 2, 0]]}
+    settings = {"config": {"plan": plans}, "metric": "loss", "mode": "min"}
+    lab.run("--cpus", 1, trainable=lab.script(script), **settings, expect=None)
+    progress = data_in(write_page(lab))["progress"]
+    records = [(one["trial"], one["value"], one["spent"][0]) for one in progress["records"]]
+    assert records == [(0, 5, 2), (3, 4, 10)] and progress["spent"][0] == 12
+    seconds = sum(result["time_this_iter_s"] for result in lab.results())
+    assert progress["spent"][1] == pytest.approx(seconds, rel=1e-4)
 
 
-@pytest.mark.services
-def test_dragging_along_an_axis_picks_trials_out(lab):
-    lab.run(**SWEEP)
-    script = """
-        const top = all(".parallel")[0].getBoundingClientRect().top;
-        const at = (kind, y) => new PointerEvent(kind, {clientY: top + y});
-        all(".grip").pop().dispatchEvent(at("pointerdown", 0));
-        dispatchEvent(at("pointerup", (PARALLEL.top + PARALLEL.bottom) / 2));
-        return all(".parallel path:not(.out)").length;
-    """
-    sums = [trial["last_result"]["sum"] for trial in lab.trials()]
-    middle = (min(sums) + max(sums)) / 2
-    assert browse(lab, script)["answer"] == sum(value > middle for value in sums)
+def test_every_trial_of_many_has_a_curve_of_the_objective(lab):
+    lab.run(**counter(steps=3), metric="sum", mode="max")
+    multiply_trials(lab, 500)
+    data = data_in(write_page(lab))
+    assert len(data["curves"]["sum"]) == 500 and "curves" not in data["thinned"]
 
 
-@pytest.mark.services
-def test_users_text_stays_text(lab):
-    script = """
-        text = tunectl.config()["x"]
-        for step in range(2):
-            tunectl.report({"loss": step, text: step})
-        sys.exit(text)
-    """
-    config = {"x": {"grid_search": [HOSTILE, "plain"]}, HOSTILE: 1}
-    lab.run(trainable=lab.script(script), config=config, metric="loss", mode="min", expect=1)
-    script = """
-        all("tbody tr")[0].click();
-        return [all("img").length, texts("dialog[open] :is(dt, dd)"), texts("dialog pre")[0]];
-    """
-    images, details, error = browse(lab, script)["answer"]
-    assert images == 0 and details.count(HOSTILE) == 2 and HOSTILE in error
+def test_comparing_needs_a_file_and_different_experiments(lab, tunectl):
+    for name in ("exp", "other"):
+        lab.run("--set", f"name={name}", **counter(steps=1))
+    other = lab.dir.with_name("other")
+    assert "--out FILE" in lab.tunectl("dashboard", lab.dir, other, expect=2).stderr
+    for second, problem in [("results/exp", "given twice"), (lab.path, "no experiment")]:
+        assert problem in lab.tunectl("dashboard", lab.dir, second, "--out", "a", expect=2).stderr
 
-
-@pytest.mark.services
-@pytest.mark.parametrize(
-    "body, notice",
-    [
-        ("sys.exit(1)", "Every trial failed"),
-        ("for _ in range(2): tunectl.report({'loss': float('nan')})", "NaN"),
-    ],
-    ids=["failed", "nan"],
-)
-def test_without_a_valid_result_the_page_says_so(lab, body, notice):
-    settings = {"config": {"x": {"uniform": [0, 1]}}, "metric": "loss", "mode": "min"}
-    lab.run(trainable=lab.script(body), num_samples=2, expect=None, **settings)
-    found = browse(lab)
-    assert notice in found["notices"] and found["cards"] == ["timeline", "trials"]
-
-
-@pytest.mark.services
-def test_without_trials_the_page_says_so(lab):
-    lab.run(**counter(steps=1))
-    with closing(sqlite3.connect(lab.dir / "experiment.db")) as db, db:
-        db.execute("DELETE FROM trials")
-    found = browse(lab)
-    assert "no trials" in found["notices"] and found["cards"] == []
-
-
-@pytest.mark.services
-def test_pbt_gets_a_family_tree_and_the_winners_schedule(lab):
-    mutations = {"rate": {"uniform": [1, 9]}}
-    pbt = {"type": "pbt", "perturbation_interval": 2, "synch": True, "quantile_fraction": 0.5}
-    scheduler = {**pbt, "hyperparam_mutations": mutations}
-    lab.run(**{**SWEEP, "config": {"steps": 20}, "num_samples": 4, "scheduler": scheduler})
-    script = 'return Chart.getChart(all("#schedule canvas")[0]).data.datasets[0].data'
-    found = browse(lab, script)
-    assert "family" in found["cards"]
-    ancestry = lab.read("lineage", "--trial", lab.read("best")["id"])
-    assert [(point["x"], point["y"]) for point in found["answer"][1:-1]] == [
-        (exploit["donor_iteration"], exploit["config"]["rate"]) for exploit in ancestry
-    ]
-
-
-@pytest.mark.services
-def test_several_objectives_get_a_pareto_front(lab):
-    points = {"grid_search": [[1, 1], [2, 3], [3, 2], [4, 5]]}
-    script = "tunectl.report(dict(zip(['cost', 'gain'], tunectl.config()['point'])))"
-    objectives = {"metric": ["cost", "gain"], "mode": ["min", "max"]}
-    lab.run(trainable=lab.script(script), config={"point": points}, **objectives)
-    script = """
-        const [front] = Chart.getChart(all("#front canvas")[0]).data.datasets;
-        return front.data.map(({x, y}) => [x, y]);
-    """
-    assert browse(lab, script)["answer"] == [[1, 1], [2, 3], [4, 5]]
+    analysis = tunectl.open(lab.dir)
+    assert analysis.dashboard() == lab.dir / "dashboard.html"
+    page = analysis.dashboard(tunectl.open(other), out="both.html")
+    assert [one["name"] for one in data_in(page.read_text())["experiments"]] == ["exp", "other"]
+    with pytest.raises(ValueError, match="--out"):
+        analysis.dashboard(other)

@@ -25,6 +25,7 @@ PLAYED = {
     "crashes.md": ["sh", "jsonc"],
     "experiment.md": ["json"],
     "results.md": ["sh", "jsonc"],
+    "dashboard.md": ["sh"],
     "debugging.md": ["sh"],
     "install.md": ["sh", "cmake", "python"],
     "launchers.md": ["jsonc"],
@@ -85,7 +86,9 @@ def reader(lab):
 
 
 def test_the_tutorial_works_as_written(reader):
-    reader.spawn("sh", "-e", "-c", "".join(examples_in("tutorial.md", "sh"))).wait()
+    script = "".join(examples_in("tutorial.md", "sh") + examples_in("dashboard.md", "sh"))
+    reader.spawn("sh", "-e", "-c", script).wait()
+    assert reader.has("both.html")
     assert len(reader.read("trials", dir="results/descent")) == 30
     assert reader.read("best", dir="results/narrow")["result"]["loss"] < 1e-6
 

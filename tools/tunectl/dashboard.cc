@@ -1,17 +1,32 @@
 #include "dashboard/dashboard.h"
 
+#include <algorithm>
 #include <thread>
+#include <vector>
 
 #include "os/clock.h"
 #include "os/signals.h"
+#include "record/reader.h"
 #include "tunectl/common.h"
 
 namespace tune::internal {
 namespace {
 
-Path PagePath(const Arguments& arguments) {
-  const Path dir = RecordReader(arguments.dir).dir();
-  if (arguments.out.empty()) return dir / "dashboard.html";
+std::vector<Path> ExperimentsToShow(const Arguments& arguments) {
+  std::vector<Path> dirs = {RecordReader(arguments.dir).dir()};
+  for (const std::string& other : arguments.files) {
+    Path dir = RecordReader(other).dir();
+    if (std::ranges::count(dirs, dir) > 0)
+      throw InputError("the experiment in " + other + " is given twice");
+    dirs.push_back(std::move(dir));
+  }
+  return dirs;
+}
+
+Path PagePath(const Arguments& arguments, const std::vector<Path>& dirs) {
+  if (arguments.out.empty() && dirs.size() > 1)
+    throw InputError("to compare experiments, name the page with --out FILE");
+  if (arguments.out.empty()) return dirs[0] / "dashboard.html";
   Path page = weakly_canonical(std::filesystem::absolute(arguments.out));
   if (exists(page) && !is_regular_file(page))
     throw InputError("--out: " + arguments.out + " is no plain file");
@@ -24,19 +39,15 @@ Path PagePath(const Arguments& arguments) {
 }  // namespace
 
 int DashboardCommand(const Arguments& arguments) {
-  const Path page = PagePath(arguments);
+  const std::vector<Path> dirs = ExperimentsToShow(arguments);
+  const Path page = PagePath(arguments, dirs);
   std::optional<SignalCounter> signals;
   if (arguments.watch) signals.emplace();
   for (bool first = true;; first = false) {
     const double began = SteadyTime();
-    Json data;
-    {
-      // An idle reader would keep the head from folding its log in.
-      RecordReader reader(arguments.dir);
-      data = DashboardData(reader);
-    }
+    Json data = DashboardData(dirs);
     const bool goes_on =
-        signals && signals->count() == 0 && data["state"] == "running";
+        signals && signals->count() == 0 && data["live"] == true;
     // A large experiment takes at most a tenth of a core.
     const double pause_s = std::max(3.0, 10 * (SteadyTime() - began));
     ReplaceFile(page, DashboardPage(std::move(data), goes_on ? pause_s : 0));

@@ -357,6 +357,10 @@ class CommandLine {
             "The page needs no network and no server. Its path is printed.");
     AddDir(dashboard);
     dashboard
+        .add_option("OTHERS", arguments_.files,
+                    "Further experiments, to compare with it; needs --out")
+        ->type_name("");
+    dashboard
         .add_option("--out", arguments_.out,
                     "The file to write (default: DIR/dashboard.html)")
         ->type_name("FILE");

@@ -1,32 +1,30 @@
-// Elements, cards, and what the reader has chosen.
-/* global data */
-/* exported element, color, shade, addCard, addNote, addEmpty, addSelect, definitions, remembered,
-   remember, badge */
+// Cards, and the small controls in them.
+/* global element, render */
+/* exported badge, button, card, copyButton, definitions, emptyText, menu, note, notice, plainTable,
+   swatch, wrapped */
 
-// Children that are strings become text, never markup.
-function element(tag, attributes = {}, ...children) {
-  const node = tag.startsWith("svg:")
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else node.setAttribute(name, value);
-  }
-  node.append(...children);
-  return node;
+// What the reader has chosen in each menu.
+const choices = new Map();
+
+// `size` is narrow, half, wide or full. `controls` stand beside the title.
+function card({id, size = "half", title, subtitle, controls}, ...body) {
+  return element("section", {id, class: `card ${size}`},
+    element("div", {class: "heading"},
+      element("div", {}, element("h2", {}, title), element("p", {}, subtitle)), controls),
+    body);
 }
 
-const color = Object.fromEntries(
-  ["card", "line", "ink", "soft", "faint", "accent", "best", "bad"].map((name) =>
-    [name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim()]));
+function note(...sentences) {
+  const text = sentences.filter(Boolean).join(" ");
+  return text && element("p", {class: "note", key: "note"}, text);
+}
 
-// From grey for the worst trial to the accent for the best.
-function shade(standing = 0, opacity = 1) {
-  const channel = (hex, at) => parseInt(hex.slice(at, at + 2), 16);
-  const weight = standing ** 2;
-  const mixed = [1, 3, 5].map((at) =>
-    Math.round(channel(color.faint, at) * (1 - weight) + channel(color.accent, at) * weight));
-  return `rgba(${mixed},${opacity})`;
+function emptyText(text) {
+  return element("p", {class: "empty", key: "empty"}, text);
+}
+
+function notice(...body) {
+  return element("div", {class: "notice"}, body);
 }
 
 function badge(word) {
@@ -34,49 +32,68 @@ function badge(word) {
   return element("span", {class: `badge tone ${tone}`}, tone);
 }
 
+function swatch(fill) {
+  return element("span", {class: "swatch", key: "swatch", style: `background: ${fill}`});
+}
+
+function button(text, onclick, attributes = {}) {
+  return element("button", {type: "button", onclick, ...attributes}, text);
+}
+
 function definitions(pairs) {
-  return element("dl", {}, ...pairs.map(([name, text]) =>
+  return element("dl", {}, pairs.filter(Boolean).map(([name, text]) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, text))));
 }
 
-// `size` is narrow, half, wide or full.
-function addCard(id, size, title, subtitle) {
-  const card = element("section", {id, class: `card ${size}`},
-    element("div", {class: "heading"},
-      element("div", {}, element("h2", {}, title), element("p", {}, subtitle))));
-  document.getElementById("cards").append(card);
-  return card;
+// A table that scrolls sideways if it must. The first cell of each row is its heading.
+function plainTable(headings, rows) {
+  return element("div", {class: "scroll", key: "table", tabindex: 0},
+    element("table", {class: "plain"},
+      element("thead", {}, element("tr", {}, headings.map((text) => element("th", {}, text)))),
+      element("tbody", {}, rows.map(([first, ...rest]) => element("tr", {},
+        element("th", {scope: "row"}, first), rest.map((cell) => element("td", {}, cell)))))));
 }
 
-function addNote(card, ...sentences) {
-  const text = sentences.filter(Boolean).join(" ");
-  if (text) card.append(element("p", {class: "note"}, text));
+// A name is never cut short, as its end may be all that sets it apart. It wraps after a separator.
+function wrapped(name) {
+  return name.match(/[^/._]*[/._]*/g).flatMap((part) => part ? [part, element("wbr")] : []);
 }
 
-function addEmpty(card, text) {
-  card.append(element("p", {class: "empty"}, text));
+// Returns the chosen option, and the menu if there is a choice. No two menus share a label.
+function menu(label, options) {
+  const chosen = options.includes(choices.get(label)) ? choices.get(label) : options[0];
+  const onchange = (event) => {
+    choices.set(label, options[event.target.selectedIndex]);
+    render();
+  };
+  return [chosen, options.length > 1 && element("select", {"aria-label": label, onchange},
+    options.map((option) => element("option", {selected: option === chosen}, option)))];
 }
 
-// Choices outlast the reloads of a page that keeps itself current.
-function remembered(key, fallback) {
-  const choices = history.state || {};
-  return key in choices ? choices[key] : fallback;
+// Without the Clipboard API, as in a notebook's frame, the older command still works.
+async function copyText(text, beside) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const area = element("textarea", {class: "unseen"}, text);
+    beside.after(area);
+    area.select();
+    const copied = document.execCommand("copy");
+    area.remove();
+    beside.focus();
+    return copied;
+  }
 }
 
-function remember(key, value) {
-  if (data.reload_s > 0) history.replaceState({...history.state, [key]: value}, "");
-}
+// The last text that a button tried to copy, and whether that worked.
+let lastCopy = {};
 
-// Calls `show` with the choice, now and whenever it changes.
-function addSelect(card, label, options, show) {
-  const key = `${card.id} ${label}`;
-  const select = element("select", {"aria-label": label},
-    ...options.map((option) => element("option", {value: option}, option)));
-  if (options.includes(remembered(key))) select.value = remembered(key);
-  select.addEventListener("change", () => {
-    remember(key, select.value);
-    show(select.value);
-  });
-  if (options.length > 1) card.querySelector(".heading").append(select);
-  show(select.value);
+function copyButton(label, text) {
+  const onclick = async ({currentTarget}) => {
+    lastCopy = {text, worked: await copyText(text, currentTarget)};
+    render();
+  };
+  const outcome = lastCopy.text === text && (lastCopy.worked ? " ✓" : " (the browser refused)");
+  return button([label, outcome], onclick, {key: label});
 }

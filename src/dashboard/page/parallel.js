@@ -1,103 +1,83 @@
-// Parallel coordinates, which Chart.js cannot draw.
-/* global addCard, addNote, axisFor, best, byImportance, color, data, element, format, objective,
-   openTrial, remember, remembered, sampleOf, shade, metricOf */
-/* exported showParallel */
+// Parallel coordinates: a line for each trial, and on each axis a grip that sets its range.
+/* global ABSENT_DROP, LETTER_WIDTH, button, cached, card, columnAxis, columns, element, note,
+   painted, placeOn, plot, pointIn, rangeBetween, rangeOfDrag, sampleMarks, setRanges,
+   shownParameters, stretchesOf, trackDrag, trials, wanted, wasDragged, wrapped */
+/* exported parallelCard */
 
-const PARALLEL = {height: 270, top: 32, bottom: 246, inactive: 264, left: 52, right: 46};
-
-// An axis's `y` for a value, and the values to label.
-function parallelAxis(name, values) {
-  const {levels, place, range, log} = axisFor(values);
-  const [forth, back] = log ? [Math.log, Math.exp] : [Number, Number];
-  const [low, high] = levels ? [-0.25, levels.length - 0.75] : range.map(forth);
-  const share = (value) => ((levels ? place.get(value) : forth(value)) - low) / (high - low);
-  const ticks = levels
-    ? levels.filter((level, index) => index % Math.ceil(levels.length / 10) === 0)
-    : [0, 0.25, 0.5, 0.75, 1].map((part) => back(low + part * (high - low)));
-  const y = (value) => value === null
-    ? PARALLEL.inactive : PARALLEL.bottom - share(value) * (PARALLEL.bottom - PARALLEL.top);
-  return {name, ys: values.map(y), ticks: ticks.map((tick) => [y(tick), format(tick, 3)])};
+// Up and Down move a range by one step, and with Shift they move only its upper end.
+function moveRangeByKey(event, axis) {
+  if (event.key === "Delete" || event.key === "Backspace") setRanges({[axis.column]: undefined});
+  const way = {ArrowUp: 1, ArrowDown: -1}[event.key];
+  if (!way) return;
+  event.preventDefault();
+  const steps = axis.levels?.length ?? 10;
+  const first = axis.levels ? 1 : 2;
+  const [stretch] = stretchesOf(axis);
+  let [low, high] = way > 0 ? [steps - first, steps] : [0, first];
+  if (stretch) {
+    [low, high] = stretch.map((share) => Math.round(share * steps));
+    if (event.shiftKey) high = Math.min(steps, Math.max(low + 1, high + way));
+    else if (low + way >= 0 && high + way <= steps) [low, high] = [low + way, high + way];
+  }
+  setRanges({[axis.column]: rangeBetween(axis, [low / steps, high / steps])});
 }
 
-// Dragging along an axis sets its `brush`, and a click clears it.
-function drawParallelAxis(svg, axis, room, onBrush) {
-  const {x} = axis;
-  const key = `brush ${axis.name}`;
-  const brush = element("svg:rect", {class: "brush", x: x - 6, width: 12, rx: 3});
-  const grip = element("svg:rect",
-    {class: "grip", x: x - 12, width: 24, y: PARALLEL.top - 8, height: PARALLEL.height});
-  const setBrush = (ends) => {
-    axis.brush = ends;
-    brush.setAttribute("y", ends ? ends[0] : 0);
-    brush.setAttribute("height", ends ? ends[1] - ends[0] : 0);
+// A click removes the axis's range. If it has none, a click on a level selects that.
+function clickGrip(event, box, axis) {
+  if (wasDragged && event.detail > 0) return;
+  const {top, height} = painted.get(box).chart.chartArea;
+  const share = 1 - (pointIn(box, event)[1] - top) / height;
+  const level = axis.levels?.[Math.floor(share * axis.levels.length)];
+  const selects = event.detail > 0 && level !== undefined && !wanted.ranges.has(axis.column);
+  setRanges({[axis.column]: selects ? {levels: [level]} : undefined});
+}
+
+function grip(axis) {
+  const boxOf = (event) => event.currentTarget.closest(".parallel").querySelector(".plot");
+  const onpointerdown = (down) => {
+    const box = boxOf(down);
+    trackDrag(down, box, (from, to) =>
+      setRanges({[axis.column]: rangeOfDrag(box, axis, false, [from, to])}));
   };
-  const yOf = (event) => event.clientY - svg.getBoundingClientRect().top;
-  grip.addEventListener("pointerdown", (down) => {
-    const from = yOf(down);
-    const follow = (event) => {
-      const ends = [from, yOf(event)].sort((a, b) => a - b);
-      setBrush(ends[1] - ends[0] > 2 ? ends : null);
-      onBrush();
-    };
-    window.addEventListener("pointermove", follow);
-    window.addEventListener("pointerup", (up) => {
-      window.removeEventListener("pointermove", follow);
-      follow(up);
-      remember(key, axis.brush);
-    }, {once: true});
+  return button("", (event) => clickGrip(event, boxOf(event), axis), {
+    class: "grip",
+    key: axis.column,
+    "aria-label": `Range of ${axis.column}. Up and Down move it, with Shift they resize it, ` +
+      "and Delete removes it.",
+    onpointerdown,
+    onkeydown: (event) => moveRangeByKey(event, axis),
   });
-  setBrush(remembered(key, null));
-  const cut = (text, most) => text.length > most ? `${text.slice(0, most - 1)}…` : text;
-  const LETTER = 7.5;
-  const title = cut(axis.name, Math.floor(Math.min(room, 240) / LETTER));
-  const margin = title.length * LETTER / 2;
-  const titleX = Math.max(margin, Math.min(svg.clientWidth - margin, x));
-  svg.append(
-    element("svg:line", {x1: x, x2: x, y1: PARALLEL.top, y2: PARALLEL.bottom}),
-    element("svg:text", {class: "title", x: titleX, y: 14, "text-anchor": "middle"}, title),
-    ...axis.ticks.map(([y, text]) =>
-      element("svg:text", {x: x - 6, y: y + 4, "text-anchor": "end"}, cut(text, 9))),
-    brush, grip);
 }
 
-function drawParallel(svg, axes, sample) {
-  const room = (svg.clientWidth - PARALLEL.left - PARALLEL.right) / (axes.length - 1);
-  axes.forEach((axis, index) => {
-    axis.x = PARALLEL.left + index * room;
-  });
-  const paths = sample.map((trial, row) => {
-    const steps = axes.map(({x, ys}, index) => index === 0 ? `M${x},${ys[row]}`
-      : `C${x - room * 0.6},${axes[index - 1].ys[row]} ${x - room * 0.4},${ys[row]} ` +
-        `${x},${ys[row]}`);
-    return element("svg:path", {
-      d: steps.join(""),
-      stroke: trial === best ? color.best : shade(trial.standing, sample.length > 100 ? 0.4 : 0.7),
-      "stroke-width": trial === best ? 2.5 : 1.25,
-      onclick: () => openTrial(trial),
-    }, element("svg:title", {}, `trial ${trial.id}: ${format(metricOf(trial))}`));
-  });
-  const applyBrushes = () => paths.forEach((path, row) => path.classList.toggle("out",
-    axes.some(({brush, ys}) => brush && (ys[row] < brush[0] || ys[row] > brush[1]))));
-  svg.replaceChildren(...paths);
-  for (const axis of axes) drawParallelAxis(svg, axis, room, applyBrushes);
-  applyBrushes();
+// Close values need long labels, and those stand in the left half of a slot.
+function slotWidth({min, max, log, levels}) {
+  const letters = log || levels ? 0 : Math.log10(Math.max(-min, max) / (max - min)) + 4;
+  return Math.max(112, Math.ceil(2 * (letters * LETTER_WIDTH + 10)));
 }
 
-function showParallel() {
-  const MOST = 8;
-  const card = addCard("parallel", "wide", "Parallel coordinates",
-    "Drag along an axis to pick trials out");
-  const [sample, thinned] = sampleOf(400);
-  sample.sort((a, b) => a.standing - b.standing);
-  const axes = byImportance().slice(0, MOST).reverse().map((index) =>
-    parallelAxis(data.parameters[index], sample.map((trial) => trial.config[index])));
-  axes.push(parallelAxis(objective.metric, sample.map((trial) => metricOf(trial))));
-  const svg = card.appendChild(element("svg:svg",
-    {class: "parallel", height: PARALLEL.height, role: "img", "aria-label": "All parameters"}));
-  drawParallel(svg, axes, sample);
-  new ResizeObserver(() => drawParallel(svg, axes, sample)).observe(card);
-  addNote(card, thinned,
-    axes.some(({ys}) => ys.includes(PARALLEL.inactive)) &&
-      "A line below an axis is a trial without that parameter.",
-    data.parameters.length > MOST && `The ${MOST} weightiest of ${data.parameters.length}.`);
+function parallelCard() {
+  const [parameters, controls] = shownParameters("Parameters as axes", 6);
+  const shown = [...columns().objectives, ...parameters];
+  const axes = shown.map(columnAxis);
+  const all = cached(JSON.stringify(["parallel", shown.map(({name}) => name)]), () =>
+    trials.filter((trial) => trial.rank).map((trial) =>
+      ({trial, points: shown.map((column, index) => placeOn(axes[index], column.value(trial)))})));
+  const {inside, outside, thinned} = sampleMarks(all, 400, 150);
+  const style = `--axes: ${axes.length}; --slot: ${Math.max(...axes.map(slotWidth))}px`;
+  const subtitle = "Drag along an axis to select a range, and click the axis to undo that";
+  return card({id: "parallel", size: "wide", title: "Parallel coordinates", subtitle, controls},
+    element("div", {class: "scroll", key: "scroll"},
+      element("div", {class: "parallel", style},
+        element("div", {class: "slots titles"},
+          shown.map(({name}) => element("div", {}, wrapped(name)))),
+        element("div", {class: "lines"},
+          plot({
+            label: "Parallel coordinates",
+            axes,
+            padding: {top: 10, bottom: ABSENT_DROP + 6},
+            marks: [...outside, ...inside],
+          }),
+          element("div", {class: "slots grips"}, axes.map(grip))))),
+    note(thinned, all.some(({points}) => points.includes(undefined)) &&
+      "A line below an axis is a trial that has no value on it."));
 }

@@ -1,154 +1,126 @@
-// The table of trials, and one trial in detail.
-/* global addCard, badge, best, data, definitions, element, format, formatCount, formatDuration,
-   isNumber, objective, remember, remembered, trials, metricOf */
-/* exported showTable, openTrial, configOf */
+// The table of trials.
+/* global badge, best, button, byRank, cached, card, columns, data, element, formatCount, isNumber,
+   isPicked, openTrial, outline, render, selection, swatch, togglePick, trials, trialsById,
+   wrapped */
+/* exported distinctionsOf, holdFocusedRow, tableCard, turnToFirstPage */
 
-function configOf(trial) {
-  return data.parameters.map((name, index) => [name, trial.config[index]])
-    .filter(([, value]) => value !== null);
+const ROWS_PER_PAGE = 20;
+// Without a `sort`, a column's name, the order is by rank. `held` is the id of a row that stays on
+// the page, as it had the focus when new data came.
+const tableView = {sort: undefined, direction: 1, page: 0, held: undefined};
+
+function turnToFirstPage() {
+  Object.assign(tableView, {page: 0, held: undefined});
 }
 
-function durationOf(trial) {
-  return trial.attempts.reduce((sum, [, from, to]) => sum + to - from, 0);
+function changeTable(changes) {
+  turnToFirstPage();
+  Object.assign(tableView, changes);
+  render();
 }
 
-function openTrial(trial) {
-  const dialog = document.getElementById("detail");
-  const section = (title, body) => [element("h3", {}, title), body];
-  const exact = (pairs) => definitions(pairs.map(([name, value]) => [name, String(value)]));
-  dialog.replaceChildren(element("div", {},
-    element("div", {class: "heading"},
-      element("div", {}, element("h2", {id: "detail-title"}, `Trial ${trial.id}`)),
-      element("button", {onclick: () => dialog.close()}, "Close")),
-    badge(trial.status),
-    ...trial.error ? section("Error", element("pre", {}, trial.error)) : [],
-    ...section("Result", exact([
-      ...(trial.values || []).map((value, index) => [data.objectives[index].metric, value]),
-      ...trial.ended_by ? [["ended by", trial.ended_by]] : [],
-      ["iterations", trial.iterations],
-      ["attempts", trial.attempts.length],
-      ["time", formatDuration(durationOf(trial))],
-      ["nodes", [...new Set(trial.attempts.map(([node]) => node))].join(", ")],
-    ])),
-    ...section("Config", exact([...configOf(trial), ...Object.entries(data.constants)]))));
-  dialog.onclick = (event) => event.target === dialog && dialog.close();
-  if (!dialog.open) dialog.showModal();
-}
-
-// Each has a `name`, a `value` for a trial, and perhaps a way to `show` that.
-function tableColumns() {
-  const status = (value, trial) =>
-    element("span", {}, badge(value), ...trial === best ? [badge("best")] : []);
-  const columns = [
-    {name: "trial", value: (trial) => trial.id},
-    {name: "status", value: (trial) => trial.status, show: status},
-    ...data.objectives.map(({metric}, index) =>
-      ({name: metric, value: (trial) => metricOf(trial, index)})),
-    {name: "iterations", value: (trial) => trial.iterations},
-    {name: "time", value: durationOf, show: formatDuration},
-    ...data.parameters.map((name, index) => ({name, value: (trial) => trial.config[index]})),
-    {name: "ended_by", value: (trial) => trial.ended_by},
-  ];
-  if (trials.some((trial) => trial.repeat > 0)) {
-    columns.push({name: "repeat", value: (trial) => trial.repeat});
-  }
-  if (trials.some((trial) => trial.breaks)) {
-    columns.push({name: "constraints", value: (trial) => trial.breaks ? "not met" : ""});
-  }
-  if (trials.some((trial) => trial.error)) {
-    columns.push({name: "error", value: (trial) => trial.error});
-  }
-  for (const column of columns) {
-    const numeric = column !== columns[0] && trials.some((trial) => isNumber(column.value(trial)));
-    column.class = numeric ? "number" : "";
-  }
-  return columns;
-}
-
-// Every word must hold: a comparison such as lr<0.01, or text that some cell contains.
-function filterFor(query, columns) {
-  const tests = query.toLowerCase().replace(/\s*([<>=]+)\s*/g, "$1").split(/\s+/).map((word) => {
-    const [, name, sign, bound] = word.match(/^(.+?)(<=|>=|<|>|=)(.+)$/) || [];
-    const column = columns.find((one) => one.name.toLowerCase() === name);
-    const text = (one, trial) => format(one.value(trial)).toLowerCase();
-    if (!column) return (trial) => columns.some((one) => text(one, trial).includes(word));
-    return (trial) => {
-      const value = column.value(trial);
-      if (!isNumber(value)) return sign === "=" && text(column, trial) === bound;
-      return sign.includes("=") && value === Number(bound) ||
-        sign.includes("<") && value < Number(bound) || sign.includes(">") && value > Number(bound);
-    };
-  });
-  return (trial) => tests.every((test) => test(trial));
+function holdFocusedRow() {
+  tableView.held = document.activeElement.closest("#trials tbody tr")?.key;
 }
 
 // Numbers, then text, then nothing, whatever the direction.
 function orderBy(column, direction) {
-  const kind = (value) => isNumber(value) ? 0 : 1 + (typeof value !== "string");
+  const kind = (value) => isNumber(value) ? 0 : 1 + (value === undefined);
   return (first, second) => {
     const [a, b] = [column.value(first), column.value(second)];
-    return kind(a) - kind(b) || direction * ((a > b) - (a < b)) || first.id - second.id;
+    return kind(a) - kind(b) || direction * ((a > b) - (a < b)) || byRank(first, second);
   };
 }
 
-function showTable() {
-  const PAGE = 25;
-  const card = addCard("trials", "full", "Trials", "Click a heading to sort, or a row for more");
-  const columns = tableColumns();
-  const view = remembered("table", {
-    query: "",
-    column: objective ? 2 : 0,
-    direction: objective && objective.mode === "max" ? -1 : 1,
-    page: 0,
-  });
-  const body = element("tbody");
-  const count = element("span");
-  const change = (changes) => {
-    remember("table", Object.assign(view, {page: 0}, changes));
-    draw();
-  };
-  const headings = columns.map((column, index) => element("th", {class: column.class},
-    element("button", {
-      onclick: () =>
-        change({column: index, direction: index === view.column ? -view.direction : 1}),
-    }, column.name)));
-  const [previous, next] = [["Previous", -1], ["Next", 1]].map(([label, step]) =>
-    element("button", {onclick: () => change({page: view.page + step})}, label));
-  const rowOf = (trial) => element("tr", {
-    tabindex: 0,
-    onclick: () => openTrial(trial),
-    onkeypress: (event) => {
-      event.preventDefault();
-      openTrial(trial);
-    },
-  }, ...columns.map((column) => element("td", {class: column.class},
-    column.show ? column.show(column.value(trial), trial) : format(column.value(trial)))));
+// The badges beside its status.
+function distinctionsOf(trial) {
+  if (data.objectives.length > 1) return trial.front ? ["front"] : [];
+  return trial === best ? ["best"] : [];
+}
 
-  function draw() {
-    const shown = trials.filter(filterFor(view.query, columns))
-      .sort(orderBy(columns[view.column] || columns[0], view.direction));
-    const [from, to] = [view.page * PAGE, Math.min(shown.length, (view.page + 1) * PAGE)];
-    body.replaceChildren(...shown.slice(from, to).map(rowOf));
-    headings.forEach((heading, index) => {
-      if (index !== view.column) heading.removeAttribute("aria-sort");
-      else heading.setAttribute("aria-sort", view.direction > 0 ? "ascending" : "descending");
-    });
-    count.textContent = shown.length === 0 ? "No trial matches"
-      : `${formatCount(from + 1)} to ${formatCount(to)} of ${formatCount(shown.length)}`;
-    previous.disabled = from === 0;
-    next.disabled = to === shown.length;
+function tableCell(column, trial) {
+  const value = column.value(trial);
+  if (column === columns().status) {
+    return element("td", {}, [value, ...distinctionsOf(trial)].map(badge));
   }
+  if (column === columns().id) {
+    const onclick = (event) => event.stopPropagation();
+    return element("td", {class: "id"},
+      element("label", {onclick}, element("input", {
+        type: "checkbox",
+        tabindex: -1,
+        "aria-label": `Pick trial ${trial.id}`,
+        checked: isPicked(trial),
+        onchange: () => togglePick(trial),
+      })),
+      String(value), isPicked(trial) && swatch(selection.colors.get(trial)));
+  }
+  // Of a long text the end is shown, as names and paths tend to share their start.
+  const text = column.show(value);
+  return element("td", {class: column.numeric && "number", title: value},
+    text.length > 40 ? `${text.slice(0, 12)}…${text.slice(-27)}` : text);
+}
 
-  card.querySelector(".heading").append(element("input", {
-    type: "search",
-    value: view.query,
-    "aria-label": "Filter",
-    placeholder: "Filter, such as: error iterations>3",
-    oninput: (event) => change({query: event.target.value}),
-  }));
-  card.append(
-    element("div", {class: "scroll"},
-      element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body)),
-    element("div", {class: "pager"}, count, previous, next));
-  draw();
+function pressKeyOnRow(event, trial) {
+  const row = event.currentTarget;
+  const action = {
+    "Enter": () => openTrial(trial),
+    " ": () => togglePick(trial),
+    "ArrowDown": () => row.nextElementSibling?.focus(),
+    "ArrowUp": () => row.previousElementSibling?.focus(),
+  }[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+function tableRow(trial, index) {
+  return element("tr", {
+    key: trial.id,
+    class: !selection.trials.has(trial) && "out",
+    tabindex: index === 0 ? 0 : -1,
+    onclick: () => openTrial(trial),
+    onkeydown: (event) => pressKeyOnRow(event, trial),
+    onpointerenter: () => outline(trial),
+    onpointerleave: () => outline(),
+  }, columns().all.map((column) => tableCell(column, trial)));
+}
+
+function tableHeading(column, sorted) {
+  const {direction} = tableView;
+  const isMaximised = data.objectives[columns().objectives.indexOf(column)]?.mode === "max";
+  const next = column === sorted ? -direction : isMaximised ? -1 : 1;
+  return element("th", {
+    key: column.name,
+    class: column.numeric && column !== columns().id && "number",
+    "aria-sort": column === sorted && (direction > 0 ? "ascending" : "descending"),
+  }, button(column.name.length > 20 ? wrapped(column.name) : column.name,
+    () => changeTable({sort: column.name, direction: next})));
+}
+
+function tableCard() {
+  const {all, byName, fields, id} = columns();
+  const sorted = byName.get(tableView.sort) ?? fields.find(({key}) => key === "rank") ?? id;
+  const isListed = new Set(selection.listed);
+  const listed = cached(`order ${tableView.direction} ${sorted.name}`,
+    () => [...trials].sort(orderBy(sorted, tableView.direction)))
+    .filter((trial) => isListed.has(trial));
+  const lastPage = Math.max(0, Math.ceil(listed.length / ROWS_PER_PAGE) - 1);
+  const page = Math.min(tableView.page, lastPage);
+  const [from, to] = [page * ROWS_PER_PAGE, Math.min(listed.length, (page + 1) * ROWS_PER_PAGE)];
+  const rows = new Set([...listed.slice(from, to), trialsById.get(tableView.held)]);
+  const turn = (label, next) => {
+    const exists = next >= 0 && next <= lastPage;
+    return button(label, () => exists && changeTable({page: next}),
+      {"aria-disabled": String(!exists)});
+  };
+  const subtitle = "Click a heading to sort, a row to open it, or a box to pick it";
+  return card({id: "trials", size: "full", title: "Trials", subtitle},
+    element("div", {class: "scroll", key: "scroll"}, element("table", {},
+      element("thead", {}, element("tr", {}, all.map((column) => tableHeading(column, sorted)))),
+      element("tbody", {}, [...rows].filter(Boolean).map(tableRow)))),
+    element("div", {class: "pager", key: "pager"},
+      element("span", {}, listed.length === 0 ? "No trial matches"
+        : `${formatCount(from + 1)} to ${formatCount(to)} of ${formatCount(listed.length)}`),
+      turn("Previous", page - 1), turn("Next", page + 1)));
 }

@@ -1,0 +1,89 @@
+// Learning curves.
+/* global axisUpTo, button, byRank, cached, card, countOf, data, element, extent, format,
+   formatCount, isNumber, isPicked, menu, metricOf, note, objective, openTrial, outlierNote,
+   outline, plot, selection, swatch, trialCount, trials, trimmedAxis */
+/* exported curvesCard, curvesOf, sampleMarks */
+
+// A mark for each trial that has a finite value of the metric, the most telling first.
+function curvesOf(metric) {
+  return cached(`curves ${metric}`, () => trials.flatMap((trial) => {
+    const flat = data.curves[metric][trial.id] ?? [];
+    const points = [];
+    for (let i = 0; i < flat.length; i += 2) {
+      if (isNumber(flat[i + 1])) points.push([flat[i], flat[i + 1]]);
+    }
+    return points.length > 0 ? [{trial, points, values: points.map(([, value]) => value)}] : [];
+  }));
+}
+
+// Of marks that are in the order of `trials`, returns at most so many in the selection and so many
+// outside it, ready to paint. Those with a colour of their own are always among them.
+function sampleMarks(marks, most, mostOutside) {
+  const inside = marks.filter(({trial}) => selection.trials.has(trial));
+  const outside = marks.filter(({trial}) => !selection.trials.has(trial)).slice(0, mostOutside);
+  const shown = inside.filter(({trial}, index) => index < most || selection.colors.has(trial));
+  return {
+    inside: shown.sort((a, b) => byRank(b.trial, a.trial)),
+    outside,
+    thinned: shown.length < inside.length && `This shows ${formatCount(most)} of ` +
+      `${formatCount(inside.length)}: the best, and a sample of the rest.`,
+  };
+}
+
+function stepTitle() {
+  return data.exploits ? "step" : "iteration";
+}
+
+function curveLegend(named) {
+  return element("div", {class: "legend", key: "legend"}, named.map(({trial}) => button(
+    [swatch(selection.colors.get(trial)), String(trial.id),
+      element("span", {}, format(metricOf(trial), 5))],
+    () => openTrial(trial),
+    {
+      key: trial.id,
+      title: `Open trial ${trial.id}`,
+      onpointerenter: () => outline(trial),
+      onpointerleave: () => outline(),
+    })));
+}
+
+function curveNotes(metric) {
+  const {curves, detailed_curves: detailed, points, metrics} = data.thinned;
+  const kept = metric === objective?.metric ? curves : detailed;
+  return [
+    kept && `The page holds this metric's curves for ${countOf(kept, "trial")}.`,
+    points && "Long curves are thinned.",
+    metrics && `Only ${metrics} metrics are here.`,
+  ];
+}
+
+function curvesCard() {
+  const isLong = (metric) => Object.values(data.curves[metric])
+    .some((flat) => flat.length > 2 && flat.some((value, i) => i % 2 === 1 && isNumber(value)));
+  const long = cached("long metrics", () => Object.keys(data.curves).filter(isLong));
+  if (long.length === 0) return undefined;
+  const [metric, controls] =
+    menu("Metric", [...new Set([...data.objectives.map((one) => one.metric), ...long])]);
+  const {inside, outside, thinned} = sampleMarks(curvesOf(metric), 200, 100);
+  const framed = inside.length > 0 ? inside : outside;
+  const isNamed = ({trial}) => selection.colors.has(trial);
+  const named = inside.filter(isNamed).reverse();
+  const ends = named.filter(({trial}) => trial === selection.leaders[0] || isPicked(trial))
+    .map(({values}) => values[values.length - 1]);
+  const y = trimmedAxis(framed.map(({values}) => values), ends, {title: metric});
+  const lastStep = extent(framed.map(({points}) => points[points.length - 1][0]))[1];
+  const subtitle = "The top trials and those that you pick are named. Click a curve to open it";
+  return card({id: "curves", title: "Learning curves", subtitle, controls},
+    plot({
+      label: "Learning curves",
+      x: axisUpTo(Math.max(1, lastStep), {title: stepTitle()}),
+      y,
+      padding: {top: 6, right: 22 + 7 * String(trialCount()).length},
+      namesTop: true,
+      marks: [...outside,
+        ...inside.map((mark) => isNamed(mark) ? {...mark, name: String(mark.trial.id)} : mark)],
+    }),
+    curveLegend(named),
+    note(thinned, ...curveNotes(metric)),
+    outlierNote(y));
+}
