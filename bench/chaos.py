@@ -1,12 +1,16 @@
 """Runs PBT and then ASHA on three workers under seeded random faults, and checks what is left.
 
-Usage: chaos.py BUILD_DIR [--faults N] [--seed N] [--soak SECONDS]
+Usage: chaos.py BUILD_DIR [--faults N] [--seed N] [--soak SECONDS] [--outlive]
+
+With --outlive, workers keep their trials without a head, heads also restart during partitions,
+and no trial may ever run twice at once.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -22,7 +26,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rig import Figure, Rig, disk_mb, memory_mb, open_files, wait_until
+from rig import Figure, Rig, disk_mb, free_port, memory_mb, open_files, wait_until
 
 TIMEOUT_S = 2
 RATES = {"randint": [1, 1000]}
@@ -48,20 +52,43 @@ def require(holds: bool, problem: str) -> None:
 
 
 class Link:
-    """Carries one worker's connections to the head. While it is cut, nothing passes."""
+    """Carries one worker's connections to the head. While it is cut, nothing passes.
+
+    While it is whole and there is no head, it refuses connections, as the head's machine would.
+    """
 
     def __init__(self, head_port: int) -> None:
         self.head_port = head_port
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self.listener.getsockname()[1]
+        self.port = free_port()
+        self.listener = socket.create_server(("127.0.0.1", self.port))
+        self.has_head = True
+        self.changing = threading.Lock()
+        self.listens = threading.Event()
+        self.listens.set()
         self.whole = threading.Event()
         self.whole.set()
         self.sockets: set[socket.socket] = set()
         threading.Thread(target=self.accept, daemon=True).start()
 
+    def change(self, whole: bool | None = None, has_head: bool | None = None) -> None:
+        with self.changing:
+            if whole is not None:
+                (self.whole.set if whole else self.whole.clear)()
+            if has_head is not None:
+                self.has_head = has_head
+            if self.has_head or not self.whole.is_set():
+                self.listener.listen()
+                self.listens.set()
+            elif self.listens.is_set():
+                self.listens.clear()
+                self.listener.shutdown(socket.SHUT_RD)
+
     def accept(self) -> None:
-        while True:
-            near = self.listener.accept()[0]
+        while self.listens.wait():
+            try:
+                near = self.listener.accept()[0]
+            except OSError:
+                continue
             try:
                 far = socket.create_connection(("127.0.0.1", self.head_port))
             except OSError:
@@ -90,10 +117,11 @@ class Link:
 class Chaos:
     head: Any
 
-    def __init__(self, rig: Rig, seed: int) -> None:
+    def __init__(self, rig: Rig, seed: int, outlives: bool) -> None:
         self.rig = rig
+        self.outlives = outlives
         self.random = random.Random(seed)
-        self.flags = rig.cluster(TIMEOUT_S)
+        self.flags = rig.cluster(TIMEOUT_S, outlive=600 if outlives else 0)
         cluster = json.loads((rig.folder / "cluster.json").read_text())
         self.links = [Link(int(cluster["address"].split(":")[1])) for _ in range(3)]
         for n, link in enumerate(self.links):
@@ -117,9 +145,12 @@ class Chaos:
                     found.append(int(environ.parent.name))
         return found
 
-    def undo_later(self, undo: Callable[[], None]) -> None:
+    def fault_seconds(self) -> float:
         """Most faults are brief, and some outlast the time-out."""
-        delay = self.random.uniform(0, 1.5 * TIMEOUT_S if self.random.random() < 0.1 else 0.3)
+        return self.random.uniform(0, 1.5 * TIMEOUT_S if self.random.random() < 0.1 else 0.3)
+
+    def undo_later(self, undo: Callable[[], None], delay: float | None = None) -> None:
+        delay = delay or self.fault_seconds()
         self.undoings = [timer for timer in self.undoings if timer.is_alive()]
         self.undoings.append(threading.Timer(delay, undo))
         self.undoings[-1].start()
@@ -138,31 +169,52 @@ class Chaos:
             send(handle, signal.SIGKILL if kills else signal.SIGSTOP)
             self.undo_later(thaw)
 
+    def cut(self, n: int, seconds: float | None = None) -> None:
+        self.links[n].change(whole=False)
+        self.undo_later(lambda: self.links[n].change(whole=True), seconds)
+
+    def replace_head(self, name: str) -> None:
+        """For a head that is ending. If workers outlive it, they do without one for a while."""
+        self.head.wait()
+        if self.outlives:
+            for link in self.links:
+                link.change(has_head=False)
+            time.sleep(self.fault_seconds())
+            for link in self.links:
+                link.change(has_head=True)
+        self.head = self.rig.start("run", f"{name}.json", *self.flags)
+
     def inject(self, name: str, spares: bool) -> None:
         """One fault. If it `spares`, the head and worker 0 live on, so that leaks show."""
         target = self.random.choice(
             ["trial", "trial", "trial", "worker", "worker", "head", "link", "link"]
+            + (["head", "cut-off head"] if self.outlives and not spares else [])
         )
         kills = self.random.random() < 0.5
         n = self.random.randrange(3)
         if target == "trial":
+            # To thaw a trial could undo its worker's freezing.
+            kills = kills or self.outlives
             self.strike(self.random.choice(wait_until(self.trial_processes)), kills)
         elif target == "link" and kills:
             self.links[n].reset()
         elif target == "link":
-            self.links[n].whole.clear()
-            self.undo_later(self.links[n].whole.set)
+            self.cut(n)
+        elif target == "cut-off head":
+            self.cut(n, self.random.uniform(0.5, 2.5) * TIMEOUT_S)
+            self.head.send_signal(signal.SIGKILL if kills else signal.SIGTERM)
+            self.replace_head(name)
+            kills = True
         else:
             victim = self.head if target == "head" else self.workers[n]
             kills = kills and not (spares and (target == "head" or n == 0))
             require(victim.poll() is None, f"the {target} ended by itself: {victim.returncode}")
             self.strike(victim.pid, kills)
-            if kills:
+            if kills and target == "head":
+                self.replace_head(name)
+            elif kills:
                 victim.wait()
-                if target == "head":
-                    self.head = self.rig.start("run", f"{name}.json", *self.flags)
-                else:
-                    self.workers[n] = self.start_worker(n)
+                self.workers[n] = self.start_worker(n)
         self.faults[f"{'killed' if kills else 'frozen'} {target}s"] += 1
 
     def newest_result(self, name: str) -> list[Any]:
@@ -175,9 +227,10 @@ class Chaos:
             return []
 
     def run(self, name: str, faults: int, pause: float, soaks: bool) -> Iterator[Figure]:
+        trace = {"trace": str(self.rig.folder / f"trace-{name}-")} if self.outlives else {}
         self.rig.write(
             name, "Chain", **EXPERIMENTS[name], searcher="random", metric="score", mode="max",
-            config={"rate": RATES, "step_us": 100000 if soaks else 10000},
+            config={"rate": RATES, "step_us": 100000 if soaks else 10000, **trace},
             checkpoint={"every": 3, "keep": 2, "disk_budget": 1000},
             failure={"max_failures": -1, "grace_s": 2},
         )  # fmt: skip
@@ -207,12 +260,23 @@ class Chaos:
         self.rig.seconds("run", f"{name}.json", *self.flags, "--set", "time_budget_s=0.001")
         wait_until(lambda: not self.trial_processes())
         yield f"chaos, {name}", check_record(self.rig, name, seen)
+        if self.outlives:
+            yield f"chaos, {name}, outliving", check_outliving(self.rig, name)
         labels = ("head MB", "worker MB", "head files", "worker files", "nodes' disk MB")
         for label, early, late in zip(labels, *samples) if samples else ():
             yield (
                 f"soak, {name}: {label}",
                 f"{early:.0f} at a fifth of the run, {late:.0f} at nine tenths",
             )
+
+
+def check_outliving(rig: Rig, name: str) -> str:
+    traces = list(rig.folder.glob(f"trace-{name}-*"))
+    for trace in traces:
+        turns = [token for token, _ in itertools.groupby(trace.read_text().split())]
+        require(len(turns) == len(set(turns)), f"{trace.name} ran twice at once")
+    adoptions = rig.sql(name, "SELECT 1 FROM facts WHERE body ->> 'text' LIKE '%is adopted'")
+    return f"none of {len(traces)} trials ran twice at once; {len(adoptions)} adoptions"
 
 
 def check_record(rig: Rig, name: str, seen: set[Any]) -> str:
@@ -279,8 +343,10 @@ def check_record(rig: Rig, name: str, seen: set[Any]) -> str:
     return f"sound: {len(rows)} results, {len(attempts)} attempts, {len(clones)} exploits"
 
 
-def chaos(rig: Rig, faults: int = 1000, seed: int = 1, soak_s: float = 0) -> Iterator[Figure]:
-    run = Chaos(rig, seed)
+def chaos(
+    rig: Rig, faults: int = 1000, seed: int = 1, soak_s: float = 0, outlives: bool = False
+) -> Iterator[Figure]:
+    run = Chaos(rig, seed, outlives)
     for name in EXPERIMENTS:
         yield from run.run(name, faults // 2, soak_s / faults if soak_s else 0.1, soak_s > 0)
     yield (
@@ -297,11 +363,12 @@ def main() -> None:
     parser.add_argument(
         "--soak", type=float, default=0, help="spread the faults over so many seconds"
     )
+    parser.add_argument("--outlive", action="store_true", help="workers outlive their head")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="tunectl-chaos."))
     print(f"working in {folder}, which is kept if a check fails", flush=True)
     with contextlib.closing(Rig(options.build.resolve(), folder)) as rig:
-        for name, value in chaos(rig, options.faults, options.seed, options.soak):
+        for name, value in chaos(rig, options.faults, options.seed, options.soak, options.outlive):
             print(f"{name}: {value}", flush=True)
     shutil.rmtree(folder)
 

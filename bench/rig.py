@@ -92,12 +92,11 @@ class Rig:
         self.finish(self.start(*arguments))
         return time.perf_counter() - began
 
-    def cluster(self, timeout: float = 30) -> list[str]:
+    def cluster(self, timeout: float = 30, outlive: float = 0) -> list[str]:
         """Writes cluster.json, and returns the flags of a head that runs no trial itself."""
         address = f"127.0.0.1:{free_port()}"
-        self.seconds(
-            "cluster", "init", "--address", address, "--timeout", timeout, "--out", "cluster.json"
-        )
+        times = ["--timeout", timeout, "--outlive", outlive]
+        self.seconds("cluster", "init", "--address", address, *times, "--out", "cluster.json")
         return ["--cluster", "cluster.json", "--cpus", "0"]
 
     def worker(

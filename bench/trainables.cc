@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <random>
 #include <string>
 
 namespace {
@@ -50,6 +51,13 @@ class Chain : public tune::Trainable {
   void Setup(const tune::Config& config) override { config_ = config; }
 
   tune::Metrics Step() override {
+    // Shows in which order the trial's attempts made their steps.
+    if (config_.contains("trace")) {
+      std::ofstream(config_["trace"].get<std::string>() +
+                        std::to_string(context().trial_id()),
+                    std::ios::app)
+          << std::to_string(token_) + '\n';
+    }
     usleep(config_.at("step_us"));
     const int64_t before = weight_;
     weight_ = (weight_ * 31 + config_.at("rate").get<int64_t>()) % 1000000007;
@@ -66,6 +74,7 @@ class Chain : public tune::Trainable {
  private:
   tune::Config config_;
   int64_t weight_ = 1;
+  unsigned token_ = std::random_device()();
 };
 TUNE_REGISTER_TRAINABLE(Chain);
 

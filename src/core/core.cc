@@ -44,6 +44,17 @@ void Core::AddNode(NodeId id, const std::string& name, const Bundle& total) {
   for (const auto& run : runs_) run->judge().OnNodeJoined(id, name);
 }
 
+std::vector<AttemptId> Core::Adopt(NodeId id,
+                                   const std::vector<Recap>& recaps) {
+  std::vector<AttemptId> adopted;
+  for (const auto& run : runs_) {
+    ledger_.Restore(run->GrantsOn(id));
+    for (const AttemptId& attempt : run->Adopt(id, recaps))
+      adopted.push_back(attempt);
+  }
+  return adopted;
+}
+
 void Core::ExpectNodes(Ledger supply) {
   ever_joined_ = std::move(supply);
   is_supplied_ = true;
@@ -197,7 +208,7 @@ bool Core::RefuseIfUnplaceable(ExperimentRun& run, TrialId trial,
       (is_supplied_ ? ledger_.FitsWhenIdle(waiter.group)
                     : ledger_.nodes().empty()) ||
       now_ < std::max(waiter.since, last_join_) + patience_s_ ||
-      ever_joined_.FitsWhenIdle(waiter.group)) {
+      ever_joined_.FitsWhenIdle(waiter.group) || !run.AbsentTrials().empty()) {
     return false;
   }
   const std::string error =

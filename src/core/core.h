@@ -40,6 +40,9 @@ class Core {
   }
 
   void AddNode(NodeId id, const std::string& name, const Bundle& total);
+  // For a node that has just been added, and that has outlived the last head.
+  // Returns which of its attempts go on.
+  std::vector<AttemptId> Adopt(NodeId id, const std::vector<Recap>& recaps);
   // Starts no more trials there. Those that run go on until they exit or the
   // node is lost.
   void DrainNode(NodeId id);

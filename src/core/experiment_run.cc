@@ -35,6 +35,11 @@ ExperimentRun::ExperimentRun(ExperimentId id, Rules rules, Plugins plugins,
       requests_(rules_, journal_, ledger),
       judge_(rules_, journal_, ledger, requests_, failed_start_) {}
 
+void ExperimentRun::Replay(const Entry& entry) {
+  journal_.Replay(entry);
+  bequest_.Replay(entry);
+}
+
 void ExperimentRun::Announce(Announcement announcement) {
   std::visit([&](auto& entry) { journal_.Record(std::move(entry)); },
              announcement);
@@ -46,8 +51,9 @@ void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   // Those whose loss, if they go on, no earlier run has told of.
   std::vector<TrialId> untold;
   for (TrialId id = 0; id < trials().size(); ++id) {
-    if (trials()[id].attempt_open || trials()[id].end) untold.push_back(id);
     any_offered_save_ |= trials()[id].next_checkpoint > 0;
+    if (trials()[id].attempt_open && Inherit(id)) continue;
+    if (trials()[id].attempt_open || trials()[id].end) untold.push_back(id);
     if (trials()[id].attempt_open) {
       journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, "",
                                    "the head that ran it went away"});
@@ -59,6 +65,7 @@ void ExperimentRun::Begin(double now, double elapsed_s, bool retry_failed) {
   if (retry_failed) judge_.ClearAll("--retry-failed was given");
   ReopenTrials(rules_, elapsed_s, retry_failed, journal_);
   for (const TrialId id : untold) RecordLostSteps(id, journal_);
+  SettleBequest();
 }
 
 void ExperimentRun::SetTime(double now) {
@@ -122,10 +129,7 @@ void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
 void ExperimentRun::OnNodeLost(NodeId node) {
   std::vector<TrialId> lost;
   for (auto& [id, attempt] : open_) {
-    const Reservation& processes =
-        attempt.relay ? attempt.relay->grants()
-                      : Reservation{attempt.reservation.front()};
-    if (std::ranges::count(processes, node, &Grant::node) > 0) {
+    if (std::ranges::count(attempt.Processes(), node, &Grant::node) > 0) {
       lost.push_back(id);
     } else if (std::ranges::count(attempt.reservation, node, &Grant::node) >
                0) {
@@ -133,7 +137,9 @@ void ExperimentRun::OnNodeLost(NodeId node) {
     }
   }
   for (const TrialId id : lost) {
-    if (rules_.group) {
+    if (open_.at(id).absence) {
+      LoseAbsentProcesses(id, node);
+    } else if (rules_.group) {
       open_.at(id).relay->OnNodeLost(node);
       HandleGroupEvents(id);
     } else {
@@ -200,14 +206,15 @@ void ExperimentRun::WindDown(Ending ending) {
   // Those who asked to fail fast do not want to wait for checkpoints.
   const Halt halt{.save = ending_->cause != EndCause::kAborted};
   for (const auto& [id, attempt] : open_) {
-    if (!attempt.dismissed) Send(trials()[id], halt);
+    if (!attempt.dismissed && !attempt.is_left_running)
+      Send(trials()[id], halt);
   }
 }
 
 bool ExperimentRun::WindDownPatiently(Ending ending, bool known_to_save) {
   std::vector<TrialId> awaited;
   for (const auto& [id, attempt] : open_) {
-    if (!attempt.dismissed) awaited.push_back(id);
+    if (!attempt.dismissed && !attempt.is_left_running) awaited.push_back(id);
   }
   if (is_ending() || awaited.empty() || !(known_to_save || any_offered_save_)) {
     WindDown(std::move(ending));
@@ -222,6 +229,7 @@ bool ExperimentRun::WindDownPatiently(Ending ending, bool known_to_save) {
 
 void ExperimentRun::GiveUp(const std::string& reason) {
   for (const auto& [id, attempt] : std::exchange(open_, {})) {
+    if (attempt.is_left_running) continue;
     journal_.Record(AttemptEnded{id, trials()[id].attempts, Exit::kLost, "",
                                  reason, false, attempt.undecided});
     RecordLostSteps(id, journal_);
@@ -253,6 +261,7 @@ void ExperimentRun::StartAttempt(TrialId id, PlacementGroup group,
                          point.position};
   if (rules_.group) started.other_nodes = judge_.NamesOf(reservation);
   std::erase(started.other_nodes, node);
+  started.holding = HoldingOf(group, reservation);
   journal_.Record(std::move(started));
   Start start{.config = point.config,
               .seed = trial.seed,
@@ -341,7 +350,7 @@ void ExperimentRun::ApplyRules() {
   journal_.ApplyRetention(rules_.checkpoint);
   AskForAddedTrial();
   AskAboutWaitingTrial();
-  if (ending_ && open_.empty()) Finish(*ending_);
+  if (ending_ && active() == left_running()) Finish(*ending_);
 }
 
 void ExperimentRun::Finish(const Ending& ending) {
@@ -364,6 +373,12 @@ void ExperimentRun::Finish(const Ending& ending) {
 }
 
 void ExperimentRun::Send(const TrialState& trial, Command::What what) {
+  if (const auto& absence = open_.at(trial.id).absence) {
+    // Adoption makes the other commands anew.
+    if (const auto* halt = std::get_if<Halt>(&what))
+      absence->halts.push_back(*halt);
+    return;
+  }
   if (rules_.group) return open_.at(trial.id).relay->OnCommand(what);
   journal_.outbox().commands.push_back(
       {open_.at(trial.id).reservation.front().node,

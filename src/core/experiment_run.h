@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/actions.h"
+#include "core/adoption.h"
 #include "core/blame.h"
 #include "core/failed_start.h"
 #include "core/group_relay.h"
@@ -44,7 +45,7 @@ class ExperimentRun {
   ExperimentId id() const { return id_; }
 
   // For each entry that the record holds, before Begin.
-  void Replay(const Entry& entry) { journal_.Replay(entry); }
+  void Replay(const Entry& entry);
   void Announce(Announcement announcement);
   // Before Begin, as the trials of earlier runs bear on how many remain.
   void set_trial_count(std::optional<int64_t> count) {
@@ -84,6 +85,28 @@ class ExperimentRun {
   bool WindDownPatiently(Ending ending, bool known_to_save);
   // The head ends now, and its trials with it. Pass in nothing afterwards.
   void GiveUp(const std::string& reason);
+
+  // Before Begin, if workers keep their trials without a head. The run then
+  // records what the next needs to adopt an attempt, and keeps open those that
+  // the last one left.
+  void LetAttemptsOutliveHead() { outlives_head_ = true; }
+  // Between the replay and Begin: whether it will wait for the trial's worker.
+  bool MayAdopt(TrialId id) const { return outlives_head_ && MayBeRunning(id); }
+  // After Begin: the nodes that it waits for. Each must be adopted or lost.
+  const std::map<NodeId, NodeJoined>& inherited_nodes() const {
+    return inherited_nodes_;
+  }
+  // Those whose workers it still waits for.
+  std::vector<TrialId> AbsentTrials() const;
+  // What it holds on a node, and has not given back to the ledger.
+  Reservation GrantsOn(NodeId node) const;
+  // As Core::Adopt.
+  std::vector<AttemptId> Adopt(NodeId node, const std::vector<Recap>& recaps);
+  // Call before winding down or giving up. Attempts with no process on the
+  // head's own node are then neither halted nor awaited, and stay open for the
+  // next head. Returns how many they are.
+  int64_t LeaveRunning(NodeId own_node);
+  int64_t left_running() const;
 
   // The user's steering. An addition gets its trial before any other starts.
   void Add(Addition addition);
@@ -150,6 +173,13 @@ class ExperimentRun {
     std::optional<EndCause> ends_once_saved = std::nullopt;
     std::set<std::string> names = {};  // Reported while the metric was not.
     PolicyWatch watch = {};
+    bool is_inherited = false;  // From the last head.
+    std::unique_ptr<Absence> absence = nullptr;
+    bool went_with_head = false;  // Some process of it never came back.
+    bool is_left_running = false;
+
+    // The grant of each rank, or of its only process.
+    Reservation Processes() const;
     Blame blame = {};
   };
 
@@ -199,6 +229,22 @@ class ExperimentRun {
   void FollowVerdict(const PolicyVerdict& verdict,
                      std::optional<Waiting> waiting);
   void DropCheckpointsIfStopped(const TrialState& trial);
+  // Null unless attempts can outlive the head.
+  Json HoldingOf(const PlacementGroup& group,
+                 const Reservation& reservation) const;
+  bool MayBeRunning(TrialId id) const;
+  // Keeps the last run's attempt open, if it may be adopted.
+  bool Inherit(TrialId id);
+  // Once all are inherited: sorts their nodes into awaited and lost ones.
+  void SettleBequest();
+  void LoseAbsentProcesses(TrialId id, NodeId node);
+  void ResumeIfAccountedFor(TrialId id);
+  // As GroupRelay::Restore, for a single process.
+  std::optional<Reported> RestoreProcess(const TrialState& trial,
+                                         const Recap& recap);
+  void OnRecordedReport(const TrialState& trial, const Reported& report);
+  // After its AttemptEnded.
+  void CloseOutlivingAttempt(const TrialState& trial);
   void Send(const TrialState& trial, Command::What what);
   // `saves_now`: the save that decisions wait for is about to be made.
   AskAt AskAtFor(const TrialState& trial, bool saves_now = false);
@@ -230,6 +276,9 @@ class ExperimentRun {
   bool warned_of_late_save_ = false;
   std::set<TrialWarning::Kind> warned_of_;
   bool any_offered_save_ = false;
+  bool outlives_head_ = false;
+  Bequest bequest_;  // Until Begin.
+  std::map<NodeId, NodeJoined> inherited_nodes_;
   std::optional<Ending> ending_;
   std::optional<RunEnded> ended_;
 };

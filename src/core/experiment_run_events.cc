@@ -39,9 +39,11 @@ std::string BoundMetBy(const Result& result, const Rules& rules) {
 }  // namespace
 
 void ExperimentRun::OnEvent(const Event& event) {
-  if (!open_.contains(event.attempt.trial)) return;
+  if (ended_ || !open_.contains(event.attempt.trial)) return;
   const TrialState& trial = trials()[event.attempt.trial];
   if (event.attempt.number != trial.attempts) return;
+  if (const auto& absence = open_.at(trial.id).absence)
+    return absence->events.push_back(event);
   if (!rules_.group) return Handle(trial, event.what);
   NoteRankFailure(event);
   open_.at(trial.id).relay->OnEvent(event.attempt.rank, event.what);
@@ -200,7 +202,7 @@ void ExperimentRun::OnSaved(const TrialState& trial, const Saved& saved) {
   DismissIfReleased(trial);
   if (!open_.at(trial.id).dismissed &&
       saved.occasion != Saved::Occasion::kFinal)
-    Send(trial, Durable{});
+    Send(trial, Durable{checkpoint.id.index});
 }
 
 void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
@@ -231,6 +233,7 @@ void ExperimentRun::OnExit(const TrialState& trial, Exited exited) {
   journal_.Record(ended);
   if (const auto paused_at = open_.at(trial.id).watch.paused_at)
     policy_.timer.AddLeave(now_ - *paused_at);
+  if (outlives_head_) CloseOutlivingAttempt(trial);
   freed_.push_back(std::move(open_.extract(trial.id).mapped().reservation));
   requests_.Release(trial.id);
   DropCheckpointsIfStopped(trial);
@@ -262,6 +265,8 @@ std::string ExperimentRun::ExplainExit(const TrialState& trial,
   if (trial.released || (exit != Exit::kLost && exit != Exit::kLeft)) return "";
   if (exit == Exit::kLeft && open_.at(trial.id).leaves_for_user)
     return "the user paused it";
+  if (open_.at(trial.id).went_with_head)
+    return "the head that ran it went away";
   if (ending_) return "the run was ending";
   return exit == Exit::kLost ? "its node went away" : "its node was draining";
 }

@@ -24,22 +24,36 @@ std::string WithList(std::string object, const char* key,
 
 }  // namespace
 
-GroupRelay::GroupRelay(const Rules& rules, AttemptId attempt, Start start,
-                       double now, std::vector<Command>& out)
-    : rules_(rules), attempt_(attempt), out_(out), now_(now) {
-  for (size_t i = rules.group->first_bundle_idle ? 1 : 0;
-       i < start.group.size(); ++i) {
-    if (!start.group[i].bundle.empty()) grants_.push_back(start.group[i]);
+Reservation GroupRelay::RanksIn(const Rules& rules, const Reservation& group) {
+  Reservation ranks;
+  for (size_t i = rules.group->first_bundle_idle ? 1 : 0; i < group.size();
+       ++i) {
+    if (!group[i].bundle.empty()) ranks.push_back(group[i]);
   }
   // A scheduler may have shrunk the group to its first bundle.
-  if (grants_.empty()) grants_.push_back(start.grant);
-  ranks_.resize(grants_.size());
-  reporters_ = rules.group->all_report ? size() : 1;
-  last_ = {.trial = attempt.trial,
-           .attempt = attempt.number,
-           .sequence = start.from.sequence,
-           .iteration = start.from.iteration,
-           .time_total_s = start.from.time_total_s};
+  if (ranks.empty()) ranks.push_back(group.front());
+  return ranks;
+}
+
+GroupRelay::GroupRelay(const Rules& rules, AttemptId attempt,
+                       const Reservation& group, const Position& at, double now,
+                       std::vector<Command>& out)
+    : rules_(rules),
+      attempt_(attempt),
+      out_(out),
+      grants_(RanksIn(rules, group)),
+      ranks_(grants_.size()),
+      reporters_(rules.group->all_report ? size() : 1),
+      now_(now),
+      last_{.trial = attempt.trial,
+            .attempt = attempt.number,
+            .sequence = at.sequence,
+            .iteration = at.iteration,
+            .time_total_s = at.time_total_s} {}
+
+GroupRelay::GroupRelay(const Rules& rules, AttemptId attempt, Start start,
+                       double now, std::vector<Command>& out)
+    : GroupRelay(rules, attempt, start.group, start.from, now, out) {
   start.ranks = grants_;
   for (int rank = 0; rank < size(); ++rank) {
     start.grant = grants_[rank];

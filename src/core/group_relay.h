@@ -3,10 +3,12 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "model/messages.h"
+#include "model/recap.h"
 #include "model/rules.h"
 
 namespace tune::internal {
@@ -22,6 +24,21 @@ class GroupRelay {
   // Starts the ranks. Commands go to `out`, which must outlive this.
   GroupRelay(const Rules& rules, AttemptId attempt, Start start, double now,
              std::vector<Command>& out);
+
+  // For ranks that an earlier head started, and whose last recorded step is
+  // `at`. Call Restore before any event or command.
+  GroupRelay(const Rules& rules, AttemptId attempt, const Reservation& group,
+             const Position& at, double now, std::vector<Command>& out);
+
+  // The grants in which ranks run.
+  static Reservation RanksIn(const Rules& rules, const Reservation& group);
+
+  // Takes up from the ranks' recaps, and repeats the commands that they missed.
+  // `next_checkpoint` is the index of the first that is not recorded. Returns
+  // the last recorded step if the group is still at it; that `waits` if the
+  // core owes an answer.
+  std::optional<Reported> Restore(const std::vector<Recap>& recaps,
+                                  int64_t next_checkpoint);
 
   void OnCommand(const Command::What& what);
   void OnEvent(int rank, const Event::What& what);
@@ -47,6 +64,11 @@ class GroupRelay {
     std::optional<Exited> exited;
   };
 
+  // Both take the recaps of the reporting ranks.
+  std::optional<Reported> RestoreStep(std::span<const Recap> recaps,
+                                      int64_t next_checkpoint);
+  void RepeatAnswer(std::span<const Recap> recaps, const Answer& answer,
+                    int64_t next_checkpoint);
   void OnReady(int rank, const Ready& ready);
   void OnReport(int rank, const Reported& report);
   void OnShard(int rank, const Checkpoint& shard);

@@ -125,10 +125,12 @@ void ReclaimCheckpoints(const Path& experiment, TrialId trial, int64_t first) {
 
 bool SweepCheckpoints(
     const Path& experiment, TrialId trial,
-    const std::function<const Checkpoint*(CheckpointId)>& find) {
+    const std::function<const Checkpoint*(CheckpointId)>& find,
+    int64_t first_spared) {
   bool has_set_aside = false;
   for (const int64_t index :
        ListCheckpointFolders(TrialDir(experiment, trial))) {
+    if (index >= first_spared) continue;
     const Path folder = CheckpointDir(experiment, {trial, index});
     const Path file = InventoryFile(experiment, {trial, index});
     if (const Checkpoint* kept = find({trial, index}); kept == nullptr) {

@@ -2,6 +2,7 @@
 #ifndef TUNE_FILES_CHECKPOINTS_H_
 #define TUNE_FILES_CHECKPOINTS_H_
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -41,10 +42,11 @@ void ReclaimCheckpoints(const Path& experiment, TrialId trial, int64_t first);
 
 // Makes the trial's folder hold no checkpoints but those that `find` gives from
 // the record. True if that sets aside something of the trial's. Call it before
-// any attempt starts.
+// any attempt starts. It spares those from number `first_spared` on.
 bool SweepCheckpoints(
     const Path& experiment, TrialId trial,
-    const std::function<const Checkpoint*(CheckpointId)>& find);
+    const std::function<const Checkpoint*(CheckpointId)>& find,
+    int64_t first_spared = INT64_MAX);
 
 }  // namespace tune::internal
 

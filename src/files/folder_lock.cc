@@ -39,8 +39,11 @@ void RefuseIfOwned(const Path& dir) {
   }
 }
 
-FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen)
-    : dir_(std::move(dir)), failure_(FailureOfLastHead(dir_)) {
+FolderLock::FolderLock(Path dir, const Owner& owner, Screen& screen,
+                       bool keeps_transfers)
+    : dir_(std::move(dir)),
+      keeps_transfers_(keeps_transfers),
+      failure_(FailureOfLastHead(dir_)) {
   MakeDirsDurably(dir_);
   RefuseIfOwned(dir_);
   heartbeat_.emplace(dir_);
@@ -61,13 +64,27 @@ void FolderLock::PrepareWorkDir(Screen& screen) {
   keeper_lock_ = AwaitLock(keepers, [&] {
     screen.Say("waiting for the trial processes of the last run to end");
   });
-  for (const auto& entry : std::filesystem::directory_iterator(WorkDir(dir_))) {
-    if (entry.path() != keepers) RemoveTree(entry.path());
+  ClearWorkDir();
+}
+
+void FolderLock::ClearWorkDir() {
+  std::error_code error;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(WorkDir(dir_), error)) {
+    const std::string name = entry.path().filename();
+    const bool is_transfer =
+        name.starts_with("shards-") || name.starts_with("output-");
+    if (name != "keepers.lock" && !(keeps_transfers_ && is_transfer))
+      RemoveTree(entry.path());
   }
 }
 
 FolderLock::~FolderLock() {
-  RemoveTree(WorkDir(dir_));
+  if (keeps_transfers_) {
+    ClearWorkDir();
+  } else {
+    RemoveTree(WorkDir(dir_));
+  }
   if (failure_) lock_->LeaveBehind(SerializeFailure(*failure_));
 }
 

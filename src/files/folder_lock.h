@@ -25,8 +25,10 @@ void RefuseIfOwned(const Path& dir);
 class FolderLock {
  public:
   // Makes it if need be, and waits until no trial process of an earlier head is
-  // left.
-  FolderLock(Path dir, const Owner& owner, Screen& screen);
+  // left. With `keeps_transfers`, the work folder keeps what workers have sent
+  // and will not send again, for a head that adopts their trials.
+  FolderLock(Path dir, const Owner& owner, Screen& screen,
+             bool keeps_transfers = false);
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
@@ -40,10 +42,15 @@ class FolderLock {
     failure_ = std::move(reason);
   }
 
+  // No trial outlives this head.
+  void DropTransfers() { keeps_transfers_ = false; }
+
  private:
   void PrepareWorkDir(Screen& screen);
+  void ClearWorkDir();
 
   Path dir_;
+  bool keeps_transfers_;
   std::optional<std::string> failure_;
   std::optional<Heartbeat> heartbeat_;  // Outlives the lock.
   std::optional<OwnerLock> lock_;

@@ -58,28 +58,33 @@ TreeSum AddShard(const Path& folder, const Path& experiment,
       WorkDir(experiment) / fmt::format("shards-{}", shard.checkpoint.trial);
   const Path dir =
       of_trial / fmt::format("{}-{}", shard.attempt, shard.checkpoint.index);
-  // The answer to the last shard may have been lost on its way.
-  if (const auto text = TryReadFile(dir / "sum")) {
-    const Json sum = Parse(*text);
-    return {sum[0], sum[1]};
-  }
-  if (IsSuperseded(shard, of_trial)) return {};
-  if (!exists(dir)) RemoveTree(of_trial);
-  MakeDirs(dir);
+  // The last shard may come again, if the answer to it was lost or the head
+  // died. So each step leaves a mark, and can be taken twice.
   const auto part = [&](int rank) { return dir / std::to_string(rank); };
-  RemoveTree(part(shard.rank));
-  std::filesystem::rename(folder, part(shard.rank));
-  for (int rank = 0; rank < shard.count; ++rank) {
-    if (!exists(part(rank))) return {};
+  if (!exists(dir / "gathered")) {
+    if (IsSuperseded(shard, of_trial)) return {};
+    if (!exists(dir)) RemoveTree(of_trial);
+    MakeDirs(dir);
+    RemoveTree(part(shard.rank));
+    std::filesystem::rename(folder, part(shard.rank));
+    for (int rank = 0; rank < shard.count; ++rank) {
+      if (!exists(part(rank))) return {};
+    }
+    WriteFile(dir / "gathered", "");
   }
-  for (int rank = 1; rank < shard.count; ++rank) {
-    JoinShard(part(rank), rank, part(0));
-    RemoveTree(part(rank));
+  if (!exists(dir / "sum")) {
+    for (int rank = 1; rank < shard.count; ++rank) {
+      if (exists(part(rank))) JoinShard(part(rank), rank, part(0));
+      RemoveTree(part(rank));
+    }
+    const TreeSum joined = SumTree(part(0));
+    SyncTree(part(0));
+    ReplaceFile(dir / "sum", Dump(Json::array({joined.digest, joined.bytes})));
   }
-  TreeSum sum = SumTree(part(0));
-  SyncTree(part(0));
-  PublishCheckpoint(part(0), sum.digest, experiment, shard.checkpoint);
-  ReplaceFile(dir / "sum", Dump(Json::array({sum.digest, sum.bytes})));
+  const Json noted = Parse(ReadFile(dir / "sum"));
+  TreeSum sum{noted[0], noted[1]};
+  if (exists(part(0)))
+    PublishCheckpoint(part(0), sum.digest, experiment, shard.checkpoint);
   return sum;
 }
 

@@ -58,11 +58,13 @@ Driver::Driver(CheckedExperiment checked, const Json& fingerprints,
            std::move(experiment_.spec.stoppers), search_.observes()})),
       steering_(experiment_, run_, search_),
       report_checks_(experiment_.spec.rules, WatchedKeysOf(experiment_.spec)) {
+  if (setting.outlives) run_.LetAttemptsOutliveHead();
   if (exists(RecordPath(dir_))) {
     Resume(fingerprints);
   } else {
     Create(fingerprints);
   }
+  experiment_.deployment.set_uuid(uuid_);
   writer_ = std::make_unique<RecordWriter>(dir_);
   // For `tunectl add`, which checks values without a head.
   experiment_.origin["config"] = experiment_.spec.whole_config;
@@ -166,7 +168,10 @@ void Driver::SweepTrialFolders(RecordReader& reader) {
     return trials.checkpoints().Find(id);
   };
   for (TrialId id = 0; id < trials.size(); ++id) {
-    const bool has_set_aside = SweepCheckpoints(dir_, id, find);
+    // A trial that goes on may have stored one that it has yet to announce.
+    const bool has_set_aside = SweepCheckpoints(
+        dir_, id, find,
+        run_.MayAdopt(id) ? trials[id].next_checkpoint : INT64_MAX);
     if (trials[id].attempt_open) {
       ReclaimCheckpoints(dir_, id, 0);
       RestoreParamsFile(reader, id, trials[id].attempts);

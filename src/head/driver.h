@@ -33,6 +33,7 @@ struct DriverSetting {
   bool retry_failed = false;
   bool quiet = false;
   LogOptions log;
+  bool outlives = false;  // Workers keep their trials without a head.
 };
 
 // What `tunectl status` shows of a run, beyond its trials.

@@ -12,8 +12,10 @@
 
 #include "files/folder_lock.h"
 #include "head/driver.h"
+#include "head/kept_cluster.h"
 #include "head/launch_plan.h"
 #include "head/nodes.h"
+#include "head/readmission.h"
 #include "launch/autoscaler.h"
 #include "os/awake_clock.h"
 #include "os/clock.h"
@@ -51,6 +53,21 @@ void RefuseMisfit(const Spec& spec, const NodeOffer& offer) {
       spec.name, machine.ExplainMisfit(spec.rules.resources.least())));
 }
 
+// Takes `outlive_s` back where no later head could adopt the trials, and says
+// so.
+void LimitOutliving(std::vector<CheckedExperiment>& experiments,
+                    const std::optional<LaunchRules>& launch,
+                    std::optional<Cluster>& cluster) {
+  if (!cluster || cluster->outlive_s == 0) return;
+  const bool is_trainer = experiments.front().trial_source != nullptr;
+  if (!is_trainer && !(launch && AllocatedNodes(*launch))) return;
+  cluster->outlive_s = 0;
+  experiments.front().spec.warnings.push_back(fmt::format(
+      "despite outlive_s, trials end with this head, as {}",
+      is_trainer ? "a Trainer's runs belong to its program"
+                 : "its workers are steps of its own Slurm allocation"));
+}
+
 // By the name of a placement group, the running trials that hold one.
 Json NamedGroupsOf(const ExperimentRun& run,
                    const std::vector<TrialId>& running) {
@@ -84,7 +101,9 @@ class Head : private HeadServer::Listener {
   explicit Head(const HeadOptions& options, int experiments)
       : options_(options),
         screen_(experiments),
-        core_(options.cluster ? kTimeToGather : 0) {}
+        core_(options.cluster ? kTimeToGather : 0),
+        outlives_(options.cluster && options.cluster->outlive_s > 0),
+        leaves_workers_(outlives_) {}
 
   ~Head() override { ShutDown(); }
 
@@ -93,8 +112,9 @@ class Head : private HeadServer::Listener {
     const Path socket = socket_dir_.path() / "head";
     server_.emplace(socket, options_.cluster,
                     static_cast<HeadServer::Listener&>(*this));
-    nodes_.emplace(core_, *server_,
-                   [this](const Announcement& what) { AnnounceToAll(what); });
+    nodes_.emplace(
+        core_, *server_,
+        [this](const Announcement& what) { AnnounceToAll(what); }, outlives_);
     core_.AwaitNodes(options_.cluster.has_value());
     std::map<int64_t, int> keeper_locks;
     std::vector<Json> fingerprints;
@@ -108,7 +128,8 @@ class Head : private HeadServer::Listener {
           socket_dir_.path() / fmt::format("program{}", folders_.size())));
       fingerprints.push_back(Fingerprints(checked.deployment));
       keeper_locks[checked.deployment.id()] =
-          folders_.emplace_back(checked.spec.dir, owner, screen_).keeper_lock();
+          folders_.emplace_back(checked.spec.dir, owner, screen_, outlives_)
+              .keeper_lock();
       for (const auto& [name, bytes] : checked.blobs)
         AddBlob(name, bytes, checked.deployment);
       file_server_.Add(checked.spec.dir,
@@ -131,7 +152,8 @@ class Head : private HeadServer::Listener {
                                 [this](Task task) { Post(std::move(task)); },
                                 options_.retry_failed,
                                 options_.quiet,
-                                options_.log};
+                                options_.log,
+                                outlives_};
     for (size_t i = 0; i < experiments.size(); ++i)
       drivers_.emplace_back(std::move(experiments[i]), fingerprints[i],
                             setting);
@@ -145,6 +167,7 @@ class Head : private HeadServer::Listener {
             [this](NodeId id) { return nodes_->Find(id)->is_silent(); },
         .lose = [this](NodeId id,
                        const std::string& why) { nodes_->Lose(id, why); },
+        .absent = [this] { return nodes_->Absent(); },
         .warn =
             [this](const std::string& line) {
               screen_.Say(line);
@@ -155,11 +178,15 @@ class Head : private HeadServer::Listener {
     for (Driver& driver : drivers_) context.runs.push_back(&driver.run());
     // The first experiment lends the jobs its identity, and a folder for logs.
     const Driver& first = drivers_.front();
-    autoscaler_.emplace(
-        LaunchContext{rules, "tunectl-" + first.uuid().substr(0, 12),
-                      options_.cluster->Serialize(),
-                      Path(first.deployment().dir()) / "workers"},
-        std::move(context));
+    LaunchContext launch{rules, "tunectl-" + first.uuid().substr(0, 12),
+                         options_.cluster->Serialize(),
+                         Path(first.deployment().dir()) / "workers"};
+    kept_dir_ = KeptClusterDir(first.uuid());
+    if (outlives_ && kept_dir_) {
+      launch.kept_dir = *kept_dir_;
+      launch.has_last_credentials = KeepCluster(*kept_dir_, *options_.cluster);
+    }
+    autoscaler_.emplace(launch, std::move(context));
   }
 
   std::vector<RunReport> Run() try {
@@ -167,6 +194,7 @@ class Head : private HeadServer::Listener {
     double last_tick = clock_.Now();
     core_.SetTime(last_tick);
     for (Driver& driver : drivers_) driver.Begin(last_tick);
+    AwaitInheritedNodes();
     if (options_.on_start) TellOfStart();
     if (options_.stop.stop_requested()) InterruptOnce();
     FinishTurn(options_.on_start != nullptr);
@@ -182,6 +210,9 @@ class Head : private HeadServer::Listener {
       if (ticks) Tick(now - std::exchange(last_tick, now));
       FinishTurn(ticks);
     }
+    // Both signals may have come within one tick.
+    if (outlives_ && signals_->count() > 1) InterruptOnce();
+    leaves_workers_ = left_running_ > 0;
     ShutDown();
     std::vector<RunReport> reports;
     reports.reserve(drivers_.size());
@@ -224,15 +255,29 @@ class Head : private HeadServer::Listener {
                         [this] { return nodes_->AvailableResources(); }});
   }
 
-  // Ends all trials and sessions.
+  void AwaitInheritedNodes() {
+    for (Driver& driver : drivers_) {
+      for (const auto& [id, joined] : driver.run().inherited_nodes())
+        nodes_->Await(id, joined);
+      for (const TrialId trial : driver.run().AbsentTrials())
+        file_server_.Inherit(driver.deployment().id(), trial);
+    }
+  }
+
+  // Ends all trials and sessions, but those that outlive this head.
   void ShutDown() {
     mailbox_.Close();
     mailbox_.TakeReady();
     after_commit_.clear();
     embedded_.reset();
     log_writer_.reset();
+    if (leaves_workers_ && server_) server_->LeaveSessions();
+    if (leaves_workers_ && autoscaler_) autoscaler_->LeaveJobs();
     server_.reset();
     autoscaler_.reset();
+    if (leaves_workers_) return;
+    for (FolderLock& folder : folders_) folder.DropTransfers();
+    if (kept_dir_) RemoveTree(*kept_dir_);
   }
 
   // No console will be seen, so its first lines are said here. The call comes
@@ -264,21 +309,36 @@ class Head : private HeadServer::Listener {
     for (Driver& driver : drivers_) driver.log().Write(level, line);
   }
 
+  // Returns what to add to the reason for the run's end.
+  std::string LeaveRunning(ExperimentRun& run) {
+    const int64_t count = run.LeaveRunning(embedded_node_);
+    if (count == 0) return "";
+    left_running_ += count;
+    return fmt::format(
+        ". Workers keep {} for {:.0f} s, for the next run to adopt. To stop "
+        "trials too, end a run with `tunectl stop`",
+        Count(count, "trial"), options_.cluster->outlive_s);
+  }
+
   void InterruptOnce() {
     if (std::exchange(interrupted_, true)) return;
     const bool by_token = options_.stop.stop_requested();
     // Somebody is there to read what is awaited, and to give up.
     const bool is_patient = !by_token && SignalCounter::LastWasInterrupt() &&
                             isatty(STDERR_FILENO) != 0;
-    const Ending ending{
-        Outcome::kInterrupted,
-        by_token ? "the program asked for a stop" : "a signal came"};
     for (Driver& driver : drivers_) {
       ExperimentRun& run = driver.run();
+      const Ending ending{Outcome::kInterrupted,
+                          by_token ? "the program asked for a stop"
+                                   : "a signal came" + LeaveRunning(run)};
       if (run.ended() ||
           (is_patient &&
            run.WindDownPatiently(ending, driver.deployment().known_to_save())))
         continue;
+      if (run.left_running() > 0 && run.left_running() == run.active()) {
+        run.WindDown(ending);
+        continue;
+      }
       run.Announce(Notice{.text = by_token
                                       ? "interrupted: trials are saving"
                                       : "interrupted: trials are saving; a "
@@ -342,19 +402,29 @@ class Head : private HeadServer::Listener {
   // buffer is full, which bounds what a slow searcher has to catch up on.
   void Acknowledge() {
     if (std::ranges::any_of(drivers_, &Driver::is_searcher_behind)) return;
+    // An experiment that has ended records nothing more of the trials that it
+    // left running, so their workers must keep that for the next head.
+    if (left_running_ > 0 && !recorded_ends_.empty()) {
+      std::erase_if(unacknowledged_, [&](const auto& entry) {
+        return entry.first != embedded_node_;
+      });
+    }
     for (const auto& [node, count] : std::exchange(unacknowledged_, {}))
       server_->Acknowledge(node, count);
+  }
+
+  void Introduce(const Driver& driver, NodeId id, Nodes::Node& node) {
+    if (!node.experiments.insert(driver.deployment().id()).second) return;
+    wire::Message introduction;
+    *introduction.mutable_experiment() = driver.deployment();
+    server_->Queue(id, std::move(introduction));
   }
 
   void Dispatch(Driver& driver, const std::vector<Command>& commands) {
     for (const Command& command : commands) {
       Nodes::Node* node = nodes_->Find(command.node);
       if (node == nullptr) continue;
-      if (node->experiments.insert(driver.deployment().id()).second) {
-        wire::Message introduction;
-        *introduction.mutable_experiment() = driver.deployment();
-        server_->Queue(command.node, std::move(introduction));
-      }
+      Introduce(driver, command.node, *node);
       try {
         wire::Message message =
             ToMessage(command, driver.layout(),
@@ -428,8 +498,25 @@ class Head : private HeadServer::Listener {
               const std::string& ip) override {
     if (hello.embedded()) embedded_node_ = node;
     Post([this, node, hello, ip] {
+      if (hello.has_rejoin()) return Readmit(node, hello, ip);
       nodes_->Join(node, hello, ip.empty() ? OwnAddress() : ip);
     });
+  }
+
+  void Readmit(NodeId node, const wire::Hello& hello, const std::string& ip) {
+    if (!nodes_->MayRejoin(node) ||
+        !NumbersExperimentsAlike(hello.rejoin(), drivers_)) {
+      nodes_->Lose(node, "its last run had the experiments in another order");
+      return server_->Dismiss(node);
+    }
+    nodes_->Join(node, hello, ip);
+    wire::Message answer;
+    wire::Adopted& adopted = *answer.mutable_adopted() =
+        AdoptAttempts(core_, node, hello.rejoin());
+    adopted.set_written_output(WrittenOutputOf(folders_.front().dir(), node));
+    server_->Queue(node, answer);
+    for (const wire::AttemptKey& attempt : adopted.attempts())
+      Introduce(drivers_.at(attempt.experiment()), node, *nodes_->Find(node));
   }
 
   // At which ranks on other nodes reach those on the embedded worker.
@@ -465,6 +552,8 @@ class Head : private HeadServer::Listener {
           (message.has_started() || message.has_exited()))
         WatchInputs(message.attempt().experiment());
     }
+    if (std::ranges::any_of(messages, &wire::Message::has_output))
+      NoteWrittenOutput(folders_.front().dir(), node, messages);
     std::erase_if(messages, [](const wire::Message& message) {
       return message.has_output();
     });
@@ -501,6 +590,7 @@ class Head : private HeadServer::Listener {
     if (message.has_node_warning())
       return AnnounceToAll(
           Notice{"on " + node->name + ", " + message.node_warning()});
+    if (message.has_confirm()) return server_->Queue(id, message);
     if (message.has_draining()) return core_.DrainNode(id);
     if (message.has_drained()) return nodes_->Lose(id, "it has drained");
     if (message.has_ask_resources()) return TellOfResources(id, message);
@@ -607,6 +697,12 @@ class Head : private HeadServer::Listener {
   std::vector<InputWatch> input_watches_;
   Mailbox<Task> mailbox_;
   Core core_;
+  const bool outlives_;  // Workers keep their trials without a head.
+  // They are left to the next head, unless the run ends in good order with no
+  // trial left running.
+  bool leaves_workers_;
+  int64_t left_running_ = 0;
+  std::optional<Path> kept_dir_;  // Of a launched cluster.
   FileServer file_server_;
   std::deque<FolderLock> folders_;
   std::deque<Driver> drivers_;
@@ -635,6 +731,7 @@ std::vector<RunReport> RunHead(std::vector<CheckedExperiment> experiments,
   std::optional<BlockedWriteSignals> blocked;
   if (!options.handles_signals) blocked.emplace();
   const auto launch = PrepareLaunch(experiments, options);
+  LimitOutliving(experiments, launch, options.cluster);
   const NodeOffer offer = NodeOffer::Detect(options.resources);
   RequireTool("tune-keeper");
   AllowManyOpenFiles();

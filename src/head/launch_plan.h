@@ -10,8 +10,8 @@
 namespace tune::internal {
 
 // If the experiments have a `cluster`, returns it, gives `options` credentials
-// for this run, and keeps trials off this machine unless they say otherwise.
-// Throws InputError.
+// for this run, or the last run's if its workers may be waiting, and keeps
+// trials off this machine unless they say otherwise. Throws InputError.
 std::optional<LaunchRules> PrepareLaunch(
     const std::vector<CheckedExperiment>& experiments, HeadOptions& options);
 

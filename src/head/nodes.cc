@@ -18,7 +18,23 @@ Json FreeOf(const Bundle& total, const Bundle& free) {
 
 }  // namespace
 
+void Nodes::Await(NodeId id, const NodeJoined& joined) {
+  absent_[id] = {joined};
+}
+
+std::map<NodeId, std::string> Nodes::Absent() const {
+  std::map<NodeId, std::string> names;
+  for (const auto& [id, absentee] : absent_) names[id] = absentee.joined.node;
+  return names;
+}
+
 void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
+  absent_.erase(id);
+  const int64_t identity = NumberFor(hello.identity());
+  for (const auto& [other, absentee] : std::map(absent_)) {
+    if (absentee.joined.identity == identity)
+      Lose(other, "it has started again");
+  }
   const auto earlier = std::ranges::find_if(nodes_, [&](const auto& entry) {
     return entry.second.identity == hello.identity();
   });
@@ -29,22 +45,35 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
   const auto is_taken = [&](const auto& entry) {
     return entry.second.name == node.name;
   };
-  for (int copy = 2; std::ranges::any_of(nodes_, is_taken); ++copy)
+  const auto is_kept = [&](const auto& entry) {
+    return entry.second.joined.node == node.name;
+  };
+  for (int copy = 2; std::ranges::any_of(nodes_, is_taken) ||
+                     std::ranges::any_of(absent_, is_kept);
+       ++copy)
     node.name = fmt::format("{}-{}", hello.name(), copy);
   Bundle resources;
   for (const wire::Amount& amount : hello.resources())
     resources[amount.name()] = amount.units();
   core_.AddNode(id, node.name, resources);
   if (!node.embedded) core_.AwaitNodes(false);
-  announce_(NodeJoined{node.name, Describe(resources), node.embedded});
+  NodeJoined joined{node.name, Describe(resources), node.embedded};
+  if (outlive_ && !node.embedded) {
+    joined.session = static_cast<int64_t>(id);
+    joined.identity = identity;
+  }
+  announce_(joined);
   nodes_[id] = std::move(node);
 }
 
 void Nodes::Lose(NodeId id, const std::string& why) {
   const auto lost = nodes_.extract(id);
-  if (lost.empty()) return;
+  const auto awaited = absent_.extract(id);
+  if (lost.empty() && awaited.empty()) return;
+  if (outlive_) lost_.insert(id);
   server_.Dismiss(id);
-  announce_(NodeLeft{lost.mapped().name, why});
+  announce_(NodeLeft{
+      lost.empty() ? awaited.mapped().joined.node : lost.mapped().name, why});
   core_.LoseNode(id);
 }
 
@@ -54,6 +83,10 @@ void Nodes::LoseToCrash(NodeId id, const std::string& why) {
 }
 
 void Nodes::CountSilence(double seconds, double timeout_s) {
+  for (const auto& [id, name] : Absent()) {
+    if ((absent_.at(id).silent_s += seconds) > timeout_s)
+      Lose(id, fmt::format("it has not come back within {} s", timeout_s));
+  }
   std::vector<NodeId> silent;
   for (auto& [id, node] : nodes_) {
     node.silent_s =

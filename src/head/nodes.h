@@ -27,9 +27,21 @@ class Nodes {
   };
 
   // `announce` hears of each node that comes or goes.
+  // With `outlive`, daemons outlive their head.
   Nodes(Core& core, HeadServer& server,
-        std::function<void(const Announcement&)> announce)
-      : core_(core), server_(server), announce_(std::move(announce)) {}
+        std::function<void(const Announcement&)> announce, bool outlive)
+      : core_(core),
+        server_(server),
+        announce_(std::move(announce)),
+        outlive_(outlive) {}
+
+  // For a node of the last head's, on which trials may be running. It is lost
+  // unless it joins within the time-out.
+  void Await(NodeId id, const NodeJoined& joined);
+  // The names of those that are still awaited.
+  std::map<NodeId, std::string> Absent() const;
+  // Whether a node that has outlived a head may join, as it was never lost.
+  bool MayRejoin(NodeId id) const { return outlive_ && !lost_.contains(id); }
 
   void Join(NodeId id, const wire::Hello& hello, const std::string& ip);
   // Its trials go back to the queue, and whatever it still sends is refused.
@@ -47,10 +59,19 @@ class Nodes {
   Json AvailableResources() const;
 
  private:
+  // An awaited node.
+  struct Absentee {
+    NodeJoined joined;
+    double silent_s = 0;
+  };
+
   Core& core_;
   HeadServer& server_;
   std::function<void(const Announcement&)> announce_;
   std::map<NodeId, Node> nodes_;
+  bool outlive_;
+  std::map<NodeId, Absentee> absent_;
+  std::set<NodeId> lost_;  // Only with `outlive_`.
 };
 
 }  // namespace tune::internal

@@ -89,6 +89,7 @@ void Autoscaler::RunJobPool(const std::stop_token& stop,
     gave_up = !report.fatal_error.empty();
     reports_.Post(std::move(report));
   }
+  if (leaves_jobs_ && !gave_up) return;
   try {
     launcher->CancelAll();
   } catch (const std::exception& error) {
@@ -113,9 +114,15 @@ void Autoscaler::Update(double now) {
     if (node.free != node.total || !busy_at_.contains(number))
       busy_at_[number] = now;
   }
+  std::map<int, NodeId> absent;
+  for (const auto& [id, name] : context_.absent())
+    absent[JobOfWorker(name)] = id;
+  present_.merge(absent_);
   for (const auto& [number, id] : present_) {
-    if (!present.contains(number)) departed_.insert(number);
+    if (!present.contains(number) && !absent.contains(number))
+      departed_.insert(number);
   }
+  absent_ = std::move(absent);
   present_ = std::move(present);
   all_joined_ |= std::ssize(present_) >= allocated_.value_or(0);
   UpdateDemand(now);
@@ -125,6 +132,11 @@ void Autoscaler::Update(double now) {
 void Autoscaler::ApplyReport(const JobPoolReport& report) {
   for (const std::string& notice : report.notices) context_.tell(notice);
   context_.core.ExplainSupply(report.status);
+  for (const auto& [number, id] : std::map(absent_)) {
+    if (!report.inherited || report.inherited->contains(number)) continue;
+    absent_.erase(number);
+    context_.lose(id, "its job has ended");
+  }
   for (const auto& [number, job] : report.ended) {
     if (!present_.contains(number)) continue;
     const std::string why =

@@ -1,6 +1,7 @@
 #ifndef TUNE_LAUNCH_AUTOSCALER_H_
 #define TUNE_LAUNCH_AUTOSCALER_H_
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -27,6 +28,8 @@ class Autoscaler {
     std::function<bool(NodeId)> is_silent;
     // Takes a node out of the run.
     std::function<void(NodeId, const std::string& why)> lose;
+    // The names of the last head's nodes that are still awaited.
+    std::function<std::map<NodeId, std::string>()> absent;
     // Any thread may call `warn`.
     std::function<void(const std::string&)> warn;
     std::function<void(const std::string&)> tell;
@@ -35,8 +38,11 @@ class Autoscaler {
   };
 
   Autoscaler(const LaunchContext& launch, Context context);
-  // Cancels all jobs, and waits for that.
+  // Cancels all jobs, and waits for that, unless LeaveJobs has been called.
   ~Autoscaler();
+
+  // The jobs go on, for the next head.
+  void LeaveJobs() { leaves_jobs_ = true; }
 
   // Call before the core advances.
   void Update(double now);
@@ -55,11 +61,13 @@ class Autoscaler {
   const std::optional<int64_t> allocated_;
   std::map<int, NodeId> present_;
   std::set<int> departed_;
+  std::map<int, NodeId> absent_;
   std::map<int, std::string> set_aside_;  // As in JobDemand.
   std::map<int, double> busy_at_;
   double planned_at_ = 0;
   bool all_joined_ = false;
 
+  std::atomic<bool> leaves_jobs_ = false;
   std::mutex mutex_;
   JobDemand demand_;
   Mailbox<JobPoolReport> reports_;

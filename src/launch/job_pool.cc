@@ -40,8 +40,7 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
   }
   try {
     if (now >= retry_at_) {
-      if (!old_jobs_cancelled_) launcher_.CancelAll();
-      old_jobs_cancelled_ = true;
+      if (!has_taken_over_) TakeOver(now, report);
       for (const auto& [number, worker] : demand.set_aside) {
         if (jobs_.contains(number)) launcher_.AvoidMachineOf(number, worker);
       }
@@ -70,6 +69,22 @@ JobPoolReport JobPool::Step(const JobDemand& demand, double now) {
       report.status = job.reason;
   }
   return report;
+}
+
+void JobPool::TakeOver(double now, JobPoolReport& report) {
+  jobs_ = launcher_.TakeOver();
+  std::set<int> inherited;
+  for (const auto& [number, job] : std::map(jobs_)) {
+    last_number_ = std::max(last_number_, number);
+    changed_at_ = polled_at_ = now;
+    if (job.stage < JobState::Stage::kFailed) {
+      inherited.insert(number);
+    } else {
+      Cancel(number);
+    }
+  }
+  report.inherited = std::move(inherited);
+  has_taken_over_ = true;
 }
 
 void JobPool::Poll(const JobDemand& demand, double now, JobPoolReport& report) {

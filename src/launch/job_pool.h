@@ -2,6 +2,7 @@
 #define TUNE_LAUNCH_JOB_POOL_H_
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -29,6 +30,8 @@ struct JobPoolReport {
   std::string status;  // Why there are no more workers yet; may be empty.
   std::map<int, JobState> ended;  // Present, though their jobs are over.
   std::string fatal_error;        // If set, why there will never be a worker.
+  // Set once: the jobs of the last run that go on. All others are over.
+  std::optional<std::set<int>> inherited;
 };
 
 // Submits and cancels jobs until there are as many workers as the head wants.
@@ -40,10 +43,11 @@ class JobPool {
       : launcher_(launcher), max_workers_(max_workers) {}
 
   // Call several times a second; it limits its own calls to the manager. The
-  // first call cancels what earlier runs left.
+  // first call takes over or cancels what earlier runs left.
   JobPoolReport Step(const JobDemand& demand, double now);
 
  private:
+  void TakeOver(double now, JobPoolReport& report);
   void Poll(const JobDemand& demand, double now, JobPoolReport& report);
   void Adjust(const JobDemand& demand, double now);
   void Cancel(int number);
@@ -54,7 +58,7 @@ class JobPool {
   std::map<int, JobState> jobs_;
   int last_number_ = 0;
   int newest_joined_ = 0;
-  bool old_jobs_cancelled_ = false;
+  bool has_taken_over_ = false;
   bool any_accepted_ = false;
   int failed_starts_ = 0;
   double changed_at_ = 0;

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <optional>
-#include <random>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "launch/launcher.h"
 #include "os/run_program.h"
 
@@ -153,9 +153,11 @@ class PodLauncher : public Launcher {
  public:
   explicit PodLauncher(LaunchContext context)
       : context_(std::move(context)),
-        // The Pods of an earlier run may take a while to go.
-        name_prefix_(fmt::format("{}-{:04x}-", context_.tag,
-                                 std::random_device()() & 0xffff)) {}
+        // Pods that cannot join this head may take a while to go.
+        name_prefix_(fmt::format(
+            "{}-{:04x}-", context_.tag,
+            DeriveSeed(0, TextAt(Parse(context_.credentials), "certificate")) &
+                0xffff)) {}
 
   void Submit(int number) override {
     if (!has_secret_) {
@@ -203,6 +205,10 @@ class PodLauncher : public Launcher {
   void CancelAll() override {
     Delete("pods", Selector());
     DeleteSecret();
+  }
+
+  std::map<int, JobState> TakeOver() override {
+    return context_.has_last_credentials ? Poll() : Launcher::TakeOver();
   }
 
  private:

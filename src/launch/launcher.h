@@ -41,6 +41,12 @@ class Launcher {
   virtual void AvoidMachineOf(int /*number*/, const std::string& /*worker*/) {}
   // Removes all that carries the tag, whichever run made it.
   virtual void CancelAll() = 0;
+  // The first call. Takes over the jobs that can join this head, as if it had
+  // submitted them, and cancels what else earlier runs left.
+  virtual std::map<int, JobState> TakeOver() {
+    CancelAll();
+    return {};
+  }
 };
 
 // What a launcher needs to start the workers of one experiment.
@@ -49,6 +55,9 @@ struct LaunchContext {
   std::string tag;          // The same for every run of an experiment.
   std::string credentials;  // A cluster file on one line.
   Path log_dir;
+  // A private folder that the next run finds, if workers outlive the head.
+  Path kept_dir = {};
+  bool has_last_credentials = false;  // So the last run's workers can join.
 };
 
 std::unique_ptr<Launcher> MakeLauncher(const LaunchContext& context);

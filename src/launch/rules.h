@@ -23,6 +23,7 @@ struct LaunchRules {
   int64_t max_workers = 4;
   Bundle resources;  // Each worker's.
   double idle_s = 60;
+  double outlive_s = 0;
   std::string address;  // HOST or HOST:PORT; may be empty.
   std::string program;  // tunectl on the nodes; may be empty.
 

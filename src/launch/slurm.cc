@@ -122,12 +122,30 @@ class BatchLauncher : public Launcher {
     AskSlurm({"scancel", "--quiet", ids_.at(number)});
     warned_.erase(ids_.at(number));
     ids_.erase(number);
+    KeepIds();
   }
 
   // A worker puts its node's name before its own.
   void AvoidMachineOf(int /*number*/, const std::string& worker) override {
     if (const size_t end = worker.rfind("-worker-"); end != std::string::npos)
       excluded_.push_back(worker.substr(0, end));
+  }
+
+  std::map<int, JobState> TakeOver() override {
+    if (!context_.has_last_credentials) return Launcher::TakeOver();
+    std::istringstream kept(TryReadFile(IdsFile()).value_or(""));
+    std::set<std::string> known;
+    int number = 0;
+    for (std::string id; kept >> number >> id; known.insert(id))
+      ids_[number] = id;
+    // The last head may have died between a submission and its note of it.
+    for (const std::string& line : Queue({})) {
+      if (const QueuedJob job(line); !known.contains(job.id))
+        AskSlurm({"scancel", "--quiet", job.id});
+    }
+    std::map<int, JobState> jobs = Poll();
+    for (const auto& [listed, id] : ids_) jobs.try_emplace(listed);
+    return jobs;
   }
 
   void CancelAll() override {
@@ -150,6 +168,19 @@ class BatchLauncher : public Launcher {
     const Strings answer = AskSlurm(line, script);
     if (answer.empty()) throw Error("sbatch named no job");
     ids_[number] = answer.back().substr(0, answer.back().find(';'));
+    KeepIds();
+  }
+
+  // Slurm does not tell which worker a job runs, so the next head reads it
+  // here.
+  Path IdsFile() const { return context_.kept_dir / "jobs"; }
+
+  void KeepIds() const {
+    if (context_.kept_dir.empty()) return;
+    std::string text;
+    for (const auto& [number, id] : ids_)
+      text += fmt::format("{} {}\n", number, id);
+    ReplaceFile(IdsFile(), text);
   }
 
   Strings Own(Strings line) const {

@@ -43,6 +43,10 @@ struct NodeJoined {
   std::string node;
   std::string resources;  // Such as "cpu 4, gpu 1".
   bool embedded = false;  // The head's own worker.
+  // If it can outlive the head: its NodeId, which holds under later heads too,
+  // and a number that stays the same if the worker starts again.
+  std::optional<int64_t> session = std::nullopt;
+  std::optional<int64_t> identity = std::nullopt;
 };
 
 // A worker has drained, or is lost.
@@ -95,6 +99,8 @@ struct AttemptStarted {
   ConfigPtr config;
   Position from;
   std::vector<std::string> other_nodes = {};  // Of a group.
+  // What a later head needs to adopt it, if it can outlive this one.
+  nlohmann::json holding = nullptr;
 };
 
 // Where an attempt's process runs; of a group, the first to start.

@@ -50,7 +50,9 @@ struct Answer {
 
 // The checkpoint that the trial waits at is in the record, with all its shards.
 // A trial that has been told to leave does not wait for this.
-struct Durable {};
+struct Durable {
+  std::optional<int64_t> index = std::nullopt;  // Of the checkpoint.
+};
 
 // Changes where a running trial must wait.
 struct SetAskAt {
@@ -85,9 +87,13 @@ struct Shared {
   std::string json;
 };
 
+// The attempt's end is in the record, so no later head needs a recap of it.
+struct Forget {};
+
 // From the core, to the worker that runs an attempt.
 struct Command {
-  using What = std::variant<Start, Answer, Durable, SetAskAt, Halt, Go, Shared>;
+  using What =
+      std::variant<Start, Answer, Durable, SetAskAt, Halt, Go, Shared, Forget>;
   NodeId node{};
   AttemptId attempt;
   What what;

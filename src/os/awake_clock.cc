@@ -24,11 +24,19 @@ double AwakeClock::Now() {
   const std::lock_guard lock(mutex_);
   const double reading = steady_();
   const double gap = reading - std::exchange(last_reading_, reading);
-  if (gap > kShortestSuspension) {
+  if (is_held_) {
+    suspended_s_ += gap;
+  } else if (gap > kShortestSuspension) {
     suspended_s_ += gap - kReadingPeriod;
     was_suspended_ = true;
   }
   return reading - suspended_s_;
+}
+
+void AwakeClock::Hold(bool holds) {
+  Now();
+  const std::lock_guard lock(mutex_);
+  is_held_ = holds;
 }
 
 bool AwakeClock::TakeSuspension() {

@@ -20,6 +20,8 @@ class AwakeClock {
 
   // In seconds. It equals `steady` until the first suspension.
   double Now();
+  // It also stands still while it is held.
+  void Hold(bool holds);
   // Whether there was a suspension since the last call.
   bool TakeSuspension();
 
@@ -29,6 +31,7 @@ class AwakeClock {
   double last_reading_;
   double suspended_s_ = 0;
   bool was_suspended_ = false;
+  bool is_held_ = false;
   std::jthread reader_;
 };
 

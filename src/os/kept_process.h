@@ -54,6 +54,8 @@ class KeptProcess {
     was_told_to_kill_ = true;
     Order('K');
   }
+  // SIGSTOP or SIGCONT to the program and all its descendants.
+  void SetFrozen(bool is_frozen) { Order(is_frozen ? 'S' : 'C'); }
 
   // While output is held, a program that writes much will block.
   void HoldOutput(bool hold);

@@ -50,6 +50,8 @@ class Ledger {
   // All of the group, or nothing. Here and below, nothing goes to `avoided`.
   std::optional<Reservation> Reserve(const PlacementGroup& group,
                                      const NodeSet& avoided = {});
+  // Takes the very grants that an earlier ledger gave.
+  void Restore(const Reservation& reservation) { AdjustFree(reservation, -1); }
   // Grants on nodes that have left are passed over.
   void Release(const Reservation& reservation);
 

@@ -70,6 +70,7 @@ void Keys(auto& key, Notice& e) {
 }
 void Keys(auto& key, NodeJoined& e) {
   key("node", e.node)("resources", e.resources).IfSet("embedded", e.embedded);
+  key("session", e.session)("identity", e.identity);
 }
 void Keys(auto& key, NodeLeft& e) { key("node", e.node)("reason", e.reason); }
 void Keys(auto& key, NodeJudged& e) {
@@ -87,6 +88,7 @@ void Keys(auto& key, TrialCreated& e) {
 void Keys(auto& key, AttemptStarted& e) {
   key("trial", e.trial)("attempt", e.attempt)("node", e.node)(
       "config", e.config)("from", e.from);
+  key("holding", e.holding);
   key.IfSet("other_nodes", e.other_nodes);
 }
 void Keys(auto& key, ProcessStarted& e) {

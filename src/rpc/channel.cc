@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 namespace tune::internal {
-namespace {
 
-// Roughly what a kept message takes in memory.
 size_t MemorySizeOf(const wire::Message& message) {
   return message.ByteSizeLong() + 256;
 }
-
-}  // namespace
 
 Channel::LocalLink::LocalLink(Channel& one, Channel& other)
     : one_(one), other_(other) {
@@ -72,6 +69,11 @@ void Channel::Close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
   if (stream_ != nullptr) stream_->cancel();
+}
+
+std::deque<wire::Message> Channel::TakeUnacknowledged() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(unacknowledged_, {});
 }
 
 void Channel::Serve(const Stream& stream, double heartbeat_s) {

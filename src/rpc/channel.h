@@ -17,6 +17,9 @@ namespace tune::internal {
 // Heads and workers speak to each other only if these are equal.
 inline constexpr int kWireProtocol = 3;
 
+// Roughly what a kept message takes in memory.
+size_t MemorySizeOf(const wire::Message& message);
+
 // One side of a session: messages arrive once each and in order, over any
 // number of streams in turn. Each is kept until the other side acknowledges it.
 // A worker's HeadClient owns one side, and the HeadServer the other.
@@ -66,6 +69,9 @@ class Channel {
   void Serve(const Stream& stream, double heartbeat_s);
   // Ends the present stream and refuses later ones.
   void Close();
+
+  // For a channel that will carry nothing more.
+  std::deque<wire::Message> TakeUnacknowledged();
 
   // Whether any frame has come since the last call. Heartbeats count.
   bool TakeHeard() { return heard_.exchange(false); }

@@ -11,6 +11,7 @@
 #include <random>
 
 #include "base/field.h"
+#include "base/random.h"
 #include "base/text.h"
 
 namespace tune::internal {
@@ -117,11 +118,14 @@ Cluster Cluster::Read(const Path& file) {
         NestsTooDeep(text) ? Json() : Json::parse(text, nullptr, false);
     if (!json.is_object()) throw InputError("it is no JSON object");
     const Field root(json);
-    root.AllowKeys({"address", "timeout_s", "certificate", "private_key"});
+    root.AllowKeys(
+        {"address", "timeout_s", "outlive_s", "certificate", "private_key"});
     Cluster cluster{.address = root.Get("address").Name()};
     CheckAddress(cluster);
     if (const auto timeout = root.Find("timeout_s"))
       cluster.timeout_s = timeout->Seconds(1, 86400);
+    if (const auto outlive = root.Find("outlive_s"))
+      cluster.outlive_s = outlive->Seconds(0, kLongestOutliveS);
     cluster.certificate = FormatValue(json.value("certificate", Json()));
     cluster.private_key = FormatValue(json.value("private_key", Json()));
     if (!KeyFitsCertificate(cluster))
@@ -147,14 +151,19 @@ void Cluster::Write(const Path& file) const {
 }
 
 std::string Cluster::Serialize(int indent) const {
-  const Json json = {{"address", address},
-                     {"timeout_s", timeout_s},
-                     {"certificate", certificate},
-                     {"private_key", private_key}};
+  Json json = {{"address", address},
+               {"timeout_s", timeout_s},
+               {"certificate", certificate},
+               {"private_key", private_key}};
+  if (outlive_s > 0) json["outlive_s"] = outlive_s;
   return Dump(json, indent);
 }
 
 double HeartbeatFor(double timeout_s) { return std::min(1.0, timeout_s / 10); }
+
+int64_t NumberFor(const std::string& token) {
+  return static_cast<int64_t>(DeriveSeed(0, token) >> 11);
+}
 
 std::string RandomToken() {
   std::random_device source("/dev/urandom");

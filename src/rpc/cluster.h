@@ -2,6 +2,7 @@
 #ifndef TUNE_RPC_CLUSTER_H_
 #define TUNE_RPC_CLUSTER_H_
 
+#include <cstdint>
 #include <string>
 
 #include "os/file.h"
@@ -11,6 +12,8 @@ namespace tune::internal {
 // The name in every cluster's certificate. Hosts are not told apart: whoever
 // holds the key belongs to the cluster.
 inline constexpr const char* kClusterName = "tunectl-cluster";
+
+inline constexpr double kLongestOutliveS = 30 * 86400;
 
 // A cluster file's contents: where its head is, and the key that admits to it.
 struct Cluster {
@@ -30,6 +33,8 @@ struct Cluster {
   std::string address;  // Where workers reach the head.
   // A worker that is silent for so long is lost.
   double timeout_s = 30;
+  // Workers keep their trials for so long without a head. The head tells them.
+  double outlive_s = 0;
   std::string certificate;  // PEM, as is the key.
   std::string private_key;
 };
@@ -39,6 +44,8 @@ double HeartbeatFor(double timeout_s);
 
 // 128 bits from the kernel, in hexadecimal.
 std::string RandomToken();
+// Stands for such a token in the record. JSON keeps it exact.
+int64_t NumberFor(const std::string& token);
 
 }  // namespace tune::internal
 

@@ -38,10 +38,15 @@ void FileServer::AcceptReceipt(const wire::AttemptKey& key,
   } else if (receipt.failure().empty()) {
     return receipts.Promise(item, receipt.checkpoint().bytes());
   } else {
-    logs_.Append(LogOf(key, wire::Output::STDERR), key.number(),
+    logs_.Append(LogOf(key, wire::Output::STDERR), NumberForLogs(key),
                  "tunectl: " + receipt.failure() + "; the head steps in\n");
   }
   receipts.Withdraw(item);
+}
+
+int FileServer::NumberForLogs(const wire::AttemptKey& key) const {
+  return key.number() +
+         (inherited_.contains({key.experiment(), key.trial()}) ? 1 : 0);
 }
 
 Path FileServer::LogOf(const wire::AttemptKey& key,
@@ -65,7 +70,8 @@ void FileServer::AddInput(const std::string& digest, Tree tree) {
 void FileServer::Write(const wire::AttemptKey& key,
                        const wire::Output& output) const {
   if (output.file() != wire::Output::PARAMS)
-    return logs_.Append(LogOf(key, output.file()), key.number(), output.text());
+    return logs_.Append(LogOf(key, output.file()), NumberForLogs(key),
+                        output.text());
   const Path dir = TrialDir(DirOf(key), key.trial());
   MakeDirs(dir);
   ReplaceFile(dir / "params.json", output.text());
@@ -73,7 +79,7 @@ void FileServer::Write(const wire::AttemptKey& key,
 
 void FileServer::OnAttemptEnded(const wire::AttemptKey& key) const {
   for (const auto file : {wire::Output::STDOUT, wire::Output::STDERR})
-    logs_.Reclaim(LogOf(key, file), key.number());
+    logs_.Reclaim(LogOf(key, file), NumberForLogs(key));
 }
 
 Tree FileServer::Find(const wire::TreeRequest& request) const {

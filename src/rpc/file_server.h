@@ -3,11 +3,14 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "files/tree.h"
 #include "files/trial_log.h"
+#include "tune/types.h"
 #include "wire.pb.h"
 
 namespace tune::internal {
@@ -22,6 +25,12 @@ class FileServer {
   void Add(Path dir, std::map<std::string, Tree> inputs);
   // At any time, and from the head's loop too.
   void AddInput(const std::string& digest, Tree tree);
+
+  // Before any worker's message: the trial's logs are those of an attempt that
+  // the last head left running.
+  void Inherit(int64_t experiment, TrialId trial) {
+    inherited_.emplace(experiment, trial);
+  }
 
   void Write(const wire::AttemptKey& key, const wire::Output& output) const;
   // Sets aside files that the trial has put in place of its logs.
@@ -39,12 +48,15 @@ class FileServer {
     return dirs_.at(key.experiment());
   }
 
+  // The attempt's number for TrialLogs, which expects no log of a first one.
+  int NumberForLogs(const wire::AttemptKey& key) const;
   Path LogOf(const wire::AttemptKey& key, wire::Output::File file) const;
   void AcceptReceipt(const wire::AttemptKey& key,
                      const wire::Receipt& receipt) const;
 
   mutable TrialLogs logs_;
   std::vector<Path> dirs_;
+  std::set<std::pair<int64_t, TrialId>> inherited_;
   mutable std::mutex mutex_;  // Guards `inputs_`.
   std::map<std::string, Tree> inputs_;
 };

@@ -2,6 +2,8 @@
 
 #include <grpcpp/client_context.h>
 
+#include "os/clock.h"
+#include "os/port_probe.h"
 #include "rpc/back_off.h"
 #include "rpc/status.h"
 #include "steering.grpc.pb.h"
@@ -34,9 +36,15 @@ HeadClient::HeadClient(const HeadLocation& head, wire::Hello hello,
   local_link_.emplace(channel_, *heads_channel_);
 }
 
+std::optional<double> HeadClient::TakeRefusal() {
+  const double at = refused_at_.exchange(0);
+  return at == 0 ? std::nullopt : std::optional(at);
+}
+
 void HeadClient::KeepDialling(const Cluster& cluster,
                               const std::stop_token& stop) {
-  BackOff back_off;
+  const double heartbeat_s = HeartbeatFor(cluster.timeout_s);
+  BackOff back_off(hello_.has_rejoin() ? heartbeat_s : 1);
   do {
     bool joined = false;
     const grpc::Status status = Call(cluster, stop, joined);
@@ -50,8 +58,13 @@ void HeadClient::KeepDialling(const Cluster& cluster,
           State::kRefused,
           "it belongs to another cluster: its cluster file is not this one");
     }
-    if (joined) back_off = BackOff();
+    // Its trials run only while refusals follow each other closely.
+    const bool outlives = outlive_s_ > 0 || hello_.has_rejoin();
+    if (joined) back_off = BackOff(outlives ? heartbeat_s : 1);
     on_state_(State::kUnreachable, reason);
+    if (const double now = SteadyTime();
+        outlives && IsPortClosed(cluster.host(), cluster.port(), heartbeat_s))
+      refused_at_ = now;
   } while (back_off.Wait(stop));
 }
 
@@ -66,6 +79,7 @@ grpc::Status HeadClient::Call(const Cluster& cluster,
   stream->Write(frame);
   if (stream->Read(&frame)) {
     joined = true;
+    outlive_s_ = frame.outlive_s();
     hello_.set_resumes(true);
     on_state_(State::kJoined, "");
     channel_.Serve(StreamOf(*stream, context), HeartbeatFor(cluster.timeout_s));

@@ -1,6 +1,7 @@
 #ifndef TUNE_RPC_HEAD_CLIENT_H_
 #define TUNE_RPC_HEAD_CLIENT_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -36,6 +37,11 @@ class HeadClient {
              Channel::Handlers handlers, OnState on_state);
 
   Channel& channel() { return channel_; }
+  // What the head asked for in its welcome.
+  double outlive_s() const { return outlive_s_; }
+  // If the session can outlive its head, and nothing has been found to listen
+  // at the head's address since the last call: a SteadyTime just before that.
+  std::optional<double> TakeRefusal();
 
  private:
   void KeepDialling(const Cluster& cluster, const std::stop_token& stop);
@@ -44,6 +50,8 @@ class HeadClient {
 
   wire::Hello hello_;
   OnState on_state_;
+  std::atomic<double> outlive_s_ = 0;
+  std::atomic<double> refused_at_ = 0;  // 0 for none.
   Channel channel_;
   std::shared_ptr<Channel> heads_channel_;
   std::optional<Channel::LocalLink> local_link_;

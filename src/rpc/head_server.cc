@@ -27,7 +27,8 @@ HeadServer::HeadServer(const Path& socket,
                        const std::optional<Cluster>& cluster,
                        Listener& listener)
     : listener_(listener),
-      heartbeat_s_(cluster ? HeartbeatFor(cluster->timeout_s) : 1) {
+      heartbeat_s_(cluster ? HeartbeatFor(cluster->timeout_s) : 1),
+      outlive_s_(cluster ? cluster->outlive_s : 0) {
   grpc::ServerBuilder builder;
   builder.RegisterService(static_cast<wire::Head::Service*>(this));
   builder.RegisterService(static_cast<wire::LiveRun::Service*>(this));
@@ -62,6 +63,15 @@ HeadServer::~HeadServer() {
   server_->Shutdown(std::chrono::system_clock::now());
 }
 
+void HeadServer::LeaveSessions() {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  nodes_by_session_.clear();
+  const auto links = std::exchange(links_, {});
+  lock.unlock();
+  for (const auto& [node, link] : links) link->channel.Close();
+}
+
 std::shared_ptr<HeadServer::Link> HeadServer::LinkOf(NodeId node) {
   const std::lock_guard lock(mutex_);
   const auto found = links_.find(node);
@@ -71,7 +81,8 @@ std::shared_ptr<HeadServer::Link> HeadServer::LinkOf(NodeId node) {
 void HeadServer::RequireSession(const std::string& session) {
   const std::lock_guard lock(mutex_);
   // The worker tries again until its HeadClient learns the same.
-  if (!nodes_by_session_.contains(session))
+  const auto node = nodes_by_session_.find(session);
+  if (node == nodes_by_session_.end() || !links_.at(node->second)->may_transfer)
     throw LinkError("the head has given this worker up");
 }
 
@@ -115,14 +126,18 @@ void HeadServer::Dismiss(NodeId node, double pause_s) {
 
 std::shared_ptr<HeadServer::Link> HeadServer::AddLink(const wire::Hello& hello,
                                                       const std::string& ip) {
-  const auto node = static_cast<NodeId>(next_node_++);
+  // A session that can outlive this head has the same id under the next.
+  const auto node = static_cast<NodeId>(
+      outlive_s_ > 0 ? NumberFor(hello.session()) : next_node_++);
   const auto deliver = [this, node](std::vector<wire::Message> messages,
                                     uint64_t count) {
-    if (LinkOf(node) != nullptr)
-      listener_.OnMessages(node, std::move(messages), count);
+    const auto known = LinkOf(node);
+    if (known == nullptr) return;
+    if (messages.front().has_rejoined()) known->may_transfer = true;
+    listener_.OnMessages(node, std::move(messages), count);
   };
   std::shared_ptr<Link> link(
-      new Link{node, hello.session(), Channel({deliver})});
+      new Link{node, hello.session(), Channel({deliver}), !hello.has_rejoin()});
   links_[node] = link;
   nodes_by_session_[hello.session()] = node;
   listener_.OnJoin(node, hello, ip);
@@ -169,7 +184,9 @@ grpc::Status HeadServer::Session(
     return {grpc::UNAVAILABLE, "the head is ending"};
   if (link == nullptr)
     return {grpc::ABORTED, "the head no longer knows this worker's trials"};
-  if (stream->Write(wire::Frame()))
+  wire::Frame welcome;
+  welcome.set_outlive_s(outlive_s_);
+  if (stream->Write(welcome))
     link->channel.Serve(StreamOf(*stream, *context), heartbeat_s_);
   const std::lock_guard lock(mutex_);
   --streams_;

@@ -3,6 +3,7 @@
 
 #include <grpcpp/server.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <memory>
@@ -54,7 +55,7 @@ class HeadServer final : private wire::Head::Service,
   // Throws Error if it cannot listen.
   HeadServer(const Path& socket, const std::optional<Cluster>& cluster,
              Listener& listener);
-  // Ends every worker's session.
+  // Ends every worker's session, unless LeaveSessions has been called.
   ~HeadServer() override;
 
   // Begins the session of a worker in this process, which joins its own
@@ -72,12 +73,17 @@ class HeadServer final : private wire::Head::Service,
   // then stays away for `pause_s`.
   void Dismiss(NodeId node, double pause_s = 0);
 
+  // Workers keep their sessions, for the next head.
+  void LeaveSessions();
+
  private:
   // The head's end of one session.
   struct Link {
     NodeId node;
     std::string session;
     Channel channel;
+    // False while the worker may have attempts that this head has given up.
+    std::atomic<bool> may_transfer = true;
   };
 
   grpc::Status Session(
@@ -107,6 +113,7 @@ class HeadServer final : private wire::Head::Service,
 
   Listener& listener_;
   const double heartbeat_s_;
+  const double outlive_s_;
   std::mutex mutex_;
   std::condition_variable streams_changed_;
   std::map<NodeId, std::shared_ptr<Link>> links_;

@@ -175,7 +175,11 @@ wire::Message ToMessage(const Command& command, const GroupLayout& layout,
             message.mutable_answer()->set_automatic(answer.automatic);
             Fill(answer.ask_at, *message.mutable_answer()->mutable_ask_at());
           },
-          [&](Durable /*durable*/) { message.mutable_durable(); },
+          [&](Durable durable) {
+            wire::Durable& sent = *message.mutable_durable();
+            if (durable.index) sent.set_index(*durable.index);
+          },
+          [&](Forget /*forget*/) { message.mutable_forget(); },
           [&](const SetAskAt& set_ask_at) {
             Fill(set_ask_at.ask_at, *message.mutable_set_ask_at());
           },
@@ -195,10 +199,14 @@ wire::Message ToMessage(const Command& command, const GroupLayout& layout,
   return message;
 }
 
+AttemptId IdOf(const wire::AttemptKey& key) {
+  return {static_cast<ExperimentId>(key.experiment()), key.trial(),
+          key.number(), key.rank()};
+}
+
 std::optional<Event> ToEvent(wire::Message& message) {
   const wire::AttemptKey& key = message.attempt();
-  const AttemptId attempt{static_cast<ExperimentId>(key.experiment()),
-                          key.trial(), key.number(), key.rank()};
+  const AttemptId attempt = IdOf(key);
   switch (message.what_case()) {
     case wire::Message::kStarted:
       return Event{attempt, ProcessStarted{.trial = key.trial(),
@@ -230,6 +238,37 @@ std::optional<Event> ToEvent(wire::Message& message) {
     default:
       return std::nullopt;
   }
+}
+
+Recap ToRecap(wire::Recap sent) {
+  Recap recap{.attempt = IdOf(sent.attempt()),
+              .acknowledged_sequence = sent.acknowledged_sequence(),
+              .answered_sequence = sent.answered_sequence(),
+              .awaits_go = sent.awaits_go(),
+              .awaits_durable = sent.awaits_durable(),
+              .is_halting = sent.is_halting()};
+  if (sent.has_answer()) {
+    recap.answer = Answer{.save = sent.answer().save(),
+                          .leave = sent.answer().leave(),
+                          .automatic = sent.answer().automatic()};
+  }
+  const Overloaded keep{
+      [&](const Ready& ready) { recap.ready = ready; },
+      [&](const Shared& shared) { recap.shared.push_back(shared); },
+      [&](const Reported& report) {
+        (report.value_json.empty() ? recap.report : recap.returned) = report;
+      },
+      [&](const Saved& saved) {
+        (saved.occasion == Saved::Occasion::kFinal ? recap.saved_at_end
+                                                   : recap.saved) = saved;
+      },
+      [&](const Usage& usage) { recap.usage = usage; },
+      [&](const Exited& exited) { recap.exited = exited; },
+      [](const auto& /*other*/) {}};
+  for (wire::Message& message : *sent.mutable_events()) {
+    if (const auto event = ToEvent(message)) std::visit(keep, event->what);
+  }
+  return recap;
 }
 
 }  // namespace tune::internal

@@ -7,6 +7,7 @@
 
 #include "backend/group_layout.h"
 #include "model/messages.h"
+#include "model/recap.h"
 #include "model/rules.h"
 #include "wire.pb.h"
 
@@ -23,10 +24,12 @@ void AddTexts(const std::map<std::string, std::string>& texts,
 wire::Message ToMessage(const Command& command, const GroupLayout& layout,
                         const FindHost& find);
 wire::Message MessageFor(const AttemptId& attempt);
+AttemptId IdOf(const wire::AttemptKey& key);
 
 // Nothing for a message that is not for the core. A ProcessStarted lacks its
 // host.
 std::optional<Event> ToEvent(wire::Message& message);
+Recap ToRecap(wire::Recap sent);
 
 }  // namespace tune::internal
 

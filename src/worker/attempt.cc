@@ -67,6 +67,10 @@ void Attempt::SetRoom(bool has_room) {
   if (std::exchange(has_room_, has_room) != has_room) Advance();
 }
 
+void Attempt::SetHeadless(bool is_headless) {
+  if (std::exchange(is_headless_, is_headless) != is_headless) Advance();
+}
+
 void Attempt::Advance() {
   switch (phase_) {
     case Phase::kAwaitingGroup:
@@ -82,7 +86,9 @@ void Attempt::Advance() {
       break;
     case Phase::kAwaitingCommit:
       // Only a trial that trains on relies on the checkpoint.
-      if (has_outcome() || step_.leave || process_exit_) EndStep();
+      if (has_outcome() || step_.leave || process_exit_ ||
+          (is_headless_ && !is_rank()))
+        EndStep();
       break;
     default:
       break;
@@ -153,9 +159,16 @@ void Attempt::OnMessage(const wire::Message& message) {
       break;
     case wire::Message::kDurable:
       if (phase_ != Phase::kAwaitingCommit) break;
+      // It may be about one that the trial did not wait for.
+      if (message.durable().has_index() &&
+          message.durable().index() + 1 != next_checkpoint_)
+        break;
       // A rank that was halted during the save has had no deadline so far.
       if (is_halting()) AllowTimeToSave();
       EndStep();
+      break;
+    case wire::Message::kExperiment:
+      counter_.set_stop(message.experiment().stop());
       break;
     case wire::Message::kSetAskAt:
       ask_at_ = message.set_ask_at();

@@ -58,6 +58,9 @@ class Attempt {
   // Whether the buffer of messages to the head has room. Without it, the trial
   // is held back, and that time does not count as a stall.
   void SetRoom(bool has_room);
+  // While it is known that there is no head, a single process trains on from a
+  // checkpoint that is not yet in the record.
+  void SetHeadless(bool is_headless);
 
   // kNoDeadline if there is none. Any event may change it.
   double deadline() const;
@@ -259,6 +262,7 @@ class Attempt {
 
   // What is known of the head and the trial.
   bool has_room_ = true;
+  bool is_headless_ = false;
   wire::AskAt ask_at_;
   int64_t next_checkpoint_;
   bool can_save_;

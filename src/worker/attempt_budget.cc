@@ -29,7 +29,7 @@ double NearestIterationBound(
 
 std::optional<int64_t> Attempt::BeginRun() {
   if (!experiment_->takes_budget()) return std::nullopt;
-  const double most = NearestIterationBound(experiment_->stop(), 0x1p53);
+  const double most = NearestIterationBound(counter_.stop(), 0x1p53);
   auto budget = static_cast<int64_t>(
       std::ceil(NearestIterationBound(ask_at_.bounds(), most)));
   const int64_t done = counter_.position().iteration();

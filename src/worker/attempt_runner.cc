@@ -105,6 +105,7 @@ AttemptRunner::~AttemptRunner() {
 Attempt& AttemptRunner::Now() {
   attempt_.SetTime(context_.clock.Now(), WallTime());
   attempt_.SetRoom(context_.has_room());
+  attempt_.SetHeadless(context_.is_headless);
   return attempt_;
 }
 
@@ -122,8 +123,15 @@ void AttemptRunner::Kill() {
   if (process_ != nullptr) process_->process.Kill();
 }
 
+void AttemptRunner::SetFrozen(bool is_frozen) {
+  if (process_ != nullptr) process_->process.SetFrozen(is_frozen);
+  Advance();
+}
+
 void AttemptRunner::Advance() {
   if (std::exchange(advancing_, true)) return;
+  // The head's going can end a wait, and so bring commands.
+  Now();
   do {
     while (auto command = attempt_.TakeCommand()) {
       try {
@@ -195,7 +203,9 @@ bool AttemptRunner::PassInput() {
 }
 
 bool AttemptRunner::TryToAcquireProcess() {
-  if (attempt_.phase() != Attempt::Phase::kAwaitingProcess) return false;
+  if (attempt_.phase() != Attempt::Phase::kAwaitingProcess ||
+      context_.is_frozen)
+    return false;
   try {
     // Ranks that queued could wait for each other.
     process_ = context_.pool.Acquire(
@@ -354,9 +364,14 @@ void AttemptRunner::CarryOut(const StoreCheckpoint& store) {
       }
       if (store.preprocessor)
         ReplaceFile(staging_ / kPreprocessorFile, *store.preprocessor);
-      *sum =
-          context_.transport.Store(attempt_.experiment(), attempt_.key(),
-                                   store.index, store.shards, staging_, stop);
+      // A rank waits for the head in any case.
+      *sum = attempt_.start().has_rank_info()
+                 ? context_.transport.Store(attempt_.experiment(),
+                                            attempt_.key(), store.index,
+                                            store.shards, staging_, stop)
+                 : context_.spool.Store(context_.transport,
+                                        attempt_.experiment(), attempt_.key(),
+                                        store.index, staging_, stop);
     } catch (...) {
       RemoveTree(staging_);
       throw;
@@ -378,6 +393,8 @@ void AttemptRunner::CarryOut(ReleaseProcess release) {
   metrics_file_.reset();
   meter_.Stop();
   process_->idle_on = release.idle_on;
+  // It runs no trial now, and the pool would never thaw it.
+  if (context_.is_frozen) process_->process.SetFrozen(false);
   process_->process.DrainOutput();
   // What an idle process prints belongs to its last trial.
   process_->on_output = [&context = context_, key = attempt_.key()](

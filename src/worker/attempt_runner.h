@@ -11,6 +11,7 @@
 #include "os/clock.h"
 #include "os/job.h"
 #include "worker/attempt.h"
+#include "worker/checkpoint_spool.h"
 #include "worker/disk_watch.h"
 #include "worker/file_transport.h"
 #include "worker/metrics_file.h"
@@ -37,6 +38,10 @@ struct AttemptContext {
   MemoryWatch memory = MemoryWatch(!runtime.gpus().empty());
   GpuClaims gpus = GpuClaims(runtime.gpus());
   bool has_warned_of_descriptors = false;
+  // For a worker that outlives its head.
+  CheckpointSpool spool = CheckpointSpool();
+  bool is_headless = false;
+  bool is_frozen = false;  // No trial may run, or start.
 };
 
 // Connects an Attempt to a real process, socket, disk and clock: it passes in
@@ -58,6 +63,8 @@ class AttemptRunner {
   void Halt(bool save);
   // Sends SIGKILL without telling the attempt, which takes it for a crash.
   void Kill();
+  // Call once the context says so.
+  void SetFrozen(bool is_frozen);
   // Does all that can be done now. Call it when there is room for messages
   // again, and when evicted processes have left.
   void Advance();

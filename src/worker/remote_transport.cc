@@ -95,8 +95,12 @@ Cache::Lease RemoteTransport::GetCached(Cache& cache,
 Workspace RemoteTransport::FetchInputs(const wire::Experiment& experiment,
                                        const wire::AttemptKey& key,
                                        const std::stop_token& stop) {
+  std::string version = fmt::format("{} {}", experiment.id(),
+                                    experiment.program().SerializeAsString());
+  for (const wire::Input& file : experiment.files())
+    version += file.SerializeAsString();
   std::unique_lock all(mutex_);
-  SharedInputs& inputs = shared_inputs_[experiment.id()];
+  SharedInputs& inputs = shared_inputs_[version];
   all.unlock();
   std::unique_lock lock(inputs.mutex, std::defer_lock);
   while (!lock.try_lock_until(std::chrono::system_clock::now() +

@@ -64,7 +64,8 @@ class RemoteTransport : public FileTransport {
   const NodeStorage storage_;
   std::optional<StoreClient> store_client_;
   std::mutex mutex_;
-  std::map<int64_t, SharedInputs> shared_inputs_;
+  // By the experiment and its inputs, which a later head may have changed.
+  std::map<std::string, SharedInputs> shared_inputs_;
 };
 
 }  // namespace tune::internal

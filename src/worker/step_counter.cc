@@ -51,7 +51,10 @@ int64_t Accumulate(Json& metrics, const char* this_iter, const char* total_key,
 
 StepCounter::StepCounter(const wire::Experiment& experiment,
                          const wire::Position& from)
-    : experiment_(experiment), from_(from), position_(from) {
+    : experiment_(experiment),
+      stop_(experiment.stop()),
+      from_(from),
+      position_(from) {
   for (const std::string& text : experiment.outcome_constraints())
     scoring_.constraints.emplace_back(Field(Json(text)));
 }
@@ -101,7 +104,7 @@ wire::Reported StepCounter::Count(Json metrics, const wire::AskAt& ask_at,
   }
   if (done) {
     result.set_last(wire::Reported::DONE);
-  } else if (MeetsAny(experiment_.stop(), metrics, result)) {
+  } else if (MeetsAny(stop_, metrics, result)) {
     result.set_last(wire::Reported::AT_BOUND);
   } else {
     result.set_waits(result.sequence() >= ask_at.sequence() ||

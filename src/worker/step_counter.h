@@ -22,6 +22,11 @@ class StepCounter {
     best_ = Merit{best.violation(), best.loss()};
   }
 
+  using Bounds = google::protobuf::RepeatedPtrField<wire::Bound>;
+  // The experiment's `stop`, which a head that adopts the attempt may change.
+  const Bounds& stop() const { return stop_; }
+  void set_stop(const Bounds& stop) { stop_ = stop; }
+
   // The trial is at work again.
   void StartStep(double now);
 
@@ -52,6 +57,7 @@ class StepCounter {
                 const Json& metrics, const wire::Reported& result) const;
 
   const wire::Experiment& experiment_;
+  Bounds stop_;
   const wire::Position from_;
   wire::Position position_;
   double step_started_ = 0;

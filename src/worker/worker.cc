@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "os/clock.h"
 #include "os/this_process.h"
 
 namespace tune::internal {
@@ -14,6 +15,8 @@ Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                wire::Hello hello, Logger log)
     : loop_(loop),
       log_(std::move(log)),
+      head_(head),
+      hello_(std::move(hello)),
       pool_(loop, runtime),
       context_{loop,
                runtime,
@@ -25,25 +28,16 @@ Worker::Worker(EventLoop& loop, const TrialRuntime& runtime,
                    return SendFailureLater(std::move(message));
                  Send(std::move(message), urgent);
                },
-               [this] { return client_.channel().HasRoom(); },
+               [this] {
+                 return client_->channel().HasRoom() && backlog_.has_room() &&
+                        !context_.is_frozen;
+               },
                [this](const std::string& error) {
                  log_.say(LogLevel::kError, error);
                  shortage_ = error;
                  Post([this] { Drain(); });
-               }},
-      client_(
-          head, std::move(hello),
-          {.deliver =
-               [this](std::vector<wire::Message> messages, uint64_t count) {
-                 Post([this, messages = std::move(messages), count]() mutable {
-                   for (wire::Message& message : messages) OnMessage(message);
-                   client_.channel().Acknowledge(count);
-                 });
-               },
-           .room = [this] { Post([this] { AdvanceAttempts(); }); }},
-          [this](HeadClient::State state, const std::string& reason) {
-            Post([this, state, reason] { OnState(state, reason); });
-          }) {
+               }} {
+  Connect(hello_);
   AllowManyOpenFiles();
   if (const auto* cluster = std::get_if<Cluster>(&head)) {
     timeout_s_ = cluster->timeout_s;
@@ -61,6 +55,21 @@ void Worker::Post(std::function<void()> task) {
   });
 }
 
+void Worker::Connect(wire::Hello hello) {
+  const auto deliver = [this](std::vector<wire::Message> messages,
+                              uint64_t count) {
+    Post([this, messages = std::move(messages), count]() mutable {
+      for (wire::Message& message : messages) OnMessage(message);
+      client_->channel().Acknowledge(count);
+    });
+  };
+  const auto room = [this] { Post([this] { AdvanceAttempts(); }); };
+  client_.emplace(head_, std::move(hello), Channel::Handlers{deliver, room},
+                  [this](HeadClient::State state, const std::string& reason) {
+                    Post([this, state, reason] { OnState(state, reason); });
+                  });
+}
+
 Worker::Ending Worker::Run() {
   while (!ending_) {
     loop_.Turn();
@@ -76,6 +85,10 @@ void Worker::End(Ending ending) {
 }
 
 void Worker::AfterTurn() {
+  // After a suspension, before any trial is answered.
+  if (lease_ && lease_->Check(SteadyTime()) != Lease::State::kValid &&
+      !context_.is_frozen)
+    CheckLease();
   if (session_ended_) pool_.EvictIdle();
   if (pool_.RemoveEnded()) AdvanceAttempts();
   std::erase_if(attempts_,
@@ -90,7 +103,7 @@ void Worker::AfterTurn() {
     End({Ending::Kind::kOver, "the head has ended this session", pause_s_});
   if (std::exchange(must_flush_, false)) {
     flush_timer_.reset();
-    client_.channel().Flush();
+    client_->channel().Flush();
   }
 }
 
@@ -99,7 +112,12 @@ void Worker::Send(wire::Message message, bool urgent) {
   // The head must not take the killing of its trials for their failure.
   if (session_ended_ && !message.has_output()) return;
   LogMessage(message);
-  client_.channel().Queue(std::move(message));
+  if (lease_) {
+    backlog_.Add(std::move(message));
+    SendBacklog();
+  } else {
+    client_->channel().Queue(std::move(message));
+  }
   must_flush_ |= urgent;
   if (!must_flush_ && !flush_timer_)
     flush_timer_ = loop_.After(kBatchSeconds, [this] { must_flush_ = true; });
@@ -167,11 +185,14 @@ void Worker::OnState(HeadClient::State state, const std::string& reason) {
                        : "waiting for the head (" + reason + ")");
       break;
     case HeadClient::State::kJoined:
+      if (timeout_s_ && client_->outlive_s() > 0)
+        BeginLease(*timeout_s_, client_->outlive_s());
       log_.say(LogLevel::kInfo, std::exchange(joined_, true)
                                     ? "the link is back"
                                     : "joined the head");
       break;
     case HeadClient::State::kSessionUnknown:
+      if (lease_) return Rejoin();
       return End({Ending::Kind::kOver, reason});
     case HeadClient::State::kRefused:
       return End({Ending::Kind::kRefused, reason});
@@ -179,17 +200,16 @@ void Worker::OnState(HeadClient::State state, const std::string& reason) {
 }
 
 void Worker::WatchHead() {
+  const double tick = HeartbeatFor(*timeout_s_);
+  watchdog_ = loop_.After(tick, [this] { WatchHead(); });
+  if (lease_) return CheckLease();
   // Ticks are counted, not seconds, so that a freeze of this process is not
   // held against the head.
-  const double tick = HeartbeatFor(*timeout_s_);
-  silent_s_ = client_.channel().TakeHeard() || !joined_ ? 0 : silent_s_ + tick;
-  // Trials end here before the head starts them elsewhere.
-  constexpr double kShareOfTimeout = 0.7;
+  silent_s_ = client_->channel().TakeHeard() || !joined_ ? 0 : silent_s_ + tick;
   if (silent_s_ >= *timeout_s_ * kShareOfTimeout) {
     End({Ending::Kind::kOver,
          fmt::format("the head has been silent for {:.3g} s", silent_s_)});
   }
-  watchdog_ = loop_.After(tick, [this] { WatchHead(); });
 }
 
 void Worker::Drain() {
@@ -232,9 +252,20 @@ void Worker::OnMessage(wire::Message& message) {
   const wire::AttemptKey& named = message.attempt();
   const Key key(named.experiment(), named.trial(), named.number(),
                 named.rank());
+  if (lease_) backlog_.OnCommand(message);
   if (message.has_experiment()) {
     experiments_[message.experiment().id()] =
         std::make_shared<const wire::Experiment>(message.experiment());
+    // There are any only if this head has adopted them.
+    for (const auto& [running, attempt] : attempts_) {
+      if (std::get<0>(running) == message.experiment().id())
+        attempt->OnMessage(message);
+    }
+  } else if (message.has_adopted()) {
+    OnAdopted(message.adopted());
+  } else if (message.has_confirm()) {
+    if (lease_) lease_->OnConfirmed();
+    CheckLease();
   } else if (message.has_start()) {
     StartAttempt(key, message);
   } else if (message.has_end_session()) {

@@ -11,13 +11,16 @@
 #include "rpc/head_client.h"
 #include "tune/log.h"
 #include "worker/attempt_runner.h"
+#include "worker/backlog.h"
+#include "worker/lease.h"
 
 namespace tune::internal {
 
-// One session with one head: starts an AttemptRunner for each attempt that it
-// is given, routes the head's messages to it, and batches what it sends back.
-// The daemon or the EmbeddedWorker owns it, and all calls come from the thread
-// of its loop. Destroying it kills what is left, and waits until all is gone.
+// One session, with one head or, if that says so, with several in turn: starts
+// an AttemptRunner for each attempt that it is given, routes the head's
+// messages to it, and batches what it sends back. The daemon or the
+// EmbeddedWorker owns it, and all calls come from the thread of its loop.
+// Destroying it kills what is left, and waits until all is gone.
 class Worker {
  public:
   // Why Run has returned.
@@ -63,6 +66,8 @@ class Worker {
 
   // Runs `task` on the loop, unless this worker is gone by then.
   void Post(std::function<void()> task);
+  // Replaces the link to the head.
+  void Connect(wire::Hello hello);
   void OnState(HeadClient::State state, const std::string& reason);
   void OnMessage(wire::Message& message);
   void StartAttempt(const Key& key, wire::Message& message);
@@ -76,8 +81,24 @@ class Worker {
   // over.
   void AfterTurn();
 
+  // worker_outliving.cc: a session that outlives its head.
+  void BeginLease(double timeout_s, double outlive_s);
+  // Freezes, thaws or ends the trials, as the lease says.
+  void CheckLease();
+  void SetFrozen(bool is_frozen);
+  void SetHeadless(bool is_headless);
+  // Moves all that may be sent from the backlog to the channel.
+  void SendBacklog();
+  void UploadSpooled(const wire::Message& saved);
+  void GiveUpCheckpoint(const wire::Message& saved, const std::string& error);
+  // Offers the session to a head that does not know it.
+  void Rejoin();
+  void OnAdopted(const wire::Adopted& adopted);
+
   EventLoop& loop_;
   Logger log_;
+  const HeadLocation head_;
+  const wire::Hello hello_;
   std::optional<double> timeout_s_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::optional<Ending> ending_;
@@ -98,7 +119,11 @@ class Worker {
   std::list<EventLoop::Subscription> delayed_failures_;
   EventLoop::Subscription flush_timer_;
   EventLoop::Subscription watchdog_;
-  HeadClient client_;
+  std::optional<Lease> lease_;  // Set if the session outlives its head.
+  double lease_checked_at_ = 0;
+  Backlog backlog_;  // Used only with a lease.
+  std::optional<Job> upload_;
+  std::optional<HeadClient> client_;
 };
 
 }  // namespace tune::internal

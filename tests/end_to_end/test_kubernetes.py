@@ -112,6 +112,26 @@ def test_a_deleted_pod_is_replaced_and_all_is_removed_at_the_end(lab, kubernetes
     assert kubernetes.all("pods") == {} and kubernetes.all("secrets") == {}
 
 
+def test_a_new_head_keeps_the_pods_and_trials_that_outlived_the_last(lab, kubernetes):
+    lab.env["XDG_STATE_HOME"] = str(lab.path / "state")
+    script = """
+        mark(f"trial {tunectl.trial_id()}")
+        await_mark("go")
+        tunectl.report({"a": 1})
+    """
+    head = start(lab, trainable=lab.script(script), cluster={**CLUSTER, "outlive_s": "10m"})
+    head.until(lambda: kubernetes.run_pods() or lab.has("trial 0"))
+    head.kill()
+    pods = kubernetes.all("pods")
+    head = lab.spawn(TUNECTL, "run", "exp.json", "--set", "num_samples=2")
+    head.until(lambda: kubernetes.run_pods() or lab.has("trial 1"))
+    assert len(kubernetes.all("pods")) == 2 and pods.keys() < kubernetes.all("pods").keys()
+    lab.mark("go")
+    head.wait()
+    assert [trial["attempts"] for trial in lab.trials()] == [1, 1]
+    assert kubernetes.all("pods") == {} and kubernetes.all("secrets") == {}
+
+
 def test_refusals_and_waits_are_explained_and_a_killed_heads_pods_go(lab, kubernetes):
     head = start(lab, **counter(steps=1), cluster={**CLUSTER, "namespace": "default"})
     assert "forbidden" in head.wait(expect=1)

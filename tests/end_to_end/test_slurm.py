@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -123,6 +124,36 @@ def test_workers_follow_the_need_and_idle_ones_go(lab, slurm):
     lab.mark("last")
     assert "it was idle" in head.wait()
     assert [trial["attempts"] for trial in lab.trials()] == [1, 1, 1]
+
+
+def test_a_new_head_keeps_the_jobs_and_trials_that_outlived_the_last(lab, slurm):
+    lab.env["XDG_STATE_HOME"] = str(lab.path / "state")
+    settings = cluster(resources={"cpu": 1}, max_workers=2, outlive_s=600)
+    head = slurm.start(trainable=lab.script(CLIMBER), num_samples=3, cluster=settings)
+    head.until(lambda: len(list(lab.path.glob("on n*"))) > 0 and len(nodes(lab)) == 2)
+    head.until(lambda: all(trial["iterations"] > 0 for trial in lab.trials()))
+    jobs = slurm.jobs()
+    (kept,) = (lab.path / "state" / "tunectl").iterdir()
+    assert kept.stat().st_mode & 0o777 == 0o700
+    assert (kept / "cluster.json").stat().st_mode & 0o777 == 0o600
+
+    head.signal(signal.SIGHUP)
+    assert "Workers keep 2 trials for 600 s" in head.wait(expect=130)
+    head = lab.spawn(TUNECTL, "run", "exp.json")
+    head.until(lambda: head.output().count("is adopted") == 2)
+    assert slurm.jobs() == jobs
+
+    head.kill()
+    slurm("scancel", "--signal=KILL", "--full", jobs[0])
+    wait_for(lambda: slurm.jobs() == jobs[1:])
+    head = lab.spawn(TUNECTL, "run", "exp.json")
+    head.until(lambda: "its job has ended" in head.output())
+    lab.mark("go")
+    head.wait()
+    assert sorted(trial["attempts"] for trial in lab.trials()) == [1, 1, 2]
+    assert slurm.jobs() == [] and not kept.exists()
+    for path in lab.dir.rglob("*"):
+        assert path.is_dir() or b"PRIVATE KEY" not in path.read_bytes()
 
 
 def test_a_resumed_run_cancels_the_jobs_of_a_killed_head_and_no_others(lab, slurm):

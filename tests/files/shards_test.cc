@@ -28,6 +28,13 @@ class ShardsTest : public testing::Test {
                     std::to_string(rank));
   }
 
+  // As if the head had died just before it gave the joined folder its name.
+  void Unpublish(int64_t index, const char* gathering) {
+    std::filesystem::rename(
+        CheckpointDir(experiment_.path(), {0, index}),
+        WorkDir(experiment_.path()) / "shards-0" / gathering / "0");
+  }
+
  private:
   PrivateDir experiment_;
 };
@@ -63,6 +70,14 @@ TEST_F(ShardsTest, ARepeatedShardDoesNotHoldUpTheNextCheckpoint) {
   EXPECT_FALSE(Add(1, 1, 0));
   EXPECT_FALSE(Add(1, 0, 1));
   EXPECT_TRUE(Add(1, 1, 1));
+}
+
+TEST_F(ShardsTest, TheLastShardComesAgainAfterTheHeadDiedWithAllJoined) {
+  EXPECT_FALSE(Add(1, 0, 1));
+  EXPECT_TRUE(Add(1, 0, 0));
+  Unpublish(0, "1-0");
+  EXPECT_TRUE(Add(1, 0, 0));
+  EXPECT_EQ(Saved(0, 1), "1");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 //
 // Descriptor 3 is a socket to the worker. The keeper reads single letters:
 //   T          send SIGTERM to the program's process group;
+//   S, C       stop everything, and let it continue;
 //   K, or EOF  kill everything.
 // It writes lines:
 //   P PID      the program's process;
@@ -105,6 +106,42 @@ void SayEnd(int status) {
   send(kControl, lines.data(), size, MSG_NOSIGNAL);
 }
 
+// Returns how many there are.
+int SignalDescendants(int signal) {
+  DIR* proc = opendir("/proc");
+  if (proc == nullptr) return 0;
+  int count = 0;
+  while (const dirent* entry = readdir(proc)) {
+    const pid_t pid = std::atoi(entry->d_name);
+    pid_t ancestor = pid > 0 ? ParentOf(pid) : 0;
+    while (ancestor > 1 && ancestor != getpid()) ancestor = ParentOf(ancestor);
+    if (ancestor == getpid() && kill(pid, signal) == 0) ++count;
+  }
+  closedir(proc);
+  return count;
+}
+
+// A process may fork before its turn comes, so this goes round until it finds
+// no more than the last time.
+void StopDescendants() {
+  for (int before = -1, found = 0; found > before;) {
+    before = found;
+    found = SignalDescendants(SIGSTOP);
+  }
+}
+
+void Obey(char order, pid_t program) {
+  if (order == 'S') return StopDescendants();
+  if (order == 'C') {
+    SignalDescendants(SIGCONT);
+    return;
+  }
+  const int signal = order == 'T' ? SIGTERM : SIGKILL;
+  // The program may have left its group.
+  if (kill(-program, signal) != 0 || getpgid(program) != program)
+    kill(program, signal);
+}
+
 // Serves the worker until the program ends, and returns its status.
 int Watch(pid_t program, int child_signals) {
   std::array<pollfd, 2> watched = {
@@ -114,10 +151,7 @@ int Watch(pid_t program, int child_signals) {
     if (watched[1].revents != 0) {
       char order = 'K';
       if (read(kControl, &order, 1) != 1) watched[1].fd = -1;
-      const int signal = order == 'T' ? SIGTERM : SIGKILL;
-      // The program may have left its group.
-      if (kill(-program, signal) != 0 || getpgid(program) != program)
-        kill(program, signal);
+      Obey(order, program);
     }
     signalfd_siginfo info{};
     if (watched[0].revents == 0 || read(child_signals, &info, sizeof(info)) < 0)

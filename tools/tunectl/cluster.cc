@@ -13,6 +13,10 @@ int ClusterInitCommand(const Arguments& arguments) {
   if (arguments.timeout)
     cluster.timeout_s =
         Field(Json(*arguments.timeout), "--timeout").Seconds(1, 86400);
+  if (arguments.outlive) {
+    cluster.outlive_s = Field(Json(*arguments.outlive), "--outlive")
+                            .Seconds(0, kLongestOutliveS);
+  }
   cluster.Write(arguments.out);
   Note(
       fmt::format("Wrote {0}. It holds the cluster's key: copy it privately to "

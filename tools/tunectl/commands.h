@@ -55,6 +55,7 @@ struct Arguments {
   std::string address;
   std::string out;
   std::optional<std::string> timeout;
+  std::optional<std::string> outlive;
   std::string name;
   std::string work_dir;
   bool launched = false;

@@ -11,17 +11,20 @@ namespace {
 
 // For the trial to write a checkpoint, and as long for the worker to store it.
 constexpr double kSaveSeconds = 0.0625;
+// After which what was held up is tried again.
+constexpr double kRetrySeconds = 0.5;
 constexpr int64_t kCheckpointBytes = 100;
 constexpr ConnectionId kOnlyConnection = 0;
 
 }  // namespace
 
 SimulatedAttempt::SimulatedAttempt(
-    World& world, const Trainable& trainable,
+    World& world, NodeCondition& node, const Trainable& trainable,
     std::shared_ptr<const wire::Experiment> experiment, AttemptId id,
     Start start, wire::Message message,
     std::function<void(wire::Message&)> send)
     : world_(world),
+      node_(node),
       trainable_(trainable),
       id_(id),
       start_(std::move(start)),
@@ -49,7 +52,7 @@ void SimulatedAttempt::OnMessage(const wire::Message& message) {
             "only a trial that can save is asked to");
   }
   if (message.has_durable()) {
-    Require(std::exchange(awaits_durable_, false),
+    Require(unconfirmed_saves_-- > 0,
             "only a trial that has saved hears that it is durable");
   }
   attempt_.SetTime(world_.now(), world_.now());
@@ -57,10 +60,17 @@ void SimulatedAttempt::OnMessage(const wire::Message& message) {
   Advance();
 }
 
+void SimulatedAttempt::FollowNode() {
+  world_.SetRunning(id_,
+                    process_started_ && !process_ended_ && !node_.is_frozen);
+  Advance();
+}
+
 void SimulatedAttempt::Advance() {
   // The owner drops this as soon as Exited is sent.
   const auto self = shared_from_this();
   attempt_.SetTime(world_.now(), world_.now());
+  attempt_.SetHeadless(node_.is_headless);
   do {
     while (auto command = attempt_.TakeCommand()) CarryOut(*command);
   } while (PassInput());
@@ -96,12 +106,14 @@ void SimulatedAttempt::CarryOut(AttemptCommand& command) {
               awaits_answer_ = send.message.reported().waits() ||
                                attempt_.start().has_rank_info();
             }
-            awaits_durable_ |= send.message.has_saved();
+            unconfirmed_saves_ += send.message.has_saved() ? 1 : 0;
             send_(send.message);
           },
           [&](const ReplyToTrial& reply) { OnReply(reply.line); },
           [&](PrepareFiles) { Transfer(0, [this] { Prepare(); }); },
           [&](const AcquireProcess&) {
+            process_started_ = true;
+            world_.SetRunning(id_, !node_.is_frozen);
             attempt_.OnProcessAcquired("", std::nullopt);
             attempt_.OnProcessStarted(1);
             Train();
@@ -131,6 +143,9 @@ void SimulatedAttempt::CarryOut(AttemptCommand& command) {
 
 void SimulatedAttempt::Transfer(double seconds, std::function<void()> work) {
   At(world_.now() + seconds + world_.Latency(), [this, work = std::move(work)] {
+    const bool spools = node_.is_headless && start_.ranks.empty() &&
+                        attempt_.phase() != Attempt::Phase::kPreparing;
+    if (!node_.reaches_head && !spools) return Transfer(kRetrySeconds, work);
     // A cancel may come too late.
     if (!cancelled_ || world_.Happens(0.5)) return work();
     attempt_.OnFailure({CommandFailure::Kind::kOther, "cancelled"});
@@ -154,7 +169,9 @@ void SimulatedAttempt::Prepare() {
 
 // The process waits for its answer meanwhile, so the weights are those saved.
 void SimulatedAttempt::Store(const StoreCheckpoint& store) {
+  if (!node_.reaches_head) node_.spool[{id_, store.index}] = weights_;
   const bool is_whole =
+      !node_.reaches_head ||
       world_.AddShard(id_, store.index, store.shards, weights_);
   attempt_.OnStored(is_whole ? std::to_string(weights_.digest) : "",
                     kCheckpointBytes);
@@ -198,12 +215,14 @@ void SimulatedAttempt::Save() {
 void SimulatedAttempt::Work(double seconds, std::function<void()> then) {
   At(world_.now() + seconds, [this, then = std::move(then)] {
     if (process_ended_) return;
+    if (node_.is_frozen) return Work(kRetrySeconds, then);
     if (!world_.Happens(world_.faults().trial_crash)) return then();
     EndProcess({ProcessExit::Kind::kOther, "was killed by SIGSEGV"});
   });
 }
 
 void SimulatedAttempt::EndProcess(ProcessExit exit) {
+  world_.SetRunning(id_, false);
   if (!std::exchange(process_ended_, true))
     attempt_.OnProcessEnded(std::move(exit));
 }

@@ -19,17 +19,23 @@ namespace tune::internal::sim {
 // dropping that.
 class SimulatedAttempt : public std::enable_shared_from_this<SimulatedAttempt> {
  public:
-  // `message` is `start` as the head sends it. `trainable` must outlive this.
-  // `send` gets the messages for the head, the last of which is Exited. Nothing
-  // happens before the first Advance.
-  SimulatedAttempt(World& world, const Trainable& trainable,
+  // `message` is `start` as the head sends it. `trainable` and `node` must
+  // outlive this. `send` gets the messages for the head, the last of which is
+  // Exited. Nothing happens before the first Advance.
+  SimulatedAttempt(World& world, NodeCondition& node,
+                   const Trainable& trainable,
                    std::shared_ptr<const wire::Experiment> experiment,
                    AttemptId id, Start start, wire::Message message,
                    std::function<void(wire::Message&)> send);
+  SimulatedAttempt(const SimulatedAttempt&) = delete;
+  SimulatedAttempt& operator=(const SimulatedAttempt&) = delete;
+  ~SimulatedAttempt() { world_.SetRunning(id_, false); }
 
   // Carries out the attempt's commands, and passes it the process's input.
   void Advance();
   void OnMessage(const wire::Message& message);
+  // Call when the node's condition has changed.
+  void FollowNode();
 
   const Grant& grant() const { return start_.grant; }
 
@@ -55,6 +61,7 @@ class SimulatedAttempt : public std::enable_shared_from_this<SimulatedAttempt> {
   void EndProcess(ProcessExit exit);
 
   World& world_;
+  NodeCondition& node_;
   const Trainable& trainable_;
   const AttemptId id_;
   const Start start_;
@@ -66,8 +73,9 @@ class SimulatedAttempt : public std::enable_shared_from_this<SimulatedAttempt> {
   // What the head's next messages are checked against.
   wire::Reported::Offer offer_ = wire::Reported::NOT_NOW;
   bool awaits_answer_ = false;
-  bool awaits_durable_ = false;
+  int unconfirmed_saves_ = 0;
 
+  bool process_started_ = false;
   bool process_ended_ = false;
   std::optional<Request> unread_;
   Weights weights_;

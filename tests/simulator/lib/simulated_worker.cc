@@ -17,8 +17,10 @@ Deployment::Deployment(const Rules& rules, const Trainable& trainable)
 
 void SimulatedWorker::Post(Command command, const Deployment& deployment) {
   world_.At(world_.Arrival(last_from_head_),
-            [this, &deployment, command = std::move(command)]() mutable {
-              if (!dead_) Receive(std::move(command), deployment);
+            [this, &deployment, head = head_,
+             command = std::move(command)]() mutable {
+              if (!dead_ && (!lease_ || ArrivesFrom(head)))
+                Receive(std::move(command), deployment);
             });
 }
 
@@ -27,6 +29,7 @@ void SimulatedWorker::Receive(Command command, const Deployment& deployment) {
   const AttemptId id = command.attempt;
   wire::Message message =
       ToMessage(command, deployment.layout, [](NodeId) { return &kHost; });
+  if (lease_) backlog_.OnCommand(message);
   auto* start = std::get_if<Start>(&command.what);
   if (start == nullptr) {
     if (const auto found = attempts_.find(id); found != attempts_.end())
@@ -41,7 +44,7 @@ void SimulatedWorker::Receive(Command command, const Deployment& deployment) {
   const auto send = [this, is_rank = !start->ranks.empty()](
                         wire::Message& sent) { Send(sent, is_rank); };
   const auto attempt = std::make_shared<SimulatedAttempt>(
-      world_, deployment.trainable, deployment.experiment, id,
+      world_, node_, deployment.trainable, deployment.experiment, id,
       std::move(*start), std::move(message), send);
   attempts_[id] = attempt;
   CheckCapacity();
@@ -66,6 +69,11 @@ void SimulatedWorker::CheckCapacity() const {
 }
 
 void SimulatedWorker::Send(wire::Message& message, bool is_rank) {
+  if (lease_) {
+    if (message.has_exited()) attempts_.erase(IdOf(message.attempt()));
+    backlog_.Add(message);
+    return SendBacklog();
+  }
   Event event = ToEvent(message).value();
   if (message.has_exited()) attempts_.erase(event.attempt);
   // The real channel delivers each message once, which a group's barrier relies

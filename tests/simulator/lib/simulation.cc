@@ -33,6 +33,7 @@ void Simulation::Join(size_t index) {
   });
   core_->AddNode(machine.session, fmt::format("node{}", index),
                  machine.resources);
+  if (outlives()) LetOutlive(index);
 }
 
 void Simulation::LoseNode(size_t index) {
@@ -52,6 +53,7 @@ void Simulation::InjectNodeLoss() {
   if (!core_->ledger().nodes().contains(session)) return;
   // The head notices late, and some of the node's messages come later still.
   workers_[static_cast<size_t>(session)].Die();
+  if (outlives()) return;
   world_.At(now() + world_.Latency(), [this, index, session] {
     if (!core_->ledger().nodes().contains(session)) return;
     Turn([&] { core_->LoseNode(session); });
@@ -90,14 +92,18 @@ void Simulation::Open(Tracked& tracked, bool retry_failed) {
                   .searcher_observes = tracked.searcher || tracked.policy};
   if (experiment.stopper) plugins.stoppers.push_back(experiment.stopper());
 
+  if (outlives()) old_deployments_.push_back(std::move(tracked.deployment));
   tracked.deployment =
       std::make_unique<Deployment>(rules, experiment.trainable);
 
   ExperimentRun& opened = core_->Add(std::move(rules), std::move(plugins));
   for (const Entry& entry : tracked.record) opened.Replay(entry);
+  if (outlives()) opened.LetAttemptsOutliveHead();
   std::erase_if(world_.disk(), [&](const auto& stored) {
-    return stored.first.first == opened.id() &&
-           !tracked.auditor.Keeps(stored.first.second);
+    const CheckpointId id = stored.first.second;
+    return stored.first.first == opened.id() && !tracked.auditor.Keeps(id) &&
+           !(opened.MayAdopt(id.trial) &&
+             id.index >= opened.trials()[id.trial].next_checkpoint);
   });
   opened.Begin(now(), tracked.elapsed_s, retry_failed);
 }
@@ -105,20 +111,32 @@ void Simulation::Open(Tracked& tracked, bool retry_failed) {
 void Simulation::Restart(bool retry_failed) {
   ++restarts_;
   crashed_ = false;
-  world_.ForgetEvents();
-  workers_.clear();
+  const bool inherits = outlives() && core_;
+  if (!inherits) {
+    world_.ForgetEvents();
+    workers_.clear();
+  }
   core_ = std::make_unique<Core>();
   core_->SetTime(now());
   for (Tracked& tracked : experiments_) Open(tracked, retry_failed);
-  for (size_t index = 0; index < machines_.size(); ++index) {
+  if (inherits) AwaitInheritedNodes();
+  for (size_t index = 0; !inherits && index < machines_.size(); ++index) {
     if (machines_[index].up) Join(index);
   }
   Tick();
 }
 
 void Simulation::Tick() {
-  Turn([] {});
-  world_.At(now() + 1, [this] { Tick(); });
+  Turn([this] {
+    if (outlives()) WatchNodes();
+  });
+  AtHead(now() + 1, [this] { Tick(); });
+}
+
+void Simulation::AtHead(double time, std::function<void()> event) {
+  world_.At(time, [this, head = restarts_, event = std::move(event)] {
+    if (head == restarts_) event();
+  });
 }
 
 void Simulation::Turn(const std::function<void()>& event) {
@@ -161,6 +179,7 @@ void Simulation::CarryOut(size_t index, Outbox outbox) {
       Require(disk().contains({id, start->restore->id}),
               "a trial starts from a checkpoint that exists");
     }
+    if (outlives() && !core_->ledger().nodes().contains(command.node)) continue;
     SimulatedWorker& worker = workers_.at(static_cast<size_t>(command.node));
     worker.Post(std::move(command), *tracked.deployment);
   }
@@ -169,11 +188,11 @@ void Simulation::CarryOut(size_t index, Outbox outbox) {
     if (tracked.searcher) tracked.searcher->Observe(fact);
   }
   if (outbox.policy_question) {
-    world_.At(now() + world_.Latency(),
-              [this, index,
-               verdict = tracked.policy->Decide(*outbox.policy_question)] {
-                Turn([&] { run(index).OnVerdict(verdict); });
-              });
+    AtHead(now() + world_.Latency(),
+           [this, index,
+            verdict = tracked.policy->Decide(*outbox.policy_question)] {
+             Turn([&] { run(index).OnVerdict(verdict); });
+           });
   }
   if (!outbox.proposal_wanted) return;
   std::optional<TrialCreated> created =
@@ -182,13 +201,13 @@ void Simulation::CarryOut(size_t index, Outbox outbox) {
     created->request =
         ReadPlacementGroup(Field(tracked.experiment.request(created->trial)));
   }
-  world_.At(now() + world_.Latency(), [this, index, created] {
+  AtHead(now() + world_.Latency(), [this, index, created] {
     Turn([&] { run(index).OnProposal(created); });
   });
 }
 
 void Simulation::CheckLedger() {
-  const bool all_ended = AllEnded();
+  const bool all_ended = AllEnded() && run().left_running() == 0;
   for (const auto& [id, node] : core_->ledger().nodes()) {
     for (const auto& [name, amount] : node.free) {
       Require(amount >= 0 && amount <= AmountOf(node.total, name),
@@ -216,6 +235,8 @@ bool Simulation::RunUntil(const std::function<bool()>& condition) {
   const double deadline = now() + kForEver;
   try {
     while (true) {
+      if (crashed_ && outlives())
+        RunHeadless(world_.faults().headless_s * world_.random().Unit());
       while (!core_ || crashed_) Restart();
       if (AllEnded()) return true;
       if (condition()) return false;

@@ -3,7 +3,10 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -58,8 +61,15 @@ class Simulation {
   bool RunUntil(const std::function<bool()>& condition);
   // It is a Violation if they never end.
   void Run();
-  // Kills the head and all trials, and runs the same command again.
+  // Kills the head, and all trials that do not outlive it, and runs the same
+  // command again.
   void Restart(bool retry_failed = false);
+
+  // These three are for workers that outlive their head. The first kills it,
+  // and lets time pass; the next that runs starts another.
+  void RunHeadless(double seconds);
+  void CutOff(size_t node, double seconds);
+  bool IsFrozen(size_t node) const;
 
   double now() const { return world_.now(); }
   int restarts() const { return restarts_; }
@@ -106,6 +116,7 @@ class Simulation {
     Bundle resources;
     bool up = true;
     NodeId session{};
+    double cut_until = 0;
   };
 
   void Open(Tracked& tracked, bool retry_failed);
@@ -118,6 +129,19 @@ class Simulation {
   void InjectNodeLoss();
   void CheckLedger();
   bool AllEnded();
+  // As World::At, unless this head is gone by then.
+  void AtHead(double time, std::function<void()> event);
+
+  // outliving_simulation.cc: the head's side of workers that outlive it.
+  bool outlives() const { return world_.faults().outlive_s > 0; }
+  void LetOutlive(size_t index);
+  void AnnounceJoin(size_t index);
+  std::optional<wire::Adopted> Readmit(size_t index,
+                                       const wire::Rejoin& rejoin);
+  void AwaitInheritedNodes();
+  // Once a second: injects partitions, and loses and joins nodes.
+  void WatchNodes();
+  void GiveUp(NodeId session);
 
   World world_;
   uint64_t seed_;
@@ -125,6 +149,11 @@ class Simulation {
   std::vector<Machine> machines_;
   std::deque<SimulatedWorker> workers_;  // By NodeId.
   std::unique_ptr<Core> core_;
+  // Of earlier heads, whose commands may still be on their way.
+  std::vector<std::unique_ptr<Deployment>> old_deployments_;
+  // When this head last heard each node that it has, or waits for.
+  std::map<NodeId, double> heard_at_;
+  std::set<NodeId> given_up_;
   bool crashed_ = false;
   int restarts_ = -1;
 };

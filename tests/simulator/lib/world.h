@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -24,7 +25,7 @@ inline void Require(bool holds, const char* invariant) {
   if (!holds) throw Violation(std::string("it should hold that ") + invariant);
 }
 
-// Probabilities, but for `latency_s`.
+// Probabilities, but for the times in seconds.
 struct Faults {
   double trial_crash = 0;         // In each step, and each save.
   double damaged_checkpoint = 0;  // At each restore.
@@ -33,6 +34,12 @@ struct Faults {
   double repeated_messages = 0;   // After each message, but a rank's.
   double ignored_sigterm = 0;     // Each time that a trial gets one.
   double latency_s = 0;  // The most that a message or a transfer takes.
+  // The rest is for workers that outlive their head, which they do if the first
+  // is set.
+  double outlive_s = 0;
+  double headless_s = 0;   // The most that a restart of the head takes.
+  double partition = 0;    // In each second, for each node.
+  double partition_s = 0;  // The most that one lasts.
 };
 
 // What a trial saves.
@@ -45,6 +52,15 @@ inline uint64_t DigestAfter(uint64_t digest, int64_t iteration,
                             const Config& config) {
   return DeriveSeed(DeriveSeed(digest, iteration), std::hash<Config>()(config));
 }
+
+// How a node stands with the head, as its attempts feel it.
+struct NodeCondition {
+  bool reaches_head = true;
+  bool is_headless = false;  // It knows that there is no head.
+  bool is_frozen = false;
+  // The checkpoints that wait on the node, by attempt and index.
+  std::map<std::pair<AttemptId, int64_t>, Weights> spool = {};
+};
 
 // The fake clock with its queue of events, the seeded source of faults, and the
 // head's disk. The Simulation owns it.
@@ -78,6 +94,19 @@ class World {
   }
   void ForgetEvents() { events_.clear(); }
 
+  // Whether the attempt has a process that is neither frozen nor gone.
+  void SetRunning(AttemptId attempt, bool runs) {
+    running_.erase(attempt);
+    if (!runs) return;
+    for (const AttemptId& other : running_) {
+      Require(other.experiment != attempt.experiment ||
+                  other.trial != attempt.trial ||
+                  other.number == attempt.number,
+              "a trial never runs twice at once");
+    }
+    running_.insert(attempt);
+  }
+
   using Disk = std::map<std::pair<ExperimentId, CheckpointId>, Weights>;
   Disk& disk() { return disk_; }
   const Disk& disk() const { return disk_; }
@@ -102,6 +131,7 @@ class World {
   double now_ = 0;
   std::multimap<double, std::function<void()>> events_;
   Disk disk_;
+  std::set<AttemptId> running_;
   // Of checkpoints that are not yet whole, by rank.
   std::map<std::pair<AttemptId, int64_t>, std::map<int, Weights>> shards_;
 };
