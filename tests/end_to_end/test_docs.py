@@ -178,7 +178,7 @@ def test_the_cluster_page_works_as_written(reader):
     address = f"127.0.0.1:{free_port()}"
     init, worker, run = (
         shlex.split(block.replace("10.0.0.5:7300", address))
-        for block in examples_in("clusters.md", "sh")
+        for block in examples_in("clusters.md", "sh")[:3]
     )
     reader.spawn(*init).wait()
     daemon = reader.spawn(*worker)

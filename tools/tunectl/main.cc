@@ -155,7 +155,7 @@ class CommandLine {
 
     CLI::App& stop =
         Add(app_, "stop", StopCommand,
-            "Stop one trial for good, or the run as Ctrl-C would",
+            "Stop one trial for good, or the run and all its trials",
             "Without TRIAL, it returns once trials have saved and the run has "
             "ended.\nGive it on the host of the run's head.");
     AddDir(stop);
@@ -386,6 +386,10 @@ class CommandLine {
         ->type_name("FILE");
     init.add_option("--timeout", arguments_.timeout,
                     "A worker that is silent for so long is lost (default 30)")
+        ->type_name("SECONDS");
+    init.add_option("--outlive", arguments_.outlive,
+                    "Workers keep their trials for so long without a head, "
+                    "for the next run to adopt (default 0)")
         ->type_name("SECONDS");
 
     CLI::App& worker = Add(
