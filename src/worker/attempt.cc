@@ -9,6 +9,15 @@
 #include "os/telling_line.h"
 
 namespace tune::internal {
+namespace {
+
+std::string DigestsOfInputs(const wire::Experiment& experiment) {
+  std::string digests = experiment.program().digest();
+  for (const wire::Input& file : experiment.files()) digests += file.digest();
+  return digests;
+}
+
+}  // namespace
 
 wire::Message OutputMessage(const wire::AttemptKey& key,
                             wire::Output::File file, std::string_view text) {
@@ -169,6 +178,13 @@ void Attempt::OnMessage(const wire::Message& message) {
       break;
     case wire::Message::kExperiment:
       counter_.set_stop(message.experiment().stop());
+      // The head that has adopted it cannot supply the old ones.
+      if (phase_ == Phase::kPreparing && !has_outcome() &&
+          DigestsOfInputs(message.experiment()) !=
+              DigestsOfInputs(*experiment_)) {
+        SetOutcome(wire::Exited::LOST);
+        commands_.emplace_back(CancelTransfer{});
+      }
       break;
     case wire::Message::kSetAskAt:
       ask_at_ = message.set_ask_at();
