@@ -257,7 +257,11 @@ class Chaos:
             timer.join()
         self.head.kill()
         self.head.wait()
-        self.rig.seconds("run", f"{name}.json", *self.flags, "--set", "time_budget_s=0.001")
+        last = self.rig.start("run", f"{name}.json", *self.flags, "--set", "time_budget_s=0.001")
+        # Status 1 may stand for a failed trial, which check_record looks into.
+        require(last.wait() in (0, 1), f"the last run ended with status {last.returncode}")
+        ended = self.rig.sql(name, "SELECT value ->> 'outcome' FROM notes WHERE key = 'ended'")
+        require(ended == [("finished",)], f"the last run did not finish: {ended}")
         wait_until(lambda: not self.trial_processes())
         yield f"chaos, {name}", check_record(self.rig, name, seen)
         if self.outlives:
@@ -289,8 +293,16 @@ def check_record(rig: Rig, name: str, seen: set[Any]) -> str:
         not rig.sql(name, "SELECT 1 FROM facts WHERE body ->> 'exit' = 'damaged'"),
         "a checkpoint was damaged",
     )
+    # By chance, faults may take a trial's node down often enough to fail the trial.
+    crashed = rig.sql(
+        name,
+        "SELECT body ->> 'trial' FROM facts WHERE body ->> 'exit' = 'lost' "
+        "AND body ->> 'node' IS NOT NULL GROUP BY 1 HAVING count(*) >= 3",
+    )
+    unended = "SELECT id FROM trials WHERE status IN ('PENDING', 'RUNNING', 'PAUSED')"
+    failed = rig.sql(name, "SELECT id FROM trials WHERE status = 'ERROR'")
     require(
-        not rig.sql(name, "SELECT 1 FROM trials WHERE status != 'TERMINATED'"),
+        not rig.sql(name, unended) and set(failed) <= set(crashed),
         "a trial did not end well",
     )
     attempts = rig.sql(name, "SELECT trial, attempt, config ->> 'rate' FROM attempts")

@@ -193,3 +193,57 @@ def test_pods_that_can_never_start_fail_the_run(lab, kubernetes):
     output = head.wait(expect=1)
     assert all("({reason}) {message}".format(**trouble) in output for trouble in troubles)
     assert kubernetes.all("pods") == {}
+
+
+def test_a_trial_whose_pods_run_out_of_memory_fails_with_that_reason(lab, kubernetes):
+    trainable = lab.script('mark("in " + os.environ["POD"]); hang()')
+    head = start(lab, trainable=trainable, cluster={**CLUSTER, "max_workers": 1})
+
+    def pod_with_the_trial():
+        kubernetes.run_pods()
+        return next(lab.path.glob("in *"), None)
+
+    for preempted in (False, True, False, False):
+        marked = head.until(pod_with_the_trial)
+        marked.unlink()
+        name = marked.name.removeprefix("in ")
+        kubernetes.running[name].kill()
+        ended = {"exitCode": 137, "reason": "Error" if preempted else "OOMKilled"}
+        status = {
+            "phase": "Failed",
+            "containerStatuses": [{"name": "worker", "state": {"terminated": ended}}],
+            "conditions": [{"type": "DisruptionTarget", "status": str(preempted)}],
+        }
+        patch = json.dumps({"status": status})
+        kubernetes("patch", "pod", name, "--subresource=status", "--patch", patch)
+    head.wait(expect=1)
+    (trial,) = lab.trials()
+    assert trial["attempts"] == 4
+    assert "took its node down" in trial["error"] and "(OOMKilled)" in trial["error"]
+
+
+def test_a_pod_that_is_set_aside_is_replaced_on_another_machine(lab, kubernetes):
+    script = """
+        await_mark("joined")
+        if os.environ["POD"].endswith("-1"):
+            sys.exit("no CUDA device")
+        await_mark("suspected" if tunectl.trial_id() < 4 else "go")
+        tunectl.report({"a": 1})
+    """
+    cluster = {**CLUSTER, "max_workers": 2, "pod_spec": {"nodeName": "machine-7"}}
+    head = start(lab, trainable=lab.script(script), num_samples=7, cluster=cluster)
+    head.until(lambda: kubernetes.run_pods() or len(lab.status().get("nodes", [])) == 2)
+    lab.mark("joined")
+    head.until(lambda: "suspected" in lab.status())
+    lab.mark("suspected")
+    (name,) = head.until(lambda: kubernetes.all("pods").keys() - kubernetes.running.keys())
+    pods = kubernetes.all("pods")
+    # With no kubelet to confirm it, a deleted Pod stays listed.
+    assert "deletionTimestamp" in pods[min(pods)]["metadata"]
+    assert list(lab.status()["set_aside"]) == ["worker-1"]
+    ((wish,),) = pods[name]["spec"]["affinity"]["nodeAffinity"].values()
+    other = {"key": "metadata.name", "operator": "NotIn", "values": ["machine-7"]}
+    assert wish["preference"] == {"matchFields": [other]}
+    lab.mark("go")
+    head.wait()
+    assert lab.statuses() == 7 * ["TERMINATED"]

@@ -253,3 +253,27 @@ def test_trials_save_in_the_grace_time_of_a_preempted_job(lab, slurm):
     head.wait()
     assert lab.trials()[0]["attempts"] == 2
     assert lab.sql("SELECT count(*) FROM results WHERE abandoned_by") == [(0,)]
+
+
+def test_a_node_that_is_set_aside_is_excluded_beside_the_users_own(lab, slurm):
+    script = """
+        await_mark("joined")
+        if os.environ["SLURMD_NODENAME"] == "n1":
+            sys.exit("no CUDA device")
+        await_mark("suspected" if tunectl.trial_id() < 4 else "go")
+        tunectl.report({"a": 1})
+    """
+    head = slurm.start(
+        trainable=lab.script(script),
+        num_samples=7,
+        resources={"cpu": 2},
+        cluster=cluster(max_workers=2, options=["--exclude=n3"]),
+    )
+    head.until(lambda: len(nodes(lab)) == 2)
+    lab.mark("joined")
+    head.until(lambda: "suspected" in lab.status())
+    lab.mark("suspected")
+    head.until(lambda: "n[1,3]" in slurm("squeue", "--noheader", "--format=%x"))
+    lab.mark("go")
+    head.wait()
+    assert lab.statuses() == 7 * ["TERMINATED"]
