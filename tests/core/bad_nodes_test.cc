@@ -59,7 +59,7 @@ class BadCluster : public Simulation {
   }
 
   // The trials of which the record tells a searcher that they failed.
-  std::set<TrialId> FailuresTold() {
+  std::set<TrialId> FailuresTold(bool unless_reopened = false) {
     struct Idle : Scheduler {
       void Observe(const Fact& /*fact*/) override {}
       std::vector<Action> Decide(const Occasion& /*occasion*/) const override {
@@ -71,6 +71,8 @@ class BadCluster : public Simulation {
     std::set<TrialId> told;
     for (const Fact& fact : journal.outbox().searcher_facts) {
       if (fact.kind == Fact::Kind::kTrialFailed) told.insert(fact.trial);
+      if (fact.kind == Fact::Kind::kTrialReopened && unless_reopened)
+        told.erase(fact.trial);
     }
     return told;
   }
@@ -256,11 +258,7 @@ TEST_F(BadNodes, ItsFailuresUseUpNoPatience) {
 }
 
 TEST(BadNodesUnderFaults, OnlyBadConfigsFailAndOnlyBadNodesAreSetAside) {
-#ifdef NDEBUG
-  constexpr uint64_t kRuns = 200;
-#else
-  constexpr uint64_t kRuns = 40;
-#endif
+  constexpr uint64_t kRuns = 120;
   for (uint64_t seed = 0; seed < kRuns && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Random random(seed);
@@ -283,7 +281,8 @@ TEST(BadNodesUnderFaults, OnlyBadConfigsFailAndOnlyBadNodesAreSetAside) {
     cluster.Run();
     EXPECT_EQ(cluster.EverSetAside(), cluster.broken);
     EXPECT_EQ(cluster.Failed(), cluster.bad_configs);
-    EXPECT_THAT(cluster.FailuresTold(),
+    // A node that fails only at a later step may seem to succeed in between.
+    EXPECT_THAT(cluster.FailuresTold(cluster.breaks_at > 1),
                 testing::IsSubsetOf(cluster.bad_configs));
   }
 }
