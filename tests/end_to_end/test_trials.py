@@ -51,7 +51,7 @@ def test_a_command_gets_its_arguments_as_text_and_its_environment(lab):
     config = {"text": "$(touch x); 'a b'", "amp": True, "opt": {"lr": 2.0}}
     lab.run(trainable=trainable, config=config, env={"RUN": "r{tune.trial_id}"})
     [result] = lab.results()
-    assert result["argv"] == ["--text=$(touch x); 'a b'", "--amp", "2"]
+    assert result["argv"] == ["--text=$(touch x); 'a b'", "--amp", "2.0"]
     assert (result["file"], result["cwd"]) == (config, str(lab.path))
     expected = {"RUN": "r0", "TUNE_ITERATION": "0", "TUNE_TRIAL_DIR": str(lab.trial_dir(0))}
     assert expected.items() <= result["env"].items()
