@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from rig import Figure, Rig, wait_until
 from selenium import webdriver
@@ -48,14 +49,14 @@ def write_page(rig: Rig) -> Iterator[Figure]:
     yield "writing the page", f"{seconds:.2f} s, {megabytes:.1f} MB"
 
 
-def use_page(driver: webdriver.Chrome, page: Path) -> Iterator[Figure]:
-    def median(act: Callable[[int], object]) -> str:
+def use_page(driver: Any, page: Path) -> Iterator[Figure]:
+    def median(act: Callable[[int], Any]) -> str:
         times = []
         for number in range(ROUNDS):
             driver.execute_script("window.took = 0")
             act(number)
-            times.append(wait_until(lambda: driver.execute_script("return window.took")))
-            wait_until(lambda: driver.find_elements("css selector", "[aria-busy=false]"))
+            times.append(wait_until(lambda: float(driver.execute_script("return window.took"))))
+            wait_until(lambda: bool(driver.find_elements("css selector", "[aria-busy=false]")))
         return f"{statistics.median(times):.0f} ms"
 
     def type_filter(number: int) -> None:
@@ -76,10 +77,12 @@ def use_page(driver: webdriver.Chrome, page: Path) -> Iterator[Figure]:
     driver.execute_script("clearSelection()")
     mouse("mousePressed", 20)
     yield "a step of a drag", median(lambda number: mouse("mouseMoved", 80 + 12 * number))
+    if not driver.find_elements("css selector", ".chip"):
+        raise RuntimeError("the drag missed its axis")
 
 
 def main() -> None:
-    options = webdriver.ChromeOptions()
+    options: Any = webdriver.ChromeOptions()  # Selenium lacks annotations.
     for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,1040"):
         options.add_argument(flag)
     with (

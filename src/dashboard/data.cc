@@ -1,4 +1,7 @@
 // Puts the page's data together.
+#include <algorithm>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "analysis/best.h"
@@ -9,6 +12,8 @@
 #include "dashboard/parts.h"
 #include "model/pareto.h"
 #include "os/clock.h"
+#include "space/foreign.h"
+#include "space/stored.h"
 
 namespace tune::internal {
 namespace {
@@ -50,6 +55,24 @@ void AddImportance(RecordReader& reader, Json& data) try {
   data["importance_needs"] = kFewestForImportance;
 }
 
+// The parameters that the space draws on a logarithmic scale.
+std::set<std::string> LogarithmicParameters(const RankedRecord& record) {
+  std::set<std::string> names;
+  const auto space = StoredSpace(record.reader.Note("settings"));
+  if (!space) return names;
+  // The latest trials suit an amended space, and so many cover its conditions.
+  constexpr size_t kMostVisited = 200;
+  const size_t count = record.trials.size();
+  for (size_t i = count - std::min(count, kMostVisited); i < count; ++i) {
+    VisitParameters(*space, *record.trials[i].config,
+                    [&](const ParameterValue& given) {
+                      if (given.node.number && given.node.number->is_log())
+                        names.insert(given.path);
+                    });
+  }
+  return names;
+}
+
 Json DataOfOne(const Path& experiment) {
   RecordReader reader(experiment);
   const auto frozen = reader.Freeze();
@@ -60,6 +83,7 @@ Json DataOfOne(const Path& experiment) {
   AddCurves(record, AddRows(record, data), data);
   AddProgress(record, data);
   AddImportance(reader, data);
+  data["logarithmic"] = LogarithmicParameters(record);
   data["edges"] = Json::array();
   for (const CrowdedEdge& edge : FindCrowdedEdges(reader)) {
     data["edges"].push_back({{"parameter", edge.parameter},

@@ -165,7 +165,8 @@ class Browser:
 
     def details(self):
         """What the open trial lists, by name."""
-        return dict(zip(self.texts("dialog[open] dt"), self.texts("dialog[open] dd"), strict=True))
+        texts = self.texts("dialog[open] :is(dt, dd)")  # At once, as new data may come.
+        return dict(zip(texts[::2], texts[1::2], strict=True))
 
     def copied(self, query, label):
         """Clicks a button, and returns what it has put on the clipboard."""

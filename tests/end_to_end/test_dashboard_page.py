@@ -298,6 +298,8 @@ def test_long_names_and_close_values_stay_distinct_on_any_screen(lab, browser):
         browser.check_layout()
         for titles in (".titles div", "#parameters .across", "#trials th"):
             assert set(browser.texts(titles)) >= config.keys() - {"steps"}
+        scales = browser.in_plot("#parallel", "Object.values(chart.scales).map(({type}) => type)")
+        assert scales[browser.texts(".titles div").index(stem + "decay") + 1] == "logarithmic"
         third = browser.texts("#parameters .across").index(stem + "start") + 1
         labels = browser.labels(f"#parameters .figure:nth-child({third})")
         assert all(any(name in label for label in labels) for name in ("base", "big", "tiny"))
@@ -338,7 +340,8 @@ def test_amendments_edges_and_early_steps_are_shown(lab, browser):
     guides = "placed.filter(({mark}) => mark.dashed).map(({mark}) => mark.points[0][0])"
     assert browser.in_plot("#progress", guides) == [6 * 4]
     assert browser.in_plot("#parameters", guides) == [2]
-    assert "rate is at the edge" in browser.text(".notice")
+    browser.click(".notice button")
+    assert "rate is at the edge" in browser.text("#edges:focus")
     assert browser.in_plot("#early", "placed[0].mark.points") == [[n, 1] for n in (1, 2, 3, 4)]
     browser.find("#filter").send_keys("amendment = 0")
     assert sorted(browser.rows()) == list(range(6))
@@ -392,6 +395,7 @@ def test_new_data_leaves_the_focus_the_scrolling_and_an_open_trial_alone(lab, br
     watcher = lab.spawn(TUNECTL, "dashboard", lab.dir, "--watch", "--out", "live.html")
     watcher.until(lambda: lab.has("live.html"))
     browser.open(lab.path / "live.html")
+    assert "It is running, so this may change." in browser.texts(".tile.best p")
     browser.find("#filter").send_keys("x >")
     browser.click("#trials tbody tr")
     browser.press(TAB)
@@ -406,7 +410,10 @@ def test_new_data_leaves_the_focus_the_scrolling_and_an_open_trial_alone(lab, br
     lab.mark("third")
     wait_for(lambda: browser.text("header .badge") == "finished")
     assert browser.box(browser.all("#trials")[0])["top"] == pytest.approx(top, abs=1)
-    browser.press(" 1")
+    scrolled = browser.run("return scrollY")
+    browser.press(" ")
+    assert browser.run("return scrollY") == scrolled > 0
+    browser.press("1")
     assert browser.rows() == [1] and browser.text(".tile.best strong") == "18"
     watcher.wait()
 

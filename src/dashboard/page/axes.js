@@ -3,8 +3,8 @@
 //   levels           for text, or a few numbers that recur; each has a slot of width 1
 //   column           the name of the column whose range a drag along it sets
 //   title, unit, whole (it has whole numbers only), reverse
-/* global best, button, cached, columns, countOf, element, isInRange, isNumber, render, trials,
-   wanted */
+/* global best, button, cached, columns, countOf, data, element, isInRange, isNumber, render,
+   trials, wanted */
 /* exported axisFor, axisUpTo, columnAxis, extent, levelAxis, outlierNote, placeOn, rangeAxis,
    rangeBetween, shareAt, stretchesOf, trimmedAxis */
 
@@ -41,8 +41,9 @@ function outlierFence(groups) {
   return [back(low - reach), back(high + reach)];
 }
 
-function rangeAxis(numbers, more = {}) {
-  const log = !more.unit && wantsLog(numbers);
+function rangeAxis(numbers, {prefersLog, ...more} = {}) {
+  const [least, greatest] = extent(numbers);
+  const log = !more.unit && wantsLog(numbers) || prefersLog && least > 0 && greatest > 10 * least;
   const [forth, back] = log ? [Math.log, Math.exp] : [Number, Number];
   const [low, high] = numbers.length > 0 ? extent(numbers).map(forth) : [0, 1];
   const margin = (high / 25 - low / 25) || Math.abs(low) / 20 || 1;
@@ -88,7 +89,9 @@ function columnAxis(column) {
   return cached(`axis ${showsOutliers} ${column.name}`, () => {
     const more = {title: column.name, column: column.name, unit: column.unit};
     const values = trials.map(column.value);
-    if (columns().parameters.includes(column)) return axisFor(values, more);
+    if (columns().parameters.includes(column)) {
+      return axisFor(values, {...more, prefersLog: data.logarithmic.includes(column.key)});
+    }
     const winners = trials.filter((trial) => trial === best || trial.front);
     return trimmedAxis(values.filter(isNumber).map((x) => [x]), winners.map(column.value), more);
   });

@@ -18,15 +18,15 @@ function makeColumn(name, value, {unit, digits, ...more} = {}) {
 }
 
 // [name, value, options], for those that some trial has. One that `leads` comes before the
-// objectives in the table.
+// parameters in the table.
 function fieldsOfTrials() {
   const yesOrNo = (isSo) => isSo ? "yes" : "no";
   const cpus = (trial) => isNumber(trial.cpu_s) && durationOf(trial) > 0
     ? Number((trial.cpu_s / durationOf(trial)).toPrecision(3)) : undefined;
   const amendment = (trial) => data.amendments.filter((one) => one.first_trial <= trial.id).length;
   return [
-    ["ended_by", (trial) => trial.ended_by, {leads: true}],
     ["rank", (trial) => trial.rank, {leads: true}],
+    ["ended_by", (trial) => trial.ended_by, {leads: true}],
     data.objectives.length > 1 && ["front", (trial) => yesOrNo(trial.front), {leads: true}],
     data.constraints.length > 0 &&
       ["meets_constraints", (trial) => trial.values && yesOrNo(!trial.breaks), {leads: true}],
@@ -68,7 +68,7 @@ function makeColumns() {
   const metrics = data.metrics.map((name, index) =>
     add("last_result/", name, (trial) => trial.metrics[index] ?? undefined, {digits: 5}));
   const fields = fieldsOfTrials().map((field) => add("trial/", ...field));
-  const all = [id, status, ...fields.filter((one) => one.leads), ...objectives, ...parameters,
+  const all = [id, ...objectives, status, ...fields.filter((one) => one.leads), ...parameters,
     ...metrics, ...fields.filter((one) => !one.leads)];
   return {byName, all, id, status, objectives, parameters, metrics, fields};
 }

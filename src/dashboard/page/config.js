@@ -43,8 +43,8 @@ function commandOf(trial) {
   return trial.command ?? {line: `${data.debug_command} ${trial.id}`, notes: []};
 }
 
-function copyButtons(trial) {
+function copyButtons(trial, ...moreButtons) {
   return element("div", {class: "actions", key: "copy"},
     holdsWholeConfig(trial) && copyButton("Copy as JSON", configAsJson(trial)),
-    copyButton("Copy as a command", commandOf(trial).line));
+    copyButton("Copy as a command", commandOf(trial).line), moreButtons);
 }

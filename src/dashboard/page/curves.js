@@ -72,7 +72,7 @@ function curvesCard() {
     .map(({values}) => values[values.length - 1]);
   const y = trimmedAxis(framed.map(({values}) => values), ends, {title: metric});
   const lastStep = extent(framed.map(({points}) => points[points.length - 1][0]))[1];
-  const subtitle = "The top trials and those that you pick are named. Click a curve to open it";
+  const subtitle = "The top trials and your picks are named";
   return card({id: "curves", title: "Learning curves", subtitle, controls},
     plot({
       label: "Learning curves",

@@ -3,6 +3,7 @@
 //   best         also has `iteration`; with repeats `standard_error`, and as `rivals` a trial of
 //                each config that cannot be told from it
 //   parameters   [{path, constant?}], those that vary first
+//   logarithmic  the names of those that are drawn on a logarithmic scale
 //   metrics      the names of the reported numbers that are no objective
 //   constraints  [{formula, keys}], the outcome constraints
 //   rows         one for each trial, the most telling first, so the first N are a fair sample

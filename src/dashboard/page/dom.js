@@ -50,7 +50,7 @@ function patch(parent, models) {
   }
   const nodes = models.flat(Infinity).filter(Boolean).map((model) => {
     const node = spare.get(kindOf(model))?.shift();
-    if (node) updateNode(node, model);
+    if (node && node !== model) updateNode(node, model);
     return node ?? model;
   });
   for (const node of [...spare.values()].flat()) node.remove();

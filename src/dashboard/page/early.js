@@ -48,14 +48,16 @@ function measureEarlySteps() {
 
 function earlyStepsCard() {
   const GOOD = 0.8;
+  const ENOUGH = 12;
   const {count, points} = cached("early steps", measureEarlySteps);
   if (points.length < 2 || data.exploits) return undefined;
   const [last] = points[points.length - 1];
   const [settled] = points.find((point, index) =>
     points.slice(index).every(([, correlation]) => correlation >= GOOD)) ?? [last];
-  const subtitle = settled < last
+  const verdict = settled < last
     ? `From iteration ${settled} of ${last} on, trials stand nearly in their final order`
     : "Trials change places until the end, so stopping them early may lose the best";
+  const subtitle = count < ENOUGH ? "Too few trials have trained in full to be sure" : verdict;
   const dots = points.map((point) => ({points: [point], color: color.accent, width: 2.5,
     text: () => `iteration ${point[0]}: ${point[1].toFixed(2)}`}));
   const lowest = Math.min(0, ...points.map(([, correlation]) => correlation));

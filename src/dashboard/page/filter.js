@@ -26,8 +26,8 @@ function findColumn(name) {
   if (found) return found;
   const near = all.map((one) => one.name).filter((one) => one.toLowerCase().includes(lower));
   const names = near.length > 0 ? near : all.map((one) => one.name);
-  throw new FilterError(`there is no column "${name}"; try ${names.slice(0, 8).join(", ")}` +
-    (names.length > 8 ? " or another heading of the table" : ""));
+  throw new FilterError(`there is no column "${name}"; try ${names.slice(0, 4).join(", ")}` +
+    (names.length > 4 ? " or another heading of the table" : ""));
 }
 
 // A number is equal to what is displayed for it too. Letter case counts only if it has to.

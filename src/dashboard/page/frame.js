@@ -71,7 +71,7 @@ function scaleFor(axis, isAcross, length, room) {
       color: color.soft,
       font: {family: getComputedStyle(document.body).fontFamily, size: 11},
       includeBounds: false,
-      maxTicksLimit: axis.levels ? undefined : most + 3,
+      maxTicksLimit: axis.levels ? undefined : 2 * most + 1,
       precision: axis.whole ? 0 : undefined,
       autoSkipPadding: isAcross ? 10 : 2,
       maxRotation: 0,

@@ -108,8 +108,10 @@ function paintLayer(ctx, placed, layer, drawing, area) {
   ctx.restore();
   ctx.globalAlpha = [0.3, 0.85][layer] ?? 1;
   ctx.lineWidth = 1.25;
+  let lastColor;
   for (const dot of dots) {
-    ctx.fillStyle = ctx.strokeStyle = dot.look.color;
+    // Setting a colour costs more than painting a dot.
+    if (dot.look.color !== lastColor) lastColor = ctx.fillStyle = ctx.strokeStyle = dot.look.color;
     paintDot(ctx, dot, dot.mark.width ?? radius, drawing, area);
   }
   ctx.globalAlpha = 1;

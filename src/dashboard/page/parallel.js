@@ -52,7 +52,7 @@ function grip(axis) {
 // Close values need long labels, and those stand in the left half of a slot.
 function slotWidth({min, max, log, levels}) {
   const letters = log || levels ? 0 : Math.log10(Math.max(-min, max) / (max - min)) + 4;
-  return Math.max(112, Math.ceil(2 * (letters * LETTER_WIDTH + 10)));
+  return Math.max(104, Math.ceil(2 * (letters * LETTER_WIDTH + 10)));
 }
 
 function parallelCard() {

@@ -1,7 +1,7 @@
 // A plot, and when it is painted. Its `drawing` has a `label`, `marks`, and either the axes `x` and
 // `y` or parallel `axes`. With `namesTop`, the top trials have colours of their own.
 /* global PLOT_HANDLERS, byId, color, element, makeFrame, paintMarks, wrapped */
-/* exported paintPlots, painted, plot */
+/* exported isOnScreen, paintPlots, painted, plot */
 
 // For each plot that has been painted: its chart, what that was made for, and its placed marks.
 const painted = new Map();

@@ -1,12 +1,13 @@
 // What the mouse, a finger and the keys do in a plot.
-/* global byId, byRank, format, metricOf, objective, openTrial, painted, rangeBetween, setRanges,
-   togglePick, wanted */
-/* exported PLOT_HANDLERS, outline, pointIn, rangeOfDrag, trackDrag, wasDragged */
+/* global byId, byRank, format, metricOf, objective, openTrial, painted, rangeBetween, render,
+   setRanges, togglePick, wanted */
+/* exported PLOT_HANDLERS, isDragging, outline, pointIn, rangeOfDrag, trackDrag, wasDragged */
 
 // The plot and the mark that the reader points at, by any means.
 let pointed = {};
 // Whether the last press became a drag, in which case its click means nothing.
 let wasDragged = false;
+let isDragging = false;
 
 function pointIn(box, {clientX, clientY}) {
   const {left, top} = box.getBoundingClientRect();
@@ -76,20 +77,27 @@ function trackDrag(down, box, follow) {
   wasDragged = false;
   if (down.button !== 0 || !painted.has(box)) return;
   const from = pointIn(box, down);
-  const handle = down.currentTarget;
+  const listening = new AbortController();
   const onMove = (event) => {
     const to = pointIn(box, event);
     if (Math.hypot(to[0] - from[0], to[1] - from[1]) > 6) wasDragged = true;
     if (!wasDragged) return;
+    isDragging = true;
     // The plot stays under the pointer, even if a card above it gains or loses a note.
     const {top} = box.getBoundingClientRect();
     follow(from, to);
     scrollBy(0, box.getBoundingClientRect().top - top);
   };
-  handle.setPointerCapture(down.pointerId);
-  handle.addEventListener("pointermove", onMove);
-  handle.addEventListener("lostpointercapture",
-    () => handle.removeEventListener("pointermove", onMove), {once: true});
+  const onEnd = () => {
+    listening.abort();
+    isDragging = false;
+    if (wasDragged) render();
+  };
+  down.currentTarget.setPointerCapture(down.pointerId);
+  const {signal} = listening;
+  window.addEventListener("pointermove", onMove, {signal});
+  window.addEventListener("pointerup", onEnd, {signal});
+  window.addEventListener("pointercancel", onEnd, {signal});
 }
 
 // The range of an axis between two points of the plot.

@@ -80,8 +80,10 @@ function parametersCard() {
   const subtitle = `Each against ${objective.metric}. Drag to select, and click to open a trial`;
   return card({id: "parameters", size: "full", title: "Parameters", subtitle, controls},
     multiples(shown.map((column) => plotWithGuides(column, edgesOf(column)))),
-    note(data.edges.length > 0 && "A dashed line is the end of a range that the best trials crowd.",
-      ranked.some(errorBar) && "A bar is one standard error to either side of a config's mean."),
+    data.edges.length > 0 && element("div", {id: "edges", tabindex: -1},
+      note("A dashed line is the end of a range that the best trials crowd."),
+      data.edges.map(({hint}) => note(`${hint}.`))),
+    note(ranked.some(errorBar) && "A bar is one standard error to either side of a config's mean."),
     outlierNote(columnAxis(columns().objectives[0])));
 }
 

@@ -1,7 +1,7 @@
 // The top of the page: the winner, the counts, and what the reader should know.
-/* global best, button, columns, configOf, copyButtons, countOf, data, definitions, element, format,
-   formatCount, formatDuration, isNumber, metricOf, notice, objective, openTrial, ranked, setFilter,
-   shortLabels, trialCount, trials, valueOfCell, wrapped */
+/* global best, button, byId, columns, configOf, copyButtons, countOf, data, definitions, element,
+   format, formatCount, formatDuration, isNumber, metricOf, notice, objective, openTrial, ranked,
+   setFilter, shortLabels, trialCount, trials, valueOfCell, wrapped */
 /* exported bestValue, hasFiniteValues, notices, remarksOnBest, tiles */
 
 function tile(kind, title, ...body) {
@@ -32,6 +32,7 @@ function bestTile() {
   return tile("best", `Best ${objective.metric}`, figure(bestValue(data.best),
     button(`trial ${best.id}`, () => openTrial(best), {class: "link"}),
     `, at iteration ${data.best.iteration}`),
+  !best.ended_by && element("p", {}, `It is ${best.status.toLowerCase()}, so this may change.`),
   remarksOnBest(data.best).map((text) => element("p", {}, text)));
 }
 
@@ -88,14 +89,13 @@ function hasFiniteValues() {
 }
 
 function notices() {
-  const MOST_EDGES = 3;
   const {trials: kept, parameters} = data.thinned;
-  const moreEdges = data.edges.slice(MOST_EDGES).map(({parameter}) => parameter);
+  const edges = data.edges.map(({parameter}) => parameter);
   return [
     data.reason && `The run ended: ${data.reason}`,
     whyNothingIsPlotted(),
-    ...data.edges.slice(0, MOST_EDGES).map(({hint}) => `${hint}.`),
-    moreEdges.length > 0 && `These are at an edge too: ${moreEdges.join(", ")}.`,
+    edges.length > 0 && [`The best trials crowd an end of the range of ${edges.join(", ")}. `,
+      button("See what to try", () => byId("edges").focus(), {class: "link"})],
     kept && `Thinned to ${formatCount(kept)} of ${countOf(trialCount(), "trial")}: the best, ` +
       "and a sample of the rest. `tunectl trials` lists all.",
     parameters && `Only ${countOf(parameters, "parameter")} fit on this page.`,

@@ -1,7 +1,7 @@
 // The table of trials.
-/* global badge, best, button, byRank, cached, card, columns, data, element, formatCount, isNumber,
-   isPicked, openTrial, outline, render, selection, swatch, togglePick, trials, trialsById,
-   wrapped */
+/* global badge, best, button, byId, byRank, cached, card, columns, data, element, formatCount,
+   isDragging, isNumber, isOnScreen, isPicked, openTrial, outline, render, selection, swatch,
+   togglePick, trials, trialsById, wrapped */
 /* exported distinctionsOf, holdFocusedRow, tableCard, turnToFirstPage */
 
 const ROWS_PER_PAGE = 20;
@@ -99,6 +99,8 @@ function tableHeading(column, sorted) {
 }
 
 function tableCard() {
+  // Its many cells would slow a drag, so while it is out of sight it waits for the drag's end.
+  if (isDragging && !isOnScreen(byId("trials"))) return byId("trials");
   const {all, byName, fields, id} = columns();
   const sorted = byName.get(tableView.sort) ?? fields.find(({key}) => key === "rank") ?? id;
   const isListed = new Set(selection.listed);

@@ -76,9 +76,9 @@ function showOpenTrial() {
     element("div", {class: "heading"},
       element("h2", {id: "detail-title"}, `Trial ${trial.id}`),
       element("div", {}, [trial.status, ...distinctionsOf(trial)].map(badge)),
-      button(isPicked(trial) ? "Unpick" : "Pick", () => togglePick(trial), {id: "pick"}),
       button("Close", () => dialog.close(), {id: "close"})),
-    copyButtons(trial),
+    copyButtons(trial,
+      button(isPicked(trial) ? "Unpick" : "Pick", () => togglePick(trial), {id: "pick"})),
     failuresOf(trial),
     (trial.values || trial.metrics.some((one) => one !== null)) &&
       section("Result", resultOf(trial)),
