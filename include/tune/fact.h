@@ -84,7 +84,7 @@ struct Action {
   };
 
   Kind kind = Kind::kStop;
-  TrialId trial = 0;
+  TrialId trial = 0;  // Always set it: left out, it means trial 0.
   TrialId donor = 0;
   Config config = nullptr;
   nlohmann::json resources = nullptr;  // As in experiment.json.

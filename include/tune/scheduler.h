@@ -32,7 +32,7 @@ struct Occasion {
   const internal::Allocations* allocations = nullptr;
 };
 
-// A trial need not wait for its scheduler until `key` reaches `value`.
+// Decide is not asked about a trial's results until `key` reaches `value`.
 struct Horizon {
   std::string key = "training_iteration";
   double value = std::numeric_limits<double>::infinity();
@@ -49,7 +49,7 @@ class Scheduler {
   // The actions are carried out in order, and come back as facts.
   virtual std::vector<Action> Decide(const Occasion& occasion) const = 0;
 
-  // Without a horizon, the trial waits for Decide at its next result.
+  // Without one, Decide gets every result, as a wrapper's own rule needs.
   virtual std::optional<Horizon> HorizonOf(TrialId /*trial*/) const {
     return std::nullopt;
   }

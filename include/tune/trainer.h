@@ -27,7 +27,8 @@ struct TrainOptions {
 // callbacks are the usual ones. A group in which a rank dies restarts from its
 // last whole checkpoint, 3 times unless `failure.max_failures` says otherwise.
 // A run that an earlier program left unfinished goes on when it is asked for
-// again.
+// again. A finished run trains again, unless it led up to an unfinished run
+// that started from a checkpoint: then its recorded steps and values come back.
 //
 // From Start to Shutdown, SIGINT, SIGTERM and the options' `stop_token` make
 // workers save, and calls return Cancelled. Use it from one thread at a time.
@@ -63,7 +64,9 @@ class Trainer {
   std::optional<std::vector<Metrics>> Next();
   // Waits for the run's end, passing over its steps. Returns what each rank
   // returned, or Aborted with the error. An exception is not retried, and
-  // leaves the trainer usable. If the trainer itself has ended, says why.
+  // leaves the trainer usable. If the trainer itself has ended, or the last
+  // Begin was refused, says why. A function that reports `done` or meets `stop`
+  // ends within that Report, so its value is null.
   ListOr<Metrics> Finish();
   // Begin, then Finish.
   ListOr<Metrics> Run(const std::string& function,

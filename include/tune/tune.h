@@ -18,7 +18,8 @@
 namespace tune {
 
 // Call this first in main if trainables are linked in. Trial processes are this
-// program started again, and in those it does not return.
+// program started again, and in those it does not return. So trials see nothing
+// that main does later, such as setting a global.
 void Init(int argc, char** argv);
 
 // What the flags of `tunectl run` say.

@@ -404,7 +404,10 @@ def run(function: Callable[[dict[str, Any]], Any]) -> None:
         session.save_last_step(returns=value is not None)
         sys.stdout.flush()
         sys.stderr.flush()
-        answer = session.ask({"type": "finish", "value": value, "reuse": True})
+        finish = {"type": "finish", "value": value, "reuse": True}
+        if session.ignores_checkpoint():
+            finish["ignores_checkpoint"] = True
+        answer = session.ask(finish)
         if answer["type"] != "trial":
             return
         session.begin(answer)

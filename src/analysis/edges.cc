@@ -132,7 +132,7 @@ std::vector<CrowdedEdge> FindCrowdedEdges(const Space& space,
       std::string hint = fmt::format(
           "{} is at the edge of its range: the best {} trials crowd its {} "
           "end, {}. If it can go further, try a wider range, such as {}; "
-          "--amend keeps the results",
+          "--amend (the option `amend` in Python and C++) keeps the results",
           parameter->path, best, upwards ? "upper" : "lower", FormatNumber(end),
           WiderRange(*parameter, upwards));
       edges.push_back({parameter->path, end, std::move(hint)});

@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "api/earlier_runs.h"
 #include "api/run_followers.h"
 #include "base/status.h"
 #include "core/experiment_run.h"
@@ -115,6 +116,14 @@ class Trainer::State : public Callback, public internal::TrialSource {
         .status();
   }
 
+  // Passes on how a Begin went. A refusal is also what Finish then returns,
+  // unless a run is under way.
+  absl::Status NoteBegin(absl::Status status) {
+    const std::lock_guard lock(mutex_);
+    refusal_ = running_ ? absl::OkStatus() : status;
+    return status;
+  }
+
   // The name that a task has for the function.
   absl::StatusOr<std::string> Adopt(const Function& function) {
     return internal::CatchAsStatus([&] {
@@ -163,6 +172,7 @@ class Trainer::State : public Callback, public internal::TrialSource {
     }
     CloseRunFollowers();
     const std::lock_guard lock(mutex_);
+    if (!refusal_.ok()) return refusal_;
     if (!std::exchange(running_, false) && !ending_)
       return absl::FailedPreconditionError("no run has begun");
     if (!ending_) return WhyEnded();
@@ -176,6 +186,7 @@ class Trainer::State : public Callback, public internal::TrialSource {
     {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [&] { return post_ || end_; });
+      for (const std::string& warning : earlier_.WarnOfUnasked()) Warn(warning);
       if (post_) post_([](internal::ExperimentRun& run) { run.WindDown({}); });
     }
     head_.join();
@@ -233,6 +244,13 @@ class Trainer::State : public Callback, public internal::TrialSource {
                      Config::object(), {});
     }
     if (status.ok()) status = Finish().status();
+    if (status.ok()) {
+      status = internal::CatchAsStatus([&] {
+                 internal::RecordReader reader(dir_);
+                 earlier_ = internal::EarlierRuns(reader);
+                 return true;
+               }).status();
+    }
     if (!status.ok()) Stop().IgnoreError();
     return status;
   }
@@ -276,6 +294,15 @@ class Trainer::State : public Callback, public internal::TrialSource {
     internal::RecordReader reader(dir_);
     const int64_t first_id = reader.LastId();
     const int64_t earlier_trials = reader.CountTrials();
+    Config as_recorded = internal::Parse(internal::Dump(config));
+    const internal::EarlierRuns::Match match = earlier_.Ask(as_recorded, task);
+    std::vector<Metrics> history;
+    if (match.finished) {
+      reader.ReadHistory(*match.finished, [&](const Result& result) {
+        history.push_back(result.metrics());
+        history.back()["sequence"] = result.sequence;
+      });
+    }
 
     std::unique_lock lock(mutex_);
     given_ = std::move(given);
@@ -286,9 +313,15 @@ class Trainer::State : public Callback, public internal::TrialSource {
     values_ = std::vector<Metrics>(rules_.resources.least().bundles.size() -
                                    (rules_.group->first_bundle_idle ? 1 : 0));
     if (!post_) return;
+    if (!match.warning.empty()) Warn(match.warning);
+    if (match.finished) {
+      trial_ = match.finished;
+      for (const Metrics& result : history) TakeResult(result);
+      ending_.emplace().status = TrialStatus::kTerminated;
+      return;
+    }
     post_([this, task = std::move(task),
-           config = internal::Parse(internal::Dump(config))](
-              internal::ExperimentRun& run) {
+           config = std::move(as_recorded)](internal::ExperimentRun& run) {
       Update([&] {
         if (!given_.digest.empty())
           head_services_.add_input(given_.digest, given_.tree);
@@ -308,6 +341,24 @@ class Trainer::State : public Callback, public internal::TrialSource {
             .warn = [name = logger_context_.name](const std::string& text) {
               internal::WriteToStderr(name + ": " + text + '\n');
             }});
+  }
+
+  // The caller holds the mutex.
+  void Warn(const std::string& text) {
+    if (!post_) return;
+    post_([text](internal::ExperimentRun& run) {
+      if (!run.ended()) run.Announce(internal::Notice{text});
+    });
+  }
+
+  // For a result of the present run. The caller holds the mutex.
+  void TakeResult(const Metrics& result) {
+    if (result.contains("rank_values")) {
+      values_ = result["rank_values"].get<std::vector<Metrics>>();
+    } else if (result["sequence"] > sequence_) {
+      sequence_ = result["sequence"];
+      steps_.push_back(result["ranks"].get<std::vector<Metrics>>());
+    }
   }
 
   void CloseRunFollowers() {
@@ -369,13 +420,7 @@ class Trainer::State : public Callback, public internal::TrialSource {
 
   void OnResult(TrialId trial, const Metrics& result) override {
     Update([&] {
-      if (trial != trial_) return;
-      if (result.contains("rank_values")) {
-        values_ = result["rank_values"].get<std::vector<Metrics>>();
-      } else if (result["sequence"] > sequence_) {
-        sequence_ = result["sequence"];
-        steps_.push_back(result["ranks"].get<std::vector<Metrics>>());
-      }
+      if (trial == trial_) TakeResult(result);
     });
   }
 
@@ -416,12 +461,14 @@ class Trainer::State : public Callback, public internal::TrialSource {
   std::string on_start_;
   std::filesystem::path dir_;
   internal::Rules rules_;
+  internal::EarlierRuns earlier_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   PostToRun post_;
   std::optional<absl::Status> end_;  // Of the head.
   bool running_ = false;
+  absl::Status refusal_;  // Of the last Begin.
   std::optional<TrialId> trial_;
   int64_t sequence_ = 0;
   std::deque<std::vector<Metrics>> steps_;
@@ -476,24 +523,26 @@ absl::Status Trainer::Start(const Function& on_start) {
 
 absl::Status Trainer::Begin(const std::string& function, const Config& config,
                             const TrainOptions& options) {
-  if (!state_->is_started()) return NotStarted();
+  if (!state_->is_started()) return state_->NoteBegin(NotStarted());
   const absl::Status offered = state_->Offers(function);
-  return offered.ok() ? state_->Begin({.function = function}, config, options)
-                      : offered;
+  return state_->NoteBegin(
+      offered.ok() ? state_->Begin({.function = function}, config, options)
+                   : offered);
 }
 
 absl::Status Trainer::Begin(const Function& function, const Config& config,
                             const TrainOptions& options) {
-  if (!state_->is_started()) return NotStarted();
+  if (!state_->is_started()) return state_->NoteBegin(NotStarted());
   const auto name = state_->Adopt(function);
-  return name.ok() ? state_->Begin({.function = *name}, config, options)
-                   : name.status();
+  return state_->NoteBegin(
+      name.ok() ? state_->Begin({.function = *name}, config, options)
+                : name.status());
 }
 
 absl::Status Trainer::BeginCommand(const std::vector<std::string>& command,
                                    const Config& config,
                                    const TrainOptions& options) {
-  if (!state_->is_started()) return NotStarted();
+  if (!state_->is_started()) return state_->NoteBegin(NotStarted());
   const auto checked = internal::CatchAsStatus([&] {
     if (command.empty()) throw internal::InputError("the command is empty");
     for (const std::string& argument : command) {
@@ -506,8 +555,9 @@ absl::Status Trainer::BeginCommand(const std::vector<std::string>& command,
     }
     return true;
   });
-  return checked.ok() ? state_->Begin({.command = command}, config, options)
-                      : checked.status();
+  return state_->NoteBegin(
+      checked.ok() ? state_->Begin({.command = command}, config, options)
+                   : checked.status());
 }
 
 std::optional<std::vector<Metrics>> Trainer::Next() { return state_->Next(); }

@@ -146,7 +146,8 @@ std::string Core::ExplainAvoidance(const ExperimentRun& run,
     return "it cannot run without " + Join(names) +
            ", on which trials keep failing. Start another worker, or mend the "
            "cause and restart that one. If the cause is in the trials, run "
-           "again with --retry-failed";
+           "again with --retry-failed (the option `retry_failed` in Python and "
+           "C++)";
   }
   return alone ? "it may have taken its node down, so it waits for one to "
                  "itself"

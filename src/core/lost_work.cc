@@ -48,7 +48,8 @@ Notice NoticeOf(const TrialWarning& warning, TrialId trial) {
   switch (warning.kind) {
     case TrialWarning::Kind::kIgnoredCheckpoint:
       text =
-          "was restored from a checkpoint, but reported without having asked "
+          "was given a checkpoint, but reported or returned without having "
+          "asked "
           "for it, so it trains from nothing. Load `checkpoint()` at the "
           "start, and go on from `iteration()`";
       break;
@@ -56,7 +57,8 @@ Notice NoticeOf(const TrialWarning& warning, TrialId trial) {
       text =
           "can save, but ended with no checkpoint of its last step. Report "
           "`done` there, with the save function, or set checkpoint.at_end to "
-          "false";
+          "false. `done` ends a function before it returns: to keep its value, "
+          "report a written folder there instead";
       break;
     case TrialWarning::Kind::kFinalSaveFailed:
       text = fmt::format(

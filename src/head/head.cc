@@ -49,7 +49,9 @@ void RefuseMisfit(const Spec& spec, const NodeOffer& offer) {
   machine.AddNode({}, Hostname(), offer.resources);
   if (machine.FitsWhenIdle(spec.rules.resources.least())) return;
   throw InputError(fmt::format(
-      "{}: {}\n--cpus, --gpus and --resource declare what this machine offers.",
+      "{}: {}\n--cpus, --gpus and --resource declare what this machine offers "
+      "(the options `cpus`, `gpus` and `resource` in Python, and "
+      "`RunOptions::resources` in C++).",
       spec.name, machine.ExplainMisfit(spec.rules.resources.least())));
 }
 

@@ -56,7 +56,7 @@ std::optional<LaunchRules> PrepareLaunch(
   if (options.cluster) {
     throw InputError(
         "`cluster` starts its own workers, so it cannot go with a cluster "
-        "file; --set cluster=null leaves it out");
+        "file. Leave the setting out, as --set cluster=null does");
   }
   options.cluster = ClusterFor(*rules, experiments.front().spec.dir);
   options.resources.try_emplace("cpu", 0);

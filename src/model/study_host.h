@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "space/space.h"
 #include "tune/scheduler.h"
+#include "tune/searcher.h"
 
 namespace tune::internal {
 
@@ -26,6 +27,10 @@ struct StudyHost {
   std::optional<int64_t> trial_count = std::nullopt;
   bool population = false;
   TrainingPolicy* policy = nullptr;
+  // What a built-in searcher that learns goes through on its way to the
+  // factory.
+  std::function<std::unique_ptr<Searcher>(std::unique_ptr<Searcher>)>
+      watch_searcher = nullptr;
 };
 
 }  // namespace tune::internal

@@ -173,6 +173,11 @@ ResourceRequest::ResourceRequest(const Field& field) : written_(field.json()) {
     return ReadGroup(field, [&](const std::string& name, const Field& amount) {
       const auto path = ConfigPathIn(amount);
       if (path) paths_.push_back(*path);
+      if (amount.json().is_structured()) {
+        amount.Fail(
+            "it takes one amount. To tune it, put a parameter into `config`, "
+            "and write its \"{name}\" here");
+      }
       return path ? named_amount : ReadAmount(name, amount);
     });
   };

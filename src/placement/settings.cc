@@ -107,6 +107,12 @@ Scaling ReadScaling(const Field& scaling) {
     if (const auto path = given ? ConfigPathIn(*given) : std::nullopt)
       named[key] = *path;
   }
+  if (const auto count = scaling.Find("num_workers");
+      count && count->json().is_structured()) {
+    count->Fail(
+        "it takes one number. To tune it, put a parameter into `config`, and "
+        "write its \"{name}\" here");
+  }
   if (named.empty()) return ReadFixedScaling(scaling);
 
   Json least = scaling.json();

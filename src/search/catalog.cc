@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 
 #include "base/status.h"
 #include "model/study_host.h"
@@ -177,8 +178,10 @@ absl::StatusOr<std::unique_ptr<Searcher>> MakeSearcher(
           internal::Space::Read(Field(space, "config"), {}));
     }
     if (auto searcher =
-            internal::ReadSearcher(Field(object, "searcher"), context))
-      return searcher;
+            internal::ReadSearcher(Field(object, "searcher"), context)) {
+      if (!host || !host->watch_searcher) return searcher;
+      return host->watch_searcher(std::move(searcher));
+    }
     return std::make_unique<internal::RandomSearcher>(*context.space);
   });
 }

@@ -200,7 +200,7 @@ SchedulerChoice ChooseScheduler(const Experiment& experiment, const Spec& spec,
            [space](const Json& before, Json after, uint64_t seed) {
              return Conform(*space, before, std::move(after), seed);
            }},
-      spec.stored["config"], make);
+      spec, make);
 }
 
 Space ReadSpace(const Field& root, const Experiment& experiment,

@@ -12,13 +12,15 @@ namespace tune::internal {
 
 // Calls `make` with a context whose study is the one for users' factories. If
 // they make one built-in scheduler, what that implies for the experiment holds
-// for the result too.
+// for the result too. A built-in that is asked about a trial that it has not
+// observed adds to the spec's `late_warnings`.
 SchedulerChoice HostScheduler(
-    SchedulerContext context, const Json& config,
+    SchedulerContext context, const Spec& spec,
     const std::function<SchedulerChoice(const SchedulerContext&)>& make);
 
 // Calls `make` with the study for a user's factory. The first proposal that
-// strays from the space adds to the spec's `late_warnings`.
+// strays from the space adds to the spec's `late_warnings`, as does a built-in
+// that is asked for proposals and told nothing.
 std::unique_ptr<Searcher> HostSearcher(
     const Spec& spec, bool population,
     const std::function<std::unique_ptr<Searcher>(const Study&)>& make);

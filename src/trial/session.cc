@@ -54,7 +54,10 @@ int Session::Run() {
     connections_.reset();
     std::cout.flush();
     std::fflush(nullptr);
-    Json next = ask_({{"type", "finish"}, {"value", value}, {"reuse", true}});
+    Json finish = {{"type", "finish"}, {"value", value}, {"reuse", true}};
+    if (trial_.at("trainable") != "" && IgnoresCheckpoint())
+      finish["ignores_checkpoint"] = true;
+    Json next = ask_(finish);
     // The object's destructor may still use its context.
     if (next.at("type") != "trial") break;
     trial_ = std::move(next);
@@ -147,7 +150,7 @@ bool Session::TryReport(const Metrics& metrics, Json offer,
 }
 
 bool Session::IgnoresCheckpoint() try {
-  // Only the first report counts, as its step is trained from nothing.
+  // Only the first report or value counts, as it is trained from nothing.
   if (std::exchange(context_.asked_for_start_, true) || !context_.checkpoint_)
     return false;
   const std::span<const std::byte> bytes = Map(OwnBinary());

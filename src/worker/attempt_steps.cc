@@ -267,6 +267,11 @@ void Attempt::OnFinish(ConnectionId connection, const FinishRequest& finish) {
     if (!finish.value.is_null()) AddToRun(std::nullopt, metrics);
     return Reply(connection, kExitLine);
   }
+  if (finish.ignores_checkpoint && !has_outcome() && greetings_ <= 1 &&
+      key_.rank() == 0 &&
+      counter_.position().sequence() == start_.from().sequence()) {
+    Warn(wire::TrialWarning::IGNORED_CHECKPOINT);
+  }
   if (!has_outcome() && !finish.value.is_null()) {
     metrics["done"] = true;
     wire::Message message = NewMessage();

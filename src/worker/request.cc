@@ -33,6 +33,8 @@ FinishRequest ReadFinish(const Field& message) {
   FinishRequest finish;
   if (const auto value = message.Find("value")) finish.value = value->json();
   if (const auto reuse = message.Find("reuse")) finish.reuse = reuse->Bool();
+  if (const auto ignores = message.Find("ignores_checkpoint"))
+    finish.ignores_checkpoint = ignores->Bool();
   return finish;
 }
 

@@ -38,6 +38,7 @@ struct ErrorRequest {
 struct FinishRequest {
   Json value;
   bool reuse = false;
+  bool ignores_checkpoint = false;
 };
 
 struct PutRequest {

@@ -135,6 +135,40 @@ TEST_F(EmbeddingTest, AMissingPairOfBracesIsWarnedOf) {
   EXPECT_THAT(log, Not(HasSubstr("config/picked")));
 }
 
+int set_after_init = 1;
+
+TEST_F(EmbeddingTest, ATrialDoesNotSeeAGlobalThatWasSetAfterInit) {
+  set_after_init = 7;
+  experiment.trainable = [] { return set_after_init; };
+  EXPECT_EQ(Trials().at(0).last_result["value"], 1);
+}
+
+TEST_F(EmbeddingTest, AFunctionThatOnlyReturnsIsWarnedOfIgnoringItsCheckpoint) {
+  create_directory(dir.path() / "given");
+  std::ofstream(dir.path() / "given/sum") << 100;
+  experiment.settings["checkpoint"]["start_from"] = "given";
+  Trials();
+  EXPECT_THAT(log, Not(HasSubstr("trains from nothing")));
+  experiment.settings["name"] = "ignoring";
+  experiment.trainable = Seven;
+  Trials();
+  EXPECT_THAT(log, HasSubstr("trains from nothing"));
+}
+
+TEST_F(EmbeddingTest, RefusedResourcesSayWhatAProgramCanDo) {
+  const auto refusal = [&](const Config& scaling) {
+    experiment.settings["scaling"] = scaling;
+    return tune::Run(experiment, options).status().ToString();
+  };
+  EXPECT_THAT(refusal({{"num_workers", Choice({1, 2})}}), HasSubstr("{name}"));
+  EXPECT_THAT(refusal({{"resources_per_worker", {{"cpu", Choice({1, 2})}}}}),
+              HasSubstr("{name}"));
+  EXPECT_THAT(refusal({{"resources_per_worker", Choice({1, 2})}}),
+              HasSubstr("{name}"));
+  EXPECT_THAT(refusal({{"num_workers", 2}}),
+              HasSubstr("RunOptions::resources"));
+}
+
 TEST_F(EmbeddingTest, AStopTokenCancelsTheRunAndNoHandlerChanges) {
   const auto handlers = [] {
     std::vector<void (*)(int)> all;
@@ -289,6 +323,108 @@ TEST_F(WrappingTest, AWrappedSchedulerKnowsTheStopBoundAndIsToldHowTrialsEnd) {
   EXPECT_THAT(ends, ::testing::Contains(EndedBy::kScheduler));
 }
 
+class Capped : public tune::Scheduler {
+ public:
+  Capped(std::unique_ptr<tune::Scheduler> inner, double limit)
+      : inner_(std::move(inner)), limit_(limit) {}
+
+  void Observe(const tune::Fact& fact) override { inner_->Observe(fact); }
+  std::vector<tune::Action> Decide(
+      const tune::Occasion& occasion) const override {
+    const tune::Result* result = occasion.result;
+    if (result != nullptr && result->objective > limit_)
+      return {{.kind = tune::Action::Kind::kStop, .trial = result->trial}};
+    return inner_->Decide(occasion);
+  }
+
+ private:
+  std::unique_ptr<tune::Scheduler> inner_;
+  double limit_;
+};
+
+TEST_F(EmbeddingTest, AWrapperHasItsOwnRuleAndPassesItsOptionsOn) {
+  experiment.settings.update(
+      {{"metric", "sum"},
+       {"mode", "max"},
+       {"config", {{"steps", 100}, {"x", GridSearch({1, 10})}}}});
+  experiment.schedulers["capped"] = [](const nlohmann::json& options,
+                                       const tune::Study& study) {
+    nlohmann::json rest = options;
+    rest.erase("limit");
+    rest["type"] = "asha";
+    return std::make_unique<Capped>(tune::MakeScheduler(rest, study).value(),
+                                    options.value("limit", 100.0));
+  };
+  experiment.settings["scheduler"] = {
+      {"type", "capped"}, {"limit", 25}, {"max_t", 4}};
+  const std::vector<Trial> trials = Trials();
+  EXPECT_EQ(trials.at(0).iterations, 4);
+  EXPECT_EQ(trials.at(1).iterations, 3);
+  EXPECT_THAT(log, Not(HasSubstr("wrapped scheduler")));
+
+  experiment.settings["name"] = "refused";
+  experiment.settings["scheduler"]["max_tt"] = 1;
+  EXPECT_THAT(tune::Run(experiment, options).status().ToString(),
+              HasSubstr("max_tt"));
+  experiment.schedulers["capped"] = [](const nlohmann::json& own,
+                                       const Study& study) {
+    return MakeScheduler(own, study).value();
+  };
+  EXPECT_THAT(tune::Run(experiment, options).status().ToString(),
+              HasSubstr("set `type` to a built-in"));
+}
+
+// These two pass no fact on.
+class DeafScheduler : public Capped {
+ public:
+  using Capped::Capped;
+  void Observe(const Fact& /*fact*/) override {}
+};
+
+class DeafSearcher : public Searcher {
+ public:
+  explicit DeafSearcher(std::unique_ptr<Searcher> inner)
+      : inner_(std::move(inner)) {}
+  void Observe(const Fact& /*fact*/) override {}
+  std::optional<Config> Propose(const Query& query) const override {
+    return inner_->Propose(query);
+  }
+
+ private:
+  std::unique_ptr<Searcher> inner_;
+};
+
+TEST_F(WrappingTest, AWrappedSchedulerThatIsToldNothingSaysSo) {
+  Config inner = "asha";
+  experiment.schedulers["deaf"] = [&](const nlohmann::json& /*options*/,
+                                      const Study& study) {
+    return std::make_unique<DeafScheduler>(MakeScheduler(inner, study).value(),
+                                           1e9);
+  };
+  experiment.settings.update({{"scheduler", "deaf"}, {"num_samples", 2}});
+  Trials();
+  EXPECT_THAT(log, HasSubstr("asked about trial 0, but has not observed"));
+
+  inner = {{"type", "pbt"},
+           {"perturbation_interval", 2},
+           {"hyperparam_mutations", {{"x", Uniform(0, 1)}}}};
+  experiment.settings["name"] = "pbt";
+  EXPECT_THAT(tune::Run(experiment, options).status().ToString(),
+              HasSubstr("asked about trial 0, but has not observed"));
+}
+
+TEST_F(WrappingTest, AWrappedSearcherThatIsToldNothingSaysSo) {
+  experiment.searchers["deaf"] = [](const nlohmann::json& /*options*/,
+                                    const nlohmann::json& space,
+                                    const Study& study) {
+    return std::make_unique<DeafSearcher>(
+        MakeSearcher("tpe", space, study).value());
+  };
+  experiment.settings["searcher"] = "deaf";
+  Trials();
+  EXPECT_THAT(log, HasSubstr("the wrapped searcher has observed no trial"));
+}
+
 TEST_F(WrappingTest, AWrappedPbtKeepsToTheSpaceThatItsFactoryIsTold) {
   const Config pbt = {{"type", "pbt"},
                       {"perturbation_interval", 2},
@@ -322,6 +458,7 @@ TEST_F(WrappingTest, AWrappedSearcherKnowsTheConstraintsAndFunctions) {
   experiment.settings["searcher"] = "mine";
   EXPECT_EQ(OutlineAs("wrapped"), unwrapped);
   EXPECT_THAT(log, Not(HasSubstr("outside `config`")));
+  EXPECT_THAT(log, Not(HasSubstr("wrapped searcher")));
 }
 
 TEST_F(WrappingTest,
@@ -446,6 +583,103 @@ TEST_F(DirectTrainerTest, AnUnfinishedLambdaGoesOnFromItsOwnCheckpoint) {
   EXPECT_EQ(value["sum"], 102);
   EXPECT_GT(value["start"], 0);
   EXPECT_TRUE(exists(dir.path() / "results/e/trials/00001/progress.csv"));
+}
+
+// As Accumulate, with checkpoints that differ from trial to trial. With
+// `hangs`, its first attempt never ends.
+Metrics Drift(const Config& config, Context& context) {
+  const bool is_first = context.iteration() == 0;
+  Config own = config;
+  own["x"] = context.trial_id();
+  Metrics value = Accumulate(own, context);
+  if (is_first && config.contains("hangs")) pause();
+  return value;
+}
+
+class InterruptedChainTest : public DirectTrainerTest {
+ protected:
+  // Trials 1 and 2 finish and trial 3 does not. Each starts from the one
+  // before.
+  void SetUp() override {
+    experiment.settings["failure"]["grace_s"] = 0.1;
+    Trainer trainer(experiment, options);
+    ASSERT_EQ(trainer.Start(), absl::OkStatus());
+    ASSERT_TRUE(trainer.Run(Drift).ok());
+    ASSERT_TRUE(trainer.Run(Drift, Config::object(), Onward(trainer)).ok());
+    ASSERT_EQ(trainer.Begin(Drift, hanging, Onward(trainer)), absl::OkStatus());
+    // The second step follows the first one's checkpoint.
+    ASSERT_TRUE(trainer.Next() && trainer.Next());
+  }
+
+  static TrainOptions Onward(const Trainer& trainer) {
+    return {.start_from = trainer.LatestCheckpoint().value()};
+  }
+
+  const Config hanging = {{"hangs", true}};
+};
+
+TEST_F(InterruptedChainTest, TheSameProgramGoesOnWhereItEnded) {
+  Trainer trainer(experiment, options);
+  ASSERT_EQ(trainer.Start(), absl::OkStatus());
+  ASSERT_EQ(trainer.Begin(Drift), absl::OkStatus());
+  ASSERT_EQ(trainer.Next().value().at(1)["sum"], 1);
+  EXPECT_EQ(trainer.Finish().value().at(1)["sum"], 2);
+  ASSERT_EQ(trainer.Run(Drift, Config::object(), Onward(trainer))
+                .value()
+                .at(1)["sum"],
+            6);
+  const Metrics last =
+      trainer.Run(Drift, hanging, Onward(trainer)).value().at(0);
+  EXPECT_EQ(last["sum"], 12);
+  EXPECT_GT(last["start"], 0);
+  // Nothing is unfinished now, so this trains, as trial 5.
+  EXPECT_EQ(trainer.Run(Drift).value().at(0)["sum"], 10);
+  ASSERT_EQ(trainer.Shutdown(), absl::OkStatus());
+  EXPECT_THAT(log, HasSubstr("finished before, as trial 2"));
+  EXPECT_THAT(log, Not(HasSubstr("stays unfinished")));
+}
+
+TEST_F(InterruptedChainTest, AProgramThatLeavesTheRunBehindIsWarned) {
+  Trainer trainer(experiment, options);
+  ASSERT_EQ(trainer.Start(), absl::OkStatus());
+  ASSERT_EQ(trainer.Begin(Drift, hanging), absl::OkStatus());
+  ASSERT_EQ(trainer.Shutdown(), absl::OkStatus());
+  EXPECT_THAT(log, HasSubstr("does not go on with the unfinished trial 3"));
+  EXPECT_THAT(log, HasSubstr("trial 3 stays unfinished"));
+}
+
+TEST_F(DirectTrainerTest, FinishRepeatsTheRefusalOfItsBegin) {
+  Trainer trainer(experiment, options);
+  ASSERT_EQ(trainer.Start(), absl::OkStatus());
+  const auto expect_repeated = [&](const absl::Status& refusal) {
+    EXPECT_FALSE(refusal.ok());
+    EXPECT_EQ(trainer.Finish().status(), refusal);
+  };
+  ASSERT_TRUE(trainer.Run(Seven).ok());
+  expect_repeated(trainer.Begin(Seven, Config::object(), {.start_from = "no"}));
+  expect_repeated(trainer.Begin("Unregistered"));
+  expect_repeated(trainer.BeginCommand({}));
+  // A run that is under way keeps its values.
+  ASSERT_EQ(trainer.Begin(Seven), absl::OkStatus());
+  EXPECT_FALSE(trainer.Begin(Seven).ok());
+  EXPECT_THAT(trainer.Finish().value(), ElementsAre(7, 7));
+}
+
+TEST_F(DirectTrainerTest, DoneLeavesNoValueButAReportedFolderDoes) {
+  experiment.settings.erase("checkpoint");
+  const auto train = [](const Config& config, Context& context) {
+    const auto folder = context.trial_dir() / std::to_string(context.rank());
+    create_directory(folder);
+    std::ofstream(folder / "model") << 1;
+    context.Report({{"done", config["done"]}}, folder);
+    return 7;
+  };
+  Trainer trainer(experiment, options);
+  ASSERT_EQ(trainer.Start(), absl::OkStatus());
+  EXPECT_THAT(trainer.Run(train, {{"done", true}}).value(),
+              ElementsAre(nullptr, nullptr));
+  EXPECT_THAT(trainer.Run(train, {{"done", false}}).value(), ElementsAre(7, 7));
+  EXPECT_TRUE(exists(trainer.LatestCheckpoint().value() / "model"));
 }
 
 // Writes down what it hears.

@@ -48,8 +48,9 @@ def test_each_trial_starts_from_the_given_checkpoint_until_it_has_its_own(lab, f
         assert steps == [(1, 101), (2, 102), (3, 103)]
 
 
-def test_a_trial_that_ignores_the_given_checkpoint_is_warned_of(lab, pretrained):
-    trainable = lab.script("tunectl.report({'loss': 1})")
+@pytest.mark.parametrize("code", ["tunectl.report({'loss': 1})", "tunectl.run(lambda config: 1)"])
+def test_a_trial_that_ignores_the_given_checkpoint_is_warned_of(lab, pretrained, code):
+    trainable = lab.script(code)
     done = lab.run(trainable=trainable, checkpoint={"start_from": pretrained})
     assert "trains from nothing" in done.stderr
 
