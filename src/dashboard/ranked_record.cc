@@ -15,7 +15,7 @@ namespace {
 
 std::map<TrialId, int64_t> ReadFrontSequences(RecordReader& reader) try {
   std::map<TrialId, int64_t> front;
-  for (const Best& best : FindFront(reader, Ranking::Scope::kLast))
+  for (const Best& best : FindFront(reader, Ranking::Scope::kAsExperiment))
     front[best.id] = best.result["sequence"];
   return front;
 } catch (const NotFoundError&) {

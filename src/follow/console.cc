@@ -123,8 +123,9 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
                  [&](const RunStarted& /*started*/) { Reload(); },
                  [&](const StepsLost& lost) { losses_.Add(lost); },
                  [&](const NodeJoined& joined) {
-                   if (!joined.embedded && !setting_.quiet)
-                     Say(DescribeJoin(joined));
+                   if (joined.embedded) return;
+                   has_other_nodes_ = true;
+                   if (!setting_.quiet) Say(DescribeJoin(joined));
                  },
                  [&](const NodeJudged& judged) {
                    if (!setting_.quiet ||
@@ -135,12 +136,28 @@ void Console::OnEntry(int64_t /*id*/, const Entry& entry) {
                    if (!setting_.quiet) Say(DescribeLeave(left));
                  },
                  [&](const AttemptEnded& ended) {
-                   if (ended.will_retry)
-                     SayError(ended.trial, "will be retried", ended.error);
+                   if (ended.exit != Exit::kFailed) return;
+                   const std::string where =
+                       has_other_nodes_ && !ended.node.empty()
+                           ? " on " + ended.node
+                           : "";
+                   if (!ended.will_retry) {
+                     failed_where_[ended.trial] = where;
+                   } else {
+                     SayError(ended.trial,
+                              where.empty()
+                                  ? "will be retried"
+                                  : "failed" + where + ", and will be retried",
+                              ended.error);
+                   }
                  },
                  [&](const TrialEnded& ended) {
-                   if (ended.cause == EndCause::kFailed)
-                     return SayError(ended.trial, "failed", ended.error);
+                   const auto where = failed_where_.extract(ended.trial);
+                   if (ended.cause == EndCause::kFailed) {
+                     return SayError(ended.trial,
+                                     "failed" + (where ? where.mapped() : ""),
+                                     ended.error);
+                   }
                    if (setting_.quiet || screen_.is_terminal()) return;
                    const TrialSummary trial = *reader_.FindTrial(ended.trial);
                    const bool early = ended.cause != EndCause::kCompleted &&

@@ -69,6 +69,10 @@ class Console : public RecordListener {
   std::map<TrialId, TrialSummary> remembered_;
   std::set<TrialId> changed_;
   std::set<std::string> errors_shown_;
+  // Only then is it worth saying on which node a trial failed.
+  bool has_other_nodes_ = false;
+  // From a last attempt's failure until its trial's end, such as " on gpu7".
+  std::map<TrialId, std::string> failed_where_;
   LossSummary losses_;
   std::string lines_;
   std::string waiting_;

@@ -446,3 +446,12 @@ def test_a_link_is_cut_and_restored(lab, network, long_cut):
     head.wait()
     assert nodes_by_step(lab) == ("aaaabbbbbb" if long_cut else 10 * "a")
     assert lab.results()[0]["node_ip"] == "192.0.2.2"
+
+
+def test_the_console_names_the_node_of_each_failure(lab):
+    flags = lab.cluster()
+    lab.worker("a")
+    script = lab.script("raise ValueError('no driver')")
+    done = lab.run(*flags, trainable=script, failure={"max_failures": 1}, expect=1)
+    assert "trial 0 failed on a, and will be retried: its process exited" in done.stderr
+    assert "trial 0 failed on a: its process exited" in done.stderr
