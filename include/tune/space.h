@@ -5,7 +5,7 @@
 #ifndef TUNE_SPACE_H_
 #define TUNE_SPACE_H_
 
-#include <cstdint>
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
@@ -29,10 +29,11 @@ inline nlohmann::json Uniform(double low, double high) {
 inline nlohmann::json LogUniform(double low, double high) {
   return internal::SpaceForm("loguniform", {low, high});
 }
-inline nlohmann::json RandInt(int64_t low, int64_t high) {
+inline nlohmann::json RandInt(std::integral auto low, std::integral auto high) {
   return internal::SpaceForm("randint", {low, high});
 }
-inline nlohmann::json LogRandInt(int64_t low, int64_t high) {
+inline nlohmann::json LogRandInt(std::integral auto low,
+                                 std::integral auto high) {
   return internal::SpaceForm("lograndint", {low, high});
 }
 
@@ -43,10 +44,13 @@ inline nlohmann::json QUniform(double low, double high, double step) {
 inline nlohmann::json QLogUniform(double low, double high, double step) {
   return internal::SpaceForm("qloguniform", {low, high, step});
 }
-inline nlohmann::json QRandInt(int64_t low, int64_t high, int64_t step) {
+inline nlohmann::json QRandInt(std::integral auto low, std::integral auto high,
+                               std::integral auto step) {
   return internal::SpaceForm("qrandint", {low, high, step});
 }
-inline nlohmann::json QLogRandInt(int64_t low, int64_t high, int64_t step) {
+inline nlohmann::json QLogRandInt(std::integral auto low,
+                                  std::integral auto high,
+                                  std::integral auto step) {
   return internal::SpaceForm("qlograndint", {low, high, step});
 }
 
