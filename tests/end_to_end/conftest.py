@@ -1,8 +1,16 @@
 import importlib
+import signal
 
 import pytest
 from harness import ROOT, Lab
 from services import take_offline
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these signals are ignored, and children would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(trylast=True)
