@@ -142,6 +142,7 @@ Json ReadStatus(RecordReader& reader) {
   status["nodes"] = Json::array();
   status["resources"] = nullptr;
   if (running) AddNodes(reader, status);
+  if (!running && live["kept"].is_object()) status["kept"] = live["kept"];
   if (live["set_aside"].is_object()) status["set_aside"] = live["set_aside"];
   if (running && live["suspected"].is_object())
     status["suspected"] = live["suspected"];

@@ -109,8 +109,13 @@ void ExperimentRun::Act(const std::vector<Action>& actions,
 }
 
 void ExperimentRun::WindDownIfPluginFailed() {
-  if (!journal_.plugin_error().empty())
-    WindDown({Outcome::kFailed, journal_.plugin_error()});
+  if (journal_.plugin_error().empty()) return;
+  WindDown({Outcome::kFailed, journal_.plugin_error()});
+  // It must not train past a result on which nothing has decided.
+  for (auto& [id, attempt] : open_) {
+    if (attempt.undecided && std::exchange(attempt.is_left_running, false))
+      Send(trials()[id], Halt{.save = true});
+  }
 }
 
 void ExperimentRun::OnProposal(std::optional<TrialCreated> created) {
@@ -202,6 +207,7 @@ TrialId ExperimentRun::Submit(const Config& config, const TrainerTask& task) {
 
 void ExperimentRun::WindDown(Ending ending) {
   if (ending_ || ended_) return;
+  if (ending.outcome == Outcome::kFailed && own_node_) LeaveRunning(*own_node_);
   ending_ = std::move(ending);
   // Those who asked to fail fast do not want to wait for checkpoints.
   const Halt halt{.save = ending_->cause != EndCause::kAborted};

@@ -107,6 +107,9 @@ class ExperimentRun {
   // next head. Returns how many they are.
   int64_t LeaveRunning(NodeId own_node);
   int64_t left_running() const;
+  // From now on, winding down for a failure begins with LeaveRunning. For a run
+  // whose end is also the head's.
+  void LeaveRunningOnFailure(NodeId own_node) { own_node_ = own_node; }
 
   // The user's steering. An addition gets its trial before any other starts.
   void Add(Addition addition);
@@ -277,7 +280,8 @@ class ExperimentRun {
   std::set<TrialWarning::Kind> warned_of_;
   bool any_offered_save_ = false;
   bool outlives_head_ = false;
-  Bequest bequest_;  // Until Begin.
+  std::optional<NodeId> own_node_;  // Set by LeaveRunningOnFailure.
+  Bequest bequest_;                 // Until Begin.
   std::map<NodeId, NodeJoined> inherited_nodes_;
   std::optional<Ending> ending_;
   std::optional<RunEnded> ended_;

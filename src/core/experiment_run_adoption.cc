@@ -178,6 +178,13 @@ void ExperimentRun::ResumeIfAccountedFor(TrialId id) {
   const TrialState& trial = trials()[id];
   attempt.went_with_head = std::ranges::any_of(
       recaps, [](const Recap& recap) { return recap.attempt.number == 0; });
+  if (attempt.went_with_head && !trial.released) {
+    journal_.Record(Notice{
+        fmt::format("trial {} cannot be adopted, so whatever it reported or "
+                    "saved without a head is lost, beyond the steps on record",
+                    id),
+        id});
+  }
   if (attempt.went_with_head && !attempt.relay)
     return OnExit(trial, {Exit::kLost, ""});
   if (!attempt.went_with_head) {

@@ -10,9 +10,11 @@
 #include <deque>
 #include <future>
 
+#include "analysis/kept_trials.h"
 #include "files/folder_lock.h"
 #include "head/driver.h"
 #include "head/kept_cluster.h"
+#include "head/kept_work.h"
 #include "head/launch_plan.h"
 #include "head/nodes.h"
 #include "head/readmission.h"
@@ -112,6 +114,9 @@ class Head : private HeadServer::Listener {
   void Open(std::vector<CheckedExperiment> experiments,
             const NodeOffer& offer) {
     const Path socket = socket_dir_.path() / "head";
+    for (const CheckedExperiment& checked : experiments) {
+      if (options_.cluster) own_.push_back(OwnExperiment::In(checked.spec.dir));
+    }
     server_.emplace(socket, options_.cluster,
                     static_cast<HeadServer::Listener&>(*this));
     nodes_.emplace(
@@ -176,6 +181,7 @@ class Head : private HeadServer::Listener {
               LogToAll(LogLevel::kWarning, line);
             },
         .tell = [this](const std::string& line) { TellAll(line); },
+        .fail = [this](const std::string& why) { FailAll(why); },
         .own_resources = offer.resources};
     for (Driver& driver : drivers_) context.runs.push_back(&driver.run());
     // The first experiment lends the jobs its identity, and a folder for logs.
@@ -207,6 +213,7 @@ class Head : private HeadServer::Listener {
       const double now = clock_.Now();
       core_.SetTime(now);
       if (clock_.TakeSuspension()) core_.OnSuspension(std::nullopt);
+      LetLastRunLeaveTrials();
       for (const Task& task : tasks) task();
       const bool ticks = now >= last_tick + kTick;
       if (ticks) Tick(now - std::exchange(last_tick, now));
@@ -214,7 +221,7 @@ class Head : private HeadServer::Listener {
     }
     // Both signals may have come within one tick.
     if (outlives_ && signals_->count() > 1) InterruptOnce();
-    leaves_workers_ = left_running_ > 0;
+    leaves_workers_ = LeftRunning() > 0;
     ShutDown();
     std::vector<RunReport> reports;
     reports.reserve(drivers_.size());
@@ -311,15 +318,49 @@ class Head : private HeadServer::Listener {
     for (Driver& driver : drivers_) driver.log().Write(level, line);
   }
 
-  // Returns what to add to the reason for the run's end.
-  std::string LeaveRunning(ExperimentRun& run) {
-    const int64_t count = run.LeaveRunning(embedded_node_);
-    if (count == 0) return "";
-    left_running_ += count;
-    return fmt::format(
-        ". Workers keep {} for {:.0f} s, for the next run to adopt. To stop "
-        "trials too, end a run with `tunectl stop`",
-        Count(count, "trial"), options_.cluster->outlive_s);
+  int64_t LeftRunning() {
+    int64_t count = 0;
+    for (Driver& driver : drivers_) count += driver.run().left_running();
+    return count;
+  }
+
+  // Beside experiments that go on, a failed one's trials would hold their
+  // resources with nobody to hear them.
+  void LetLastRunLeaveTrials() {
+    if (std::ssize(drivers_) - std::ssize(recorded_ends_) > 1) return;
+    for (Driver& driver : drivers_)
+      driver.run().LeaveRunningOnFailure(embedded_node_);
+  }
+
+  void FailAll(const std::string& why) {
+    for (Driver& driver : drivers_) {
+      driver.run().LeaveRunningOnFailure(embedded_node_);
+      driver.run().WindDown({Outcome::kFailed, why});
+    }
+  }
+
+  // What workers would keep if the head ended now.
+  KeptTrials KeptBy(const ExperimentRun& run) const {
+    if (!outlives_ || !options_.cluster) return {};
+    const auto is_remote = [&](TrialId trial) {
+      return !run.NodesHeldBy(trial).contains(embedded_node_.load());
+    };
+    return {run.is_ending()
+                ? run.left_running()
+                : std::ranges::count_if(run.progress().running, is_remote),
+            WallTime() + options_.cluster->outlive_s};
+  }
+
+  void TellOfKeptTrials(Driver& driver, const KeptTrials& kept) {
+    if (kept.count == 0 || !options_.cluster) return;
+    const std::string line = fmt::format(
+        "Workers keep {} for {:.0f} s, until {} at the latest, for the next "
+        "run to adopt. To stop trials too, end a run with `tunectl stop`",
+        Count(kept.count, "trial"), options_.cluster->outlive_s,
+        FormatDeadline(kept.until));
+    screen_.Say(Path(driver.deployment().dir()).filename().string() + ": " +
+                line);
+    driver.log().Write(LogLevel::kInfo, line);
   }
 
   void InterruptOnce() {
@@ -330,9 +371,10 @@ class Head : private HeadServer::Listener {
                             isatty(STDERR_FILENO) != 0;
     for (Driver& driver : drivers_) {
       ExperimentRun& run = driver.run();
-      const Ending ending{Outcome::kInterrupted,
-                          by_token ? "the program asked for a stop"
-                                   : "a signal came" + LeaveRunning(run)};
+      if (!by_token) run.LeaveRunning(embedded_node_);
+      const Ending ending{
+          Outcome::kInterrupted,
+          by_token ? "the program asked for a stop" : "a signal came"};
       if (run.ended() ||
           (is_patient &&
            run.WindDownPatiently(ending, driver.deployment().known_to_save())))
@@ -361,6 +403,7 @@ class Head : private HeadServer::Listener {
 
   void FinishTurn(bool ticks) {
     ++turns_;
+    LetLastRunLeaveTrials();
     if (autoscaler_) autoscaler_->Update(SteadyTime());
     for (bool again = true; again;) {
       core_.Advance();
@@ -406,7 +449,7 @@ class Head : private HeadServer::Listener {
     if (std::ranges::any_of(drivers_, &Driver::is_searcher_behind)) return;
     // An experiment that has ended records nothing more of the trials that it
     // left running, so their workers must keep that for the next head.
-    if (left_running_ > 0 && !recorded_ends_.empty()) {
+    if (!recorded_ends_.empty() && LeftRunning() > 0) {
       std::erase_if(unacknowledged_, [&](const auto& entry) {
         return entry.first != embedded_node_;
       });
@@ -468,6 +511,8 @@ class Head : private HeadServer::Listener {
         !groups.empty())
       live["placement_groups"] = std::move(groups);
     AddVerdicts(driver.run(), live);
+    if (const KeptTrials kept = KeptBy(driver.run()); kept.count > 0)
+      live["kept"] = kept.ToJson();
     LiveStatus status{std::move(live)};
     for (const NodeId id : changed_nodes)
       status.changed_nodes[id] = nodes_->StatusOf(id);
@@ -475,6 +520,8 @@ class Head : private HeadServer::Listener {
   }
 
   RunReport Close(Driver& driver) {
+    const KeptTrials kept =
+        leaves_workers_ ? KeptBy(driver.run()) : KeptTrials();
     if (!driver.run().ended()) {
       driver.run().GiveUp(kSecondSignal);
       driver.Commit(std::nullopt);
@@ -485,6 +532,7 @@ class Head : private HeadServer::Listener {
     RunReport report{driver.deployment().dir(), ended.outcome, ended.reason,
                      progress.failed};
     const std::string error = driver.Close(progress);
+    TellOfKeptTrials(driver, kept);
     if (!driver.run().ended())
       driver.log().Write(LogLevel::kWarning,
                          "the run was given up, as " + ended.reason);
@@ -494,6 +542,15 @@ class Head : private HeadServer::Listener {
       report = {report.dir, Outcome::kFailed, error, progress.failed};
     }
     return report;
+  }
+
+  bool TurnsAway(const wire::Hello& hello) override {
+    const KeptWork work(hello, own_);
+    if (!work.is_for_another_head()) return false;
+    Post([this, session = hello.session(), notice = Notice{work.TellOfWait()}] {
+      if (turned_away_.insert(session).second) AnnounceToAll(notice);
+    });
+    return true;
   }
 
   void OnJoin(NodeId node, const wire::Hello& hello,
@@ -506,8 +563,15 @@ class Head : private HeadServer::Listener {
   }
 
   void Readmit(NodeId node, const wire::Hello& hello, const std::string& ip) {
-    if (!nodes_->MayRejoin(node) ||
-        !NumbersExperimentsAlike(hello.rejoin(), drivers_)) {
+    const KeptWork work(hello, own_);
+    const bool is_alike = NumbersExperimentsAlike(hello.rejoin(), drivers_);
+    const bool harms = !is_alike || work.has_others();
+    if (harms && work.is_in_time() && nodes_->Absent().contains(node))
+      FailAll(work.TellOfRefusal());
+    // Unanswered, the worker keeps all for the next head.
+    if ((harms || !recorded_ends_.empty()) && LeftRunning() > 0) return;
+    if (work.has_others()) AnnounceToAll(Notice{work.TellOfLoss()});
+    if (!nodes_->MayRejoin(node) || !is_alike) {
       nodes_->Lose(node, "its last run had the experiments in another order");
       return server_->Dismiss(node);
     }
@@ -703,8 +767,9 @@ class Head : private HeadServer::Listener {
   // They are left to the next head, unless the run ends in good order with no
   // trial left running.
   bool leaves_workers_;
-  int64_t left_running_ = 0;
-  std::optional<Path> kept_dir_;  // Of a launched cluster.
+  std::vector<OwnExperiment> own_;     // Constant once the server listens.
+  std::set<std::string> turned_away_;  // Sessions.
+  std::optional<Path> kept_dir_;       // Of a launched cluster.
   FileServer file_server_;
   std::deque<FolderLock> folders_;
   std::deque<Driver> drivers_;

@@ -33,7 +33,7 @@ void Nodes::Join(NodeId id, const wire::Hello& hello, const std::string& ip) {
   const int64_t identity = NumberFor(hello.identity());
   for (const auto& [other, absentee] : std::map(absent_)) {
     if (absentee.joined.identity == identity)
-      Lose(other, "it has started again");
+      Lose(other, "it has come back without its trials");
   }
   const auto earlier = std::ranges::find_if(nodes_, [&](const auto& entry) {
     return entry.second.identity == hello.identity();

@@ -81,7 +81,9 @@ void Autoscaler::RunJobPool(const std::stop_token& stop,
   const auto launcher = MakeLauncher(launch);
   JobPool pool(*launcher, allocated_.value_or(rules_.max_workers));
   bool gave_up = false;
-  while (!gave_up && Pause(kPlanningPeriod / 2, stop)) {
+  while (Pause(kPlanningPeriod / 2, stop)) {
+    // The jobs stay until the head has dealt with their trials.
+    if (gave_up) continue;
     std::unique_lock lock(mutex_);
     const JobDemand demand = demand_;
     lock.unlock();
@@ -89,7 +91,7 @@ void Autoscaler::RunJobPool(const std::stop_token& stop,
     gave_up = !report.fatal_error.empty();
     reports_.Post(std::move(report));
   }
-  if (leaves_jobs_ && !gave_up) return;
+  if (leaves_jobs_) return;
   try {
     launcher->CancelAll();
   } catch (const std::exception& error) {
@@ -145,9 +147,7 @@ void Autoscaler::ApplyReport(const JobPoolReport& report) {
       context_.core.NoteCrash(present_[number], why);
     context_.lose(present_[number], why);
   }
-  if (report.fatal_error.empty()) return;
-  for (ExperimentRun* run : context_.runs)
-    run->WindDown({Outcome::kFailed, report.fatal_error});
+  if (!report.fatal_error.empty()) context_.fail(report.fatal_error);
 }
 
 // Another machine is likelier to work than this one is to be mended.

@@ -33,6 +33,8 @@ class Autoscaler {
     // Any thread may call `warn`.
     std::function<void(const std::string&)> warn;
     std::function<void(const std::string&)> tell;
+    // Fails all runs.
+    std::function<void(const std::string& why)> fail;
     std::vector<ExperimentRun*> runs;
     Bundle own_resources;  // Those of the head's worker.
   };

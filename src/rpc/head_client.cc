@@ -47,6 +47,7 @@ void HeadClient::KeepDialling(const Cluster& cluster,
   BackOff back_off(hello_.has_rejoin() ? heartbeat_s : 1);
   do {
     bool joined = false;
+    const double called_at = SteadyTime();
     const grpc::Status status = Call(cluster, stop, joined);
     const std::string& reason = status.error_message();
     if (status.error_code() == grpc::ABORTED)
@@ -62,9 +63,14 @@ void HeadClient::KeepDialling(const Cluster& cluster,
     const bool outlives = outlive_s_ > 0 || hello_.has_rejoin();
     if (joined) back_off = BackOff(outlives ? heartbeat_s : 1);
     on_state_(State::kUnreachable, reason);
-    if (const double now = SteadyTime();
-        outlives && IsPortClosed(cluster.host(), cluster.port(), heartbeat_s))
+    if (status.error_code() == grpc::ALREADY_EXISTS) {
+      // While that head has the address, none that could move the trials does.
+      refused_at_ = called_at;
+    } else if (const double now = SteadyTime();
+               outlives &&
+               IsPortClosed(cluster.host(), cluster.port(), heartbeat_s)) {
       refused_at_ = now;
+    }
   } while (back_off.Wait(stop));
 }
 

@@ -39,8 +39,8 @@ class HeadClient {
   Channel& channel() { return channel_; }
   // What the head asked for in its welcome.
   double outlive_s() const { return outlive_s_; }
-  // If the session can outlive its head, and nothing has been found to listen
-  // at the head's address since the last call: a SteadyTime just before that.
+  // If the session can outlive its head, and since the last call its address
+  // has been found to have no head for its trials: a SteadyTime just before.
   std::optional<double> TakeRefusal();
 
  private:

@@ -60,7 +60,10 @@ HeadServer::~HeadServer() {
   streams_changed_.wait_for(lock, std::chrono::seconds(1),
                             [&] { return streams_ == 0; });
   lock.unlock();
-  server_->Shutdown(std::chrono::system_clock::now());
+  // A request can end the run before its reply has left. This waits only while
+  // calls are open.
+  const std::chrono::seconds time_to_reply(has_had_request_ ? 2 : 0);
+  server_->Shutdown(std::chrono::system_clock::now() + time_to_reply);
 }
 
 void HeadServer::LeaveSessions() {
@@ -179,6 +182,8 @@ grpc::Status HeadServer::Session(
                         "version of tunectl on both",
                         kWireProtocol, hello.protocol())};
   }
+  if (hello.has_rejoin() && !hello.resumes() && listener_.TurnsAway(hello))
+    return {grpc::ALREADY_EXISTS, "the head runs other experiments"};
   const auto link = Admit(hello, context->peer());
   if (link == nullptr && !hello.resumes())
     return {grpc::UNAVAILABLE, "the head is ending"};
@@ -250,12 +255,14 @@ grpc::Status HeadServer::Put(
 grpc::Status HeadServer::Stop(grpc::ServerContext* /*context*/,
                               const wire::StopRequest* request,
                               wire::Empty* /*reply*/) {
+  has_had_request_ = true;
   return StatusOf([&] { listener_.OnStop(*request); });
 }
 
 grpc::Status HeadServer::Steer(grpc::ServerContext* /*context*/,
                                const wire::SteerRequest* request,
                                wire::SteerReply* reply) {
+  has_had_request_ = true;
   return StatusOf([&] { reply->set_text(listener_.OnSteer(*request)); });
 }
 

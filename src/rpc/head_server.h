@@ -33,6 +33,8 @@ class HeadServer final : private wire::Head::Service,
   class Listener {
    public:
     virtual ~Listener() = default;
+    // Whether the worker is to keep its trials for another head, and not join.
+    virtual bool TurnsAway(const wire::Hello& /*hello*/) { return false; }
     virtual void OnJoin(NodeId node, const wire::Hello& hello,
                         const std::string& ip) = 0;
     virtual void OnMessages(NodeId node, std::vector<wire::Message> messages,
@@ -122,6 +124,7 @@ class HeadServer final : private wire::Head::Service,
   int64_t next_node_ = 0;
   int streams_ = 0;
   bool closing_ = false;
+  std::atomic<bool> has_had_request_ = false;  // To stop or to steer.
   std::unique_ptr<grpc::Server> server_;
 };
 

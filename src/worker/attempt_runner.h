@@ -69,6 +69,8 @@ class AttemptRunner {
   // again, and when evicted processes have left.
   void Advance();
 
+  bool has_process() const { return process_ != nullptr; }
+  bool is_rank() const { return attempt_.start().has_rank_info(); }
   bool is_over() const { return attempt_.phase() == Attempt::Phase::kOver; }
 
  private:

@@ -35,6 +35,8 @@ class Backlog {
   // The head is gone. Takes back what it had not acknowledged, and returns what
   // to tell the next, without the experiments.
   wire::Rejoin Rewind(std::deque<wire::Message> unacknowledged);
+  // Whether there is an attempt whose end no head has recorded.
+  bool has_attempts() const { return !attempts_.empty(); }
   bool awaits_adoption() const { return awaits_adoption_; }
   // Forgets the attempts that are not named, and returns them.
   std::set<AttemptId> OnAdopted(const wire::Adopted& adopted);

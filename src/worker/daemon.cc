@@ -119,6 +119,7 @@ void Serve(const DaemonOptions& options, const Path& dir, const Fd& keeper_lock,
     Worker worker(loop, runtime, transport, options.cluster, hello,
                   log.ForWorker());
     if (terms && terms->signals_trials) worker.CountFailuresAtDrainAsLost();
+    if (terms) worker.EndWhenTimeRunsOut();
     const double give_up_at = SteadyTime() + 2 * options.cluster.timeout_s;
     EventLoop::Subscription timer;
     const std::function<void()> watch_signals = [&] {

@@ -32,11 +32,12 @@ class Lease {
         renewed_at_(now),
         heard_at_(now) {}
 
+  double outlive_s() const { return outlive_s_; }
   void set_outlive_s(double outlive_s) { outlive_s_ = outlive_s; }
 
   // Something has come from a head, at `since` or later.
   void OnHeard(double since, double now);
-  // Nothing listened at the head's address, at `since` or later.
+  // No head for its trials was at the address, at `since` or later.
   void OnRefused(double since, double now);
 
   // Whether to ask the head now if this is still one of its nodes.

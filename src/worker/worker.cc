@@ -89,7 +89,7 @@ void Worker::AfterTurn() {
   if (lease_ && lease_->Check(SteadyTime()) != Lease::State::kValid &&
       !context_.is_frozen)
     CheckLease();
-  if (session_ended_) pool_.EvictIdle();
+  if (session_ended_ || is_expired_) pool_.EvictIdle();
   if (pool_.RemoveEnded()) AdvanceAttempts();
   std::erase_if(attempts_,
                 [](const auto& entry) { return entry.second->is_over(); });
@@ -111,6 +111,10 @@ void Worker::Send(wire::Message message, bool urgent) {
   constexpr double kBatchSeconds = 0.005;
   // The head must not take the killing of its trials for their failure.
   if (session_ended_ && !message.has_output()) return;
+  // No head has asked it to leave.
+  if (is_expired_ && message.has_exited() &&
+      message.exited().exit() == wire::Exited::LEFT)
+    message.mutable_exited()->set_exit(wire::Exited::LOST);
   LogMessage(message);
   if (lease_) {
     backlog_.Add(std::move(message));
@@ -215,6 +219,12 @@ void Worker::WatchHead() {
 void Worker::Drain() {
   if (std::exchange(draining_, true)) return;
   if (!joined_) return End({Ending::Kind::kDrained, ""});
+  if (state_ == HeadClient::State::kUnreachable && !context_.is_headless) {
+    log_.say(LogLevel::kWarning,
+             fmt::format("draining: waiting up to {:.0f} s for the head; a "
+                         "second signal ends this worker at once",
+                         timeout_s_.value_or(0) * kShareOfTimeout));
+  }
   wire::Message message;
   message.mutable_draining();
   Send(std::move(message), true);

@@ -60,6 +60,9 @@ class Worker {
   // For a manager that signals the trials along with the worker: a trial that
   // fails as a drain begins then counts as lost.
   void CountFailuresAtDrainAsLost() { delays_failures_ = true; }
+  // For a node that is only lent. Otherwise, when the time to outlive a head
+  // runs out, the session goes on with what its trials have made.
+  void EndWhenTimeRunsOut() { ends_at_expiry_ = true; }
 
  private:
   using Key = std::tuple<int64_t, int64_t, int, int>;
@@ -85,6 +88,11 @@ class Worker {
   void BeginLease(double timeout_s, double outlive_s);
   // Freezes, thaws or ends the trials, as the lease says.
   void CheckLease();
+  // Halts the trials, and keeps their results and checkpoints for a later head.
+  void Expire(const std::string& why);
+  // Kills those that cannot leave in good order without a head.
+  void EndStuckAttempts();
+  void EndExpiry();
   void SetFrozen(bool is_frozen);
   void SetHeadless(bool is_headless);
   // Moves all that may be sent from the backlog to the channel.
@@ -121,7 +129,9 @@ class Worker {
   EventLoop::Subscription watchdog_;
   std::optional<Lease> lease_;  // Set if the session outlives its head.
   double lease_checked_at_ = 0;
-  Backlog backlog_;  // Used only with a lease.
+  bool ends_at_expiry_ = false;
+  bool is_expired_ = false;  // From Expire until a head has this session again.
+  Backlog backlog_;          // Used only with a lease.
   std::optional<Job> upload_;
   std::optional<HeadClient> client_;
 };

@@ -1,12 +1,13 @@
 """Trials that outlive their head, on real worker daemons."""
 
 import json
+import shutil
 import signal
 import socket
 from pathlib import Path
 
 import pytest
-from harness import counter, examples_in, free_port, is_alive, wait_for
+from harness import TUNECTL, counter, examples_in, free_port, is_alive, wait_for
 
 # Makes a step whenever the number in "allowed" lets it, and notes each in "steps TRIAL RANK".
 STEPPER = """
@@ -81,6 +82,9 @@ def test_a_trial_that_cannot_save_trains_on_and_is_adopted(lab, ending):
     head.signal(ending)
     shown = head.wait(expect=-9 if ending == signal.SIGKILL else 130)
     assert ending == signal.SIGKILL or "Workers keep 1 trial for 600 s" in shown
+    wait_for(
+        lambda: "1 trial may run without a head until" in lab.tunectl("status", lab.dir).stdout
+    )
     cluster.allow(6)
     wait_for(lambda: len(cluster.steps()) == 6)
     head = cluster.start()
@@ -145,7 +149,61 @@ def test_trials_end_when_the_time_is_out(lab):
     cluster = Outliving(lab, outlive=1, timeout=1000)
     cluster.begin().kill()
     wait_for(lambda: not any(map(is_alive, cluster.pids())))
-    assert "trial 0 loses 3 steps" in cluster.finish()
+    wait_for(lambda: "without a head ran out at" in lab.tunectl("status", lab.dir).stdout)
+    shown = cluster.finish()
+    assert "trial 0 loses 3 steps" in shown and "their time without a head ran out" in shown
+    assert "is gone" not in shown
+
+
+@pytest.mark.parametrize("steps", [6, 10])
+def test_what_was_made_before_the_time_ran_out_is_kept(lab, steps):
+    cluster = Outliving(lab, outlive=3)
+    settings = {"checkpoint": {"every": 2}, "failure": {"grace_s": 0.5}}
+    cluster.begin(config={"saves": True}, **settings).kill()
+    cluster.allow(steps)
+    wait_for(lambda: "no head has come" in cluster.workers[0].output())
+    wait_for(lambda: not is_alive(cluster.pids()[0]))
+    assert "loses" not in cluster.finish()
+    assert cluster.steps() == TEN == [result["step"] for result in lab.results(0)]
+
+
+def test_a_frozen_trial_is_killed_when_the_time_is_out(lab):
+    cluster = Outliving(lab, outlive=3, timeout=2)
+    head = cluster.begin()
+    head.signal(signal.SIGSTOP)
+    wait_for(lambda: not any(map(is_alive, cluster.pids())))
+    head.kill()
+    cluster.finish()
+    assert cluster.steps() == [1, 2, 3, *TEN]
+
+
+def test_a_worker_that_is_told_to_end_without_a_head_says_what_is_lost(lab):
+    cluster = Outliving(lab, timeout=1000)
+    cluster.begin().kill()
+    cluster.workers[0].signal(signal.SIGTERM)
+    assert "no head to take its trials" in cluster.workers[0].wait()
+    lab.worker("a")
+    shown = cluster.finish()
+    assert "come back without its trials" in shown and "without a head is lost" in shown
+
+
+def test_a_run_that_fails_leaves_its_trials_to_the_corrected_command(lab):
+    cluster = Outliving(lab, workers="ab")
+    cluster.begin(trials=2).kill()
+    # Its trial must be placed again, which the wrong setting prevents.
+    cluster.workers[1].kill()
+    lab.worker("b")
+    assert "Workers keep 1 trial" in cluster.start("--set", 'resources={"cpu": 40}').wait(expect=1)
+    assert cluster.finish().count("is adopted") == 1
+    assert sorted(len(cluster.steps(trial)) for trial in (0, 1)) == [10, 13]
+
+
+def test_a_stop_that_ends_the_run_at_once_is_answered(lab):
+    cluster = Outliving(lab, workers="")
+    lab.write(**counter(steps=1))
+    for _ in range(6):
+        lab.tunectl("run", "exp.json", *cluster.flags, "--detach")
+        lab.tunectl("stop", lab.dir)
 
 
 def test_a_worker_that_cannot_tell_freezes_its_trials_and_the_next_head_thaws_them(lab):
@@ -180,11 +238,54 @@ def test_a_trial_that_a_new_head_has_moved_is_ended_where_it_was(lab):
     assert cluster.steps() == [1, 2, 3, *TEN]
 
 
-def test_a_head_of_another_experiment_ends_the_trials(lab):
+def start_other(lab, cluster):
+    (lab.path / "other.json").write_text(json.dumps({"name": "other", **counter(steps=1)}))
+    return lab.spawn(TUNECTL, "run", "other.json", *cluster.flags)
+
+
+def test_trials_go_on_beside_a_head_of_another_experiment(lab):
     cluster = Outliving(lab)
     cluster.begin().kill()
-    cluster.start("--set", "name=other", **counter(steps=1)).wait()
-    assert not any(map(is_alive, cluster.pids()))
+    other = start_other(lab, cluster)
+    other.until(lambda: f"node a keeps trials of {lab.dir} until" in other.output())
+    cluster.allow(6)
+    wait_for(lambda: len(cluster.steps()) == 6)
+    lab.worker("b")
+    other.wait()
+    cluster.finish()
+    cluster.assert_nothing_repeated()
+
+
+def test_another_experiment_gets_the_worker_once_the_time_is_out(lab):
+    cluster = Outliving(lab, outlive=3)
+    cluster.begin().kill()
+    assert f"gives up the trials of {lab.dir}" in start_other(lab, cluster).wait()
+    wait_for(lambda: not any(map(is_alive, cluster.pids())))
+
+
+def test_an_experiment_that_is_begun_anew_does_not_wait_for_its_old_trials(lab):
+    cluster = Outliving(lab)
+    cluster.begin().kill()
+    shutil.rmtree(lab.dir)
+    assert f"gives up the trials of {lab.dir}" in cluster.start(**counter(steps=1)).wait()
+
+
+def test_a_run_of_only_one_of_two_experiments_on_a_worker_is_refused(lab):
+    cluster = Outliving(lab, workers="")
+    lab.worker("a", "--cpus", 2)
+    cluster.allow(3)
+    lab.write(trainable=lab.script(STEPPER), stop={"training_iteration": 10})
+    settings = json.loads((lab.path / "exp.json").read_text())
+    (lab.path / "other.json").write_text(json.dumps({**settings, "name": "other"}))
+    both = [TUNECTL, "run", "exp.json", "other.json", *cluster.flags]
+    head = lab.spawn(*both)
+    head.until(lambda: (lab.path / "steps 0 0").exists() and len(cluster.steps()) == 6)
+    head.kill()
+    shown = cluster.start().wait(expect=1)
+    assert "which this run would end" in shown and str(lab.dir.with_name("other")) in shown
+    cluster.allow(10)
+    assert lab.spawn(*both).wait().count("is adopted") == 2
+    assert sorted(cluster.steps()) == sorted(TEN * 2)
 
 
 def test_the_time_may_be_a_duration_and_bad_ones_are_refused(lab):

@@ -139,6 +139,9 @@ def test_a_new_head_keeps_the_jobs_and_trials_that_outlived_the_last(lab, slurm)
 
     head.signal(signal.SIGHUP)
     assert "Workers keep 2 trials for 600 s" in head.wait(expect=130)
+    typo = ["--set", "cluster/max_workers=3", "--set", "cluster/partition=mian"]
+    shown = lab.spawn(TUNECTL, "run", "exp.json", *typo).wait(expect=1)
+    assert "invalid partition" in shown and "Workers keep 2 trials" in shown
     head = lab.spawn(TUNECTL, "run", "exp.json")
     head.until(lambda: head.output().count("is adopted") == 2)
     assert slurm.jobs() == jobs

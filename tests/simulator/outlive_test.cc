@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
 #include "simulator/lib/shorthand.h"
@@ -116,6 +118,37 @@ TEST_F(Outliving, AHeadThatLeavesDoesNotHaltItsTrials) {
   RunHeadless(10);
   Run();
   ExpectNothingRepeated();
+}
+
+TEST_F(Outliving, ARunThatFailsDoesNotHaltItsTrials) {
+  GivenOffer(SaveOffer::kNever);
+  RunFor(5);
+  run().LeaveRunningOnFailure(NodeId{-1});
+  run().WindDown({Outcome::kFailed, "a wrong setting"});
+  Run();
+  RunHeadless(10);
+  Run();
+  ExpectNothingRepeated();
+}
+
+// Throws at the tenth step.
+class BrokenStopper : public Stopper {
+  Verdict Decide(const Result& result) const override {
+    if (result.iteration == 10) throw std::runtime_error("broken");
+    return Verdict::kContinue;
+  }
+};
+
+TEST_F(Outliving, ATrialThatAFailedStopperOwesADecisionSavesAndStops) {
+  GivenOffer(SaveOffer::kOnRequest).stopper = [] {
+    return std::make_unique<BrokenStopper>();
+  };
+  RunFor(5);
+  run().LeaveRunningOnFailure(NodeId{-1});
+  Run();
+  EXPECT_EQ(run().left_running(), 0);
+  EXPECT_FALSE(trials()[0].attempt_open);
+  EXPECT_EQ(trials().NewestRestorePoint(0).position.iteration, 10);
 }
 
 TEST_F(Outliving, TheTimeRunsOut) {

@@ -6,10 +6,12 @@
 #include "analysis/best.h"
 #include "analysis/command_line.h"
 #include "analysis/edges.h"
+#include "analysis/kept_trials.h"
 #include "analysis/queries.h"
 #include "base/table.h"
 #include "model/pareto.h"
 #include "model/ranking.h"
+#include "os/clock.h"
 #include "tunectl/caveats.h"
 #include "tunectl/common.h"
 #include "tunectl/listing.h"
@@ -62,6 +64,10 @@ void PrintStatus(Json status) {
        Join(counts) + (status["planned"].is_null()
                            ? ""
                            : "; " + Dump(status["planned"]) + " planned")}};
+  if (status["kept"].is_object()) {
+    rows.push_back(
+        {"kept", KeptTrials::FromJson(status["kept"]).DescribeAt(WallTime())});
+  }
   if (status["results"].is_number()) {
     rows.push_back({"results", Dump(status["results"])});
     rows.push_back({"elapsed", FormatDuration(status["elapsed_s"])});
