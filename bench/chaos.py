@@ -121,6 +121,8 @@ class Chaos:
         self.rig = rig
         self.outlives = outlives
         self.random = random.Random(seed)
+        # Timing changes how much is drawn from the other, and must not change the targets.
+        self.targets = random.Random(seed)
         self.flags = rig.cluster(TIMEOUT_S, outlive=600 if outlives else 0)
         cluster = json.loads((rig.folder / "cluster.json").read_text())
         self.links = [Link(int(cluster["address"].split(":")[1])) for _ in range(3)]
@@ -186,7 +188,7 @@ class Chaos:
 
     def inject(self, name: str, spares: bool) -> None:
         """One fault. If it `spares`, the head and worker 0 live on, so that leaks show."""
-        target = self.random.choice(
+        target = self.targets.choice(
             ["trial", "trial", "trial", "worker", "worker", "head", "link", "link"]
             + (["head", "cut-off head"] if self.outlives and not spares else [])
         )
