@@ -84,7 +84,8 @@ void Nodes::LoseToCrash(NodeId id, const std::string& why) {
 
 void Nodes::CountSilence(double seconds, double timeout_s) {
   for (const auto& [id, name] : Absent()) {
-    if ((absent_.at(id).silent_s += seconds) > timeout_s)
+    absent_.at(id).silent_s += seconds;
+    if (absent_.at(id).silent_s > timeout_s)
       Lose(id, fmt::format("it has not come back within {} s", timeout_s));
   }
   std::vector<NodeId> silent;

@@ -55,7 +55,8 @@ int Session::Run() {
     std::cout.flush();
     std::fflush(nullptr);
     Json finish = {{"type", "finish"}, {"value", value}, {"reuse", true}};
-    if (trial_.at("trainable") != "" && IgnoresCheckpoint())
+    if (!trial_.at("trainable").get<std::string>().empty() &&
+        IgnoresCheckpoint())
       finish["ignores_checkpoint"] = true;
     Json next = ask_(finish);
     // The object's destructor may still use its context.
