@@ -22,6 +22,7 @@ namespace {
 Json SummaryForPage(const RankedRecord& record) {
   Json data = ReadStatus(record.reader);
   data["dir"] = record.reader.dir().string();
+  data["resumed"] = !record.pauses.empty();
   data["thinned"] = Json::object();
   data["objectives"] = Json::array();
   for (const Objective& objective : ObjectivesOf(record.study)) {

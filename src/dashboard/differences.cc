@@ -7,6 +7,7 @@
 
 #include "base/table.h"
 #include "dashboard/parts.h"
+#include "spec/stored_trainable.h"
 
 namespace tune::internal {
 
@@ -17,6 +18,8 @@ Json SettingsDifferences(const std::vector<Json>& settings) {
     for (const auto& [key, value] : Flatten(settings[i]))
       all.try_emplace(key, settings.size()).first->second[i] = Dump(*value);
   }
+  // Each experiment has this file in its own folder.
+  all.erase(std::string("files/") + kPythonFunctionName);
   Json differences = Json::array();
   for (auto& [key, values] : all) {
     if (std::cmp_equal(std::count(values.begin(), values.end(), values[0]),

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <utility>
+#include <variant>
 
 #include "analysis/best.h"
 #include "analysis/queries.h"
@@ -22,6 +23,31 @@ std::map<TrialId, int64_t> ReadFrontSequences(RecordReader& reader) try {
   return {};  // No result has every objective yet.
 }
 
+// Each is from the last sign of one run until the start of the next.
+std::vector<std::pair<double, double>> ReadPauses(RecordReader& reader,
+                                                  TrialId trial_count) {
+  std::map<double, double> beginnings;  // By the pause's end.
+  std::optional<double> last;
+  reader.ReadFacts(0, reader.LastId(), [&](double time, Entry&& entry) {
+    if (last && std::holds_alternative<RunStarted>(entry))
+      beginnings[time] = *last;
+    last = time;
+  });
+  // The last sign of a run that was killed may be a result.
+  for (TrialId id = 0; id < trial_count && !beginnings.empty(); ++id) {
+    reader.ReadHistory(id, [&](const Result& result) {
+      const auto next = beginnings.upper_bound(result.timestamp);
+      if (next != beginnings.end())
+        next->second = std::max(next->second, result.timestamp);
+    });
+  }
+  std::vector<std::pair<double, double>> pauses;
+  pauses.reserve(beginnings.size());
+  for (const auto& [end, beginning] : beginnings)
+    pauses.emplace_back(beginning, end);
+  return pauses;
+}
+
 }  // namespace
 
 RankedRecord::RankedRecord(RecordReader& frozen)
@@ -36,6 +62,7 @@ RankedRecord::RankedRecord(RecordReader& frozen)
   });
   if (!trials.empty() && trials[0].attempts > 0)
     start = reader.ReadAttempt(0, 1).started;
+  pauses = ReadPauses(reader, static_cast<TrialId>(trials.size()));
   if (!study.further_objectives.empty()) front = ReadFrontSequences(reader);
 
   std::vector<RankKey> sorted = keys;
@@ -78,7 +105,10 @@ std::vector<TrialId> RankedRecord::ByPriority() const {
 }
 
 double RankedRecord::SinceStart(double time) const {
-  return std::round((time - start) * 1e3) / 1e3;
+  double since = time - start;
+  for (const auto& [from, to] : pauses)
+    since -= std::max(0.0, std::min(time, to) - std::max(start, from));
+  return std::round(since * 1e3) / 1e3;
 }
 
 }  // namespace tune::internal

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "model/ranking.h"
@@ -32,6 +33,8 @@ struct RankedRecord {
   bool is_live;
   double now;
   double start;
+  // From and to, for each time between two runs. SinceStart leaves these out.
+  std::vector<std::pair<double, double>> pauses;
   // These three are by id. A rank is from 1, or 0 for a trial without a valid
   // value; the repeats of a config share theirs.
   std::vector<TrialSummary> trials;

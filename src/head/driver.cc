@@ -14,6 +14,7 @@
 #include "space/stored.h"
 #include "spec/amendment.h"
 #include "spec/rerun.h"
+#include "spec/stored_trainable.h"
 #include "spec/watched_keys.h"
 
 namespace tune::internal {
@@ -189,14 +190,25 @@ void Driver::AnnounceChanges(RecordReader& reader, const Json& fingerprints) {
       Notice{.text = fmt::format("resuming {}, which has {}", dir_.string(),
                                  Count(run_.trials().size(), "trial")),
              .routine = true});
-  for (const std::string& change : DescribeChanges(
-           reader.Note("settings"), Parse(Dump(experiment_.spec.stored)))) {
+  const Json old_settings = reader.Note("settings");
+  const Json settings = Parse(Dump(experiment_.spec.stored));
+  for (const std::string& change : DescribeChanges(old_settings, settings))
     Tell("changed since the last run: " + change);
+  const std::string program = DescribeTrainable(settings);
+  const std::string old_program = DescribeTrainable(old_settings);
+  if (program != old_program) {
+    Tell(fmt::format(
+        "warning: this experiment now mixes the trials of two trainables, and "
+        "ranks them together. To keep them apart, give it another `name`.\n"
+        "  before: {}\n  now:    {}",
+        old_program, program));
   }
   const Json before = reader.Note("inputs");
   for (const auto& [path, print] : fingerprints.items()) {
     if (before.value(path, print) != print)
-      Tell(path +
+      Tell((path == PythonFunctionFile(settings)
+                ? "warning: the Python function, or something that it uses,"
+                : path) +
            " has changed since the last run; trials from now on use the new "
            "one. If their results cannot be compared with the earlier ones, "
            "give the experiment another `name`");

@@ -148,3 +148,32 @@ def test_comparing_needs_a_file_and_different_experiments(lab, tunectl):
     assert [one["name"] for one in data_in(page.read_text())["experiments"]] == ["exp", "other"]
     with pytest.raises(ValueError, match="--out"):
         analysis.dashboard(other)
+
+
+def test_watch_waits_for_an_experiment_that_has_yet_to_start(lab):
+    watcher = lab.spawn(TUNECTL, "dashboard", lab.dir, "--watch", "--out", "w.html")
+    watcher.until(lambda: "waiting for a run" in watcher.output())
+    lab.run(**counter(steps=1))
+    watcher.wait()
+    assert data_in(lab.marked("w.html"))["state"] == "finished"
+    assert "did you mean" in lab.tunectl("dashboard", lab.dir.parent, "--watch", expect=2).stderr
+
+
+def test_no_time_counts_what_lies_between_runs(lab):
+    for count in (1, 2, 3):
+        lab.run(**counter(steps=1), metric="sum", mode="max", num_samples=count)
+    data = data_in(write_page(lab))
+    ((ended, started),) = lab.sql(
+        "SELECT (SELECT min(time) FROM facts WHERE kind = 'run_ended'),"
+        " (SELECT time FROM facts WHERE kind = 'run_started' ORDER BY id LIMIT 1 OFFSET 1)"
+    )
+    first, second = lab.sql("SELECT started FROM attempts ORDER BY trial LIMIT 2")
+    (shown,) = (row["attempts"][0][1] for row in data["rows"] if row["id"] == 1)
+    assert data["resumed"]
+    assert shown == pytest.approx(second[0] - first[0] - (started - ended), abs=0.002)
+
+
+def test_python_functions_files_are_no_difference_between_experiments(lab):
+    lab.python("for name in 'ab': tunectl.tune(lambda config: 1, name=name, seed=1)").wait()
+    lab.tunectl("dashboard", "results/a", "results/b", "--out", "both.html")
+    assert data_in(lab.marked("both.html"))["settings"] == []

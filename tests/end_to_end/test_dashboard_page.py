@@ -132,6 +132,9 @@ def test_the_keyboard_does_it_all(browser, sweep):
     assert browser.text("dialog[open] h2") == f"Trial {by_rank[1]}"
     browser.press(ESCAPE)
     assert browser.has_focus("#curves .plot")
+    browser.press(DOWN, " ", DOWN, " ")
+    assert browser.lit("#curves") == set(by_rank[:2])
+    browser.press(ESCAPE)
 
     tab_to(".grip:last-child")
     browser.press(DOWN)
@@ -174,8 +177,15 @@ def test_the_filter_reads_what_the_table_shows_and_says_what_it_cannot_read(brow
         "best": {best},
         "time < 1h30m rank <= 1": {best},
         "absent": set(),
+        f"id = {best} config/rate >= 0 last_result/sum >= 0": {best},
     }.items():
         assert apply(text) == (trials, ""), text
+    assert apply("status = failed") == (
+        set(),
+        "No trial has status = failed. They have terminated.",
+    )
+    assert apply("my kind != d") == (set(configs), "No trial has my kind = d. They have a b, c.")
+    assert apply("id = 99") == (set(), "No trial has trial = 99. They have 0 to 19.")
     for text, problem in {
         "rat < 1": 'no column "rat"; try rate',
         "rate <": "a value must come after",
@@ -212,6 +222,7 @@ def test_curves_are_named_survive_an_outlier_and_open_by_a_click_between_their_p
     assert lab.read("best")["result"]["training_iteration"] == 4
     assert browser.texts("#curves option") == ["loss", "train"]
     browser.find("#curves select").send_keys("train")
+    assert browser.text("#curves .legend p") == "train:"
 
     looks = "placed.filter(({mark}) => mark.name).map(({mark, look}) => [mark.name, look.color])"
     named = dict(browser.in_plot("#curves", looks))
@@ -224,8 +235,63 @@ def test_curves_are_named_survive_an_outlier_and_open_by_a_click_between_their_p
     browser.click("#close")
     browser.drag(browser.point("#curves", 4, 0.2), shift=True)
     assert browser.rows() == [3]
+    browser.drag(browser.point("#curves", 4, -1.2), shift=True)
+    assert browser.rows() == [2, 3]
     browser.click("#progress button", "Show all")
     assert browser.in_plot("#progress", "chart.scales.y.max") > 1e9
+
+
+def test_a_drag_selects_the_curves_that_end_in_it(browser, sweep):
+    page, configs = sweep
+    browser.open(page)
+    limit = middle_gap(configs)
+    x, y = browser.point("#curves", 3.5, 4 * limit)
+    browser.drag((x, y), (x + 30, y - 30), (x + 40, y - 50), (x + 100, y - 190))
+    assert_all_show(browser, where(configs, lambda config: config["rate"] > limit))
+
+
+def test_the_legend_follows_the_metric_and_says_that_a_trial_was_cut_early(lab, browser):
+    script = """
+        for loss in tunectl.config()["losses"]:
+            tunectl.report({"loss": loss, "twice": 2 * loss})
+    """
+    config = {"losses": {"grid_search": [[1, 2, 3, 4], [2, 2, 2, 2]]}}
+    scheduler = {"type": "asha", "max_t": 4, "grace_period": 1, "reduction_factor": 2}
+    lab.run("--cpus", 1, trainable=lab.script(script), config=config, scheduler=scheduler, **LOSS)
+    browser.open(page_of(lab))
+    assert browser.texts("#curves .legend span:last-child") == ["4", "2 (cut early)"]
+    browser.find("#curves select").send_keys("twice")
+    assert browser.texts("#curves .legend span:last-child") == ["8", "4 (cut early)"]
+    name = "chart.canvas.labels.at(-2).left - chart.scales.x.getPixelForValue(1)"
+    assert 0 < browser.in_plot("#curves", name) < 10
+    browser.check_layout()
+
+
+@pytest.mark.parametrize(
+    "losses, top, has_zero",
+    [
+        ([0, 0, 3e-30, 1e-22, 1e-15, 1e-9, 1e-4, 0.5, 3, 9], 1e3, True),
+        ([0.5, 0.52, 0.6, 1, 1.5, 2, 2.2, 2.3, 2.4] * 2 + [3.5, 29, 1086], 100, False),
+    ],
+    ids=["zeros", "diverged"],
+)
+def test_zeros_and_diverged_trials_flatten_no_chart(lab, browser, losses, top, has_zero):
+    script = "for _ in range(2): tunectl.report({'loss': float(tunectl.config()['x'][1:])})"
+    config = {"x": {"grid_search": [f"x{loss}" for loss in [*losses, "nan"]]}}
+    lab.run(trainable=lab.script(script), config=config, **LOSS)
+    browser.open(page_of(lab))
+    browser.check_layout()
+    for card, axis in {"progress": "y", "curves": "y", "parameters": "y", "parallel": "y0"}.items():
+        scale = f"chart.scales.{axis}"
+        assert browser.in_plot(f"#{card}", f"{scale}.max") < top
+        if has_zero:
+            assert browser.in_plot(f"#{card}", f"{scale}.ticks[0].label") == "0"
+            lowest = "placed.find(({mark}) => mark.trial === best).pixels[0][1]"
+            below = browser.in_plot(f"#{card}", f"{lowest} - {scale}.getPixelForTick(0)")
+            assert below == pytest.approx(0, abs=1)
+            assert not browser.all(f"#{card} .note button")
+    browser.click(".notice button", "Select NaN")
+    assert browser.rows() == [len(losses)]
 
 
 def test_memory_and_cpu_use_are_plotted_and_filtered(lab, browser):
@@ -293,9 +359,14 @@ def test_long_names_and_close_values_stay_distinct_on_any_screen(lab, browser):
         "steps": 2,
     }
     lab.run(**{**COUNTER, "config": config}, searcher="random", num_samples=12)
+    parts = "[...document.querySelectorAll('.chip i')]"
+    is_cut = f"return {parts}.map((part) => part.scrollWidth > part.clientWidth)"
     for width in (1280, 340):
         browser.open(page_of(lab), width)
         browser.check_layout()
+        browser.run("setRanges(arguments[0])", {stem + "decay": {"low": 1e-9, "high": 1e-3}})
+        assert browser.run(is_cut)[::2] == [False, False]
+        browser.click("#clear")
         for titles in (".titles div", "#parameters .across", "#trials th"):
             assert set(browser.texts(titles)) >= config.keys() - {"steps"}
         scales = browser.in_plot("#parallel", "Object.values(chart.scales).map(({type}) => type)")
@@ -337,6 +408,9 @@ def test_amendments_edges_and_early_steps_are_shown(lab, browser):
     browser.check_layout()
     cells = browser.texts("#amendments tbody :is(th, td)")
     assert cells[:4] == ["1, from trial 6", "config/rate/uniform", "[0,1]", "[0,2]"]
+    lines = "return [...document.querySelectorAll('.whole')].map((n) => n.getClientRects().length)"
+    browser.resize(340)
+    assert set(browser.run(lines)) == {1}
     guides = "placed.filter(({mark}) => mark.dashed).map(({mark}) => mark.points[0][0])"
     assert browser.in_plot("#progress", guides) == [6 * 4]
     assert browser.in_plot("#parameters", guides) == [2]

@@ -10,7 +10,7 @@ from harness import ROOT, examples_in
 @pytest.mark.parametrize(
     "page, name, below",
     [
-        ("../README.md", "descent", 1),
+        ("../README.md", "quickstart", 1),
         ("install.md", "first", 1),
         ("python.md", "by_hand", 0.05),
         ("from-optuna.md", "quadratic", 1),

@@ -56,7 +56,7 @@ def test_a_script_without_a_guard_tunes_a_closure_and_resumes(lab):
     """
     for samples in (8, 20):
         lab.env["SAMPLES"] = str(samples)
-        assert "function.pickle has changed" not in lab.python(script).wait()
+        assert "has changed" not in lab.python(script).wait()
     results = lab.results()
     assert len(results) == 20 and len({result["pid"] for result in results}) <= 4
     assert float(lab.marked("best")) == pytest.approx(0.3, abs=0.05)

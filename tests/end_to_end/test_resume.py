@@ -160,6 +160,27 @@ def test_trials_that_did_not_save_at_the_bound_are_listed_and_stay_finished(lab)
     assert lab.trials()[0]["iterations"] == 3
 
 
+def test_a_rerun_with_another_trainable_warns(lab):
+    def tune(value):
+        return lab.python(f"tunectl.tune(lambda config: {value}, name='exp', seed=1)").wait()
+
+    mixes = "mixes the trials of two trainables"
+    assert "warning" not in tune(1)
+    assert "warning: the Python function" in tune(2)
+    said = lab.run("--quiet", trainable=lab.script("pass"), seed=1).stderr
+    assert mixes in said and "before: a Python function" in said
+    assert mixes not in lab.run(trainable=lab.script("pass"), seed=1, num_samples=2).stderr
+    for other in (lab.script("pass", "other.py"), counter()["trainable"]):
+        assert mixes in lab.run(trainable=other, seed=1, num_samples=2).stderr
+
+
+def test_a_misspelled_metric_is_not_met_with_advice_to_retry(lab):
+    said = lab.run(**counter(steps=1), metric="summ", mode="max", expect=1).stderr
+    assert "another `name`" in said and "--retry-failed" not in said
+    said = lab.run("--set", "name=b", trainable=lab.script("sys.exit(1)"), expect=1).stderr
+    assert "--retry-failed" in said
+
+
 def test_failed_trials_run_again_on_request_with_the_changed_script(lab):
     lab.run(trainable=lab.script("sys.exit(tunectl.trial_id())"), num_samples=2, expect=1)
     lab.script("pass")

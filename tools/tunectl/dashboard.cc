@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "files/layout.h"
 #include "os/clock.h"
 #include "os/signals.h"
 #include "record/reader.h"
@@ -12,7 +13,29 @@
 namespace tune::internal {
 namespace {
 
+// False for a file and for a folder of experiments, which are mistakes.
+bool MayBecomeExperiment(const Path& dir) {
+  std::error_code error;
+  if (!exists(dir, error)) return !error;
+  if (!is_directory(dir, error) || exists(RecordPath(dir), error)) return false;
+  for (const auto& entry : std::filesystem::directory_iterator(dir, error)) {
+    if (exists(RecordPath(entry.path()), error)) return false;
+  }
+  return true;
+}
+
+void AwaitExperiment(const std::string& dir) {
+  if (!MayBecomeExperiment(dir)) return;
+  Note("waiting for a run to start in " + dir);
+  while (MayBecomeExperiment(dir))
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
 std::vector<Path> ExperimentsToShow(const Arguments& arguments) {
+  if (arguments.watch) {
+    AwaitExperiment(arguments.dir);
+    for (const std::string& other : arguments.files) AwaitExperiment(other);
+  }
   std::vector<Path> dirs = {RecordReader(arguments.dir).dir()};
   for (const std::string& other : arguments.files) {
     Path dir = RecordReader(other).dir();

@@ -1,6 +1,8 @@
 // run and check.
 #include <fmt/format.h>
 
+#include <variant>
+
 #include "analysis/queries.h"
 #include "base/table.h"
 #include "files/layout.h"
@@ -12,6 +14,22 @@
 
 namespace tune::internal {
 namespace {
+
+// Whether a trial has ended without the metric, and none has reported it.
+bool MetricSeemsMisspelled(const Path& dir) {
+  RecordReader reader(dir);
+  bool is_reported = false;
+  reader.ReadTrials([&](TrialSummary&& trial) {
+    if (trial.objective) is_reported = true;
+  });
+  if (is_reported) return false;
+  bool is_missed = false;
+  reader.ReadFacts(0, reader.LastId(), [&](double /*time*/, Entry&& entry) {
+    const auto* ended = std::get_if<TrialEnded>(&entry);
+    if (ended != nullptr && ended->metric_missing) is_missed = true;
+  });
+  return is_missed;
+}
 
 // Says how an experiment ended, and returns its exit status.
 int Conclude(const RunReport& report, const Arguments& arguments) {
@@ -33,6 +51,14 @@ int Conclude(const RunReport& report, const Arguments& arguments) {
     }
   }
   if (report.failed_trials == 0) return 0;
+  if (MetricSeemsMisspelled(report.dir)) {
+    Note(fmt::format(
+        "{}: {} failed, and none has reported the metric. `tunectl trials {}` "
+        "shows what they reported. If `metric` is misspelled, correct it and "
+        "give the experiment another `name`.",
+        name, Count(report.failed_trials, "trial"), ShellWord(report.dir)));
+    return kExitFailed;
+  }
   Note(fmt::format(
       "{}: {} failed. `tunectl trials {}` says why, and {} runs them again.",
       name, Count(report.failed_trials, "trial"), ShellWord(report.dir),

@@ -1,12 +1,13 @@
 // How values are laid out along an axis. An axis is plain data:
 //   min, max, log    its extent; `outliers` counts what lies beyond that
+//   zero             where 0 stands on a logarithmic axis: a little below every other value
 //   levels           for text, or a few numbers that recur; each has a slot of width 1
 //   column           the name of the column whose range a drag along it sets
 //   title, unit, whole (it has whole numbers only), reverse
 /* global best, button, cached, columns, countOf, data, element, isInRange, isNumber, render,
    trials, wanted */
 /* exported axisFor, axisUpTo, columnAxis, extent, levelAxis, outlierNote, placeOn, rangeAxis,
-   rangeBetween, shareAt, stretchesOf, trimmedAxis */
+   rangeBetween, shareAt, sideOf, stretchesOf, trimmedAxis */
 
 // Whether axes reach out to outliers, at the reader's wish.
 let showsOutliers = false;
@@ -21,8 +22,13 @@ function extent(numbers) {
 }
 
 // True for positive numbers that span decades, and would crowd the low end of a linear axis.
+// Zeros may be among them, if so many others are so small that they would look like zeros too.
 function wantsLog(numbers) {
   const [low, high] = extent(numbers);
+  if (low === 0) {
+    const positive = numbers.filter((x) => x > 0);
+    return positive.filter((x) => x < high / 1000).length > positive.length / 5;
+  }
   return low > 0 && high / low > 20 &&
     numbers.filter((x) => x < low + (high - low) / 4).length > numbers.length / 2;
 }
@@ -31,21 +37,28 @@ function wantsLog(numbers) {
 // values. Positive values are judged by their ratios, as they may well span decades.
 function outlierFence(groups) {
   const spans = groups.map(extent);
-  const [forth, back] = spans.every(([low]) => low > 0) ? [Math.log, Math.exp] : [Number, Number];
+  const hasZeros = spans.some(([low]) => low === 0) && wantsLog(groups.flat());
+  const floor = hasZeros ? extent(groups.flat().filter((x) => x > 0))[0] : 0;
+  const [forth, back] = hasZeros || spans.every(([low]) => low > 0)
+    ? [(x) => Math.log(Math.max(floor, x)), Math.exp] : [Number, Number];
   const sorted = (end) => Float64Array.from(spans, (span) => forth(span[end])).sort();
   const skipped = Math.max(1, Math.floor(spans.length / 10));
   const [low, high] = [sorted(0)[skipped], sorted(1)[spans.length - 1 - skipped]];
   if (!(low < high)) return [-Infinity, Infinity];
   const isCurves = groups.some((group) => group.length > 1);
-  const reach = (high - low) * (isCurves ? 1.5 : Math.max(3, 60 / spans.length));
-  return [back(low - reach), back(high + reach)];
+  const reach = (high - low) * (isCurves ? 1.5 : Math.max(1, 30 / spans.length));
+  return [hasZeros ? 0 : back(low - reach), back(high + reach)];
 }
 
 function rangeAxis(numbers, {prefersLog, ...more} = {}) {
   const [least, greatest] = extent(numbers);
   const log = !more.unit && wantsLog(numbers) || prefersLog && least > 0 && greatest > 10 * least;
   const [forth, back] = log ? [Math.log, Math.exp] : [Number, Number];
-  const [low, high] = numbers.length > 0 ? extent(numbers).map(forth) : [0, 1];
+  if (log && least === 0) {
+    const [smallest] = extent(numbers.filter((x) => x > 0));
+    more.zero = Math.max(1e-300, smallest * (smallest / greatest) ** 0.12);
+  }
+  const [low, high] = numbers.length > 0 ? [more.zero ?? least, greatest].map(forth) : [0, 1];
   const margin = (high / 25 - low / 25) || Math.abs(low) / 20 || 1;
   const whole = numbers.every(Number.isInteger);
   return {min: back(low - margin), max: back(high + margin), log, whole, ...more};
@@ -58,7 +71,7 @@ function trimmedAxis(groups, kept, more) {
   const [low, high] = outlierFence(judged);
   const usual = judged.filter((group) => group.every((x) => low <= x && x <= high)).flat();
   const axis = rangeAxis([...usual, ...kept.filter(isNumber)], more);
-  const outliers = groups.filter((group) => group.some((x) => x < axis.min || x > axis.max)).length;
+  const outliers = groups.filter((group) => group.some((x) => sideOf(axis, x) !== 0)).length;
   return {...showsOutliers ? rangeAxis(all, more) : axis, outliers};
 }
 
@@ -110,8 +123,14 @@ function placeOn(axis, value) {
 
 // From 0 at the axis's start to 1 at its end.
 function shareAt(axis, place) {
-  const forth = axis.log ? (x) => Math.log(Math.max(0, x)) : Number;
+  const forth = axis.log ? (x) => Math.log(x === 0 ? axis.zero ?? 0 : Math.max(0, x)) : Number;
   return (forth(place) - forth(axis.min)) / (forth(axis.max) - forth(axis.min));
+}
+
+// -1 if a place lies before the axis's start, 1 if beyond its end, and otherwise 0.
+function sideOf(axis, place) {
+  const share = shareAt(axis, place);
+  return (share > 1) - (share < 0);
 }
 
 // The values between two shares of an axis. A range that reaches an end of it is open there, so it
@@ -128,7 +147,8 @@ function rangeBetween(axis, shares) {
     const step = 10 ** Math.floor(Math.log10(at(share + 0.005) - at(share)));
     return Number((Math.round(at(share) / step) * step).toPrecision(15));
   };
-  return {low: from <= 0 ? -Infinity : tidy(from), high: to >= 1 ? Infinity : tidy(to)};
+  const start = axis.zero ? shareAt(axis, 0) : 0;
+  return {low: from <= start ? -Infinity : tidy(from), high: to >= 1 ? Infinity : tidy(to)};
 }
 
 // The stretches of an axis that its column's range covers, as pairs of shares.

@@ -2,10 +2,10 @@
 //   experiments   for each, what data.js lists for `status`, `objectives`, `best` and `progress`
 //   settings      [{key, values}], where they disagree; each value is JSON text, or null
 //   winners       the same for the configs of their best trials
-/* global SPENDING, axisUpTo, badge, bestValue, card, countOf, data, element, emptyText, format,
-   formatCount, formatDuration, isNumber, menu, note, numberLabels, outlierNote, paletteColor,
-   plainTable, plot, recordPoints, remarksOnBest, shortLabels, spendingMenu, swatch, trialCount,
-   trimmedAxis, wrapped */
+/* global SPENDING, axisUpTo, badge, bestValue, card, clockNote, countOf, data, element, emptyText,
+   format, formatCount, formatDuration, isNumber, menu, note, numberLabels, outlierNote,
+   paletteColor, plainTable, plot, recordPoints, remarksOnBest, shortLabels, spendingMenu, swatch,
+   trialCount, trimmedAxis, wholeNumbers, wrapped */
 /* exported comparisonCards */
 
 // Their folders' names, with as many parent folders as tell them apart.
@@ -55,7 +55,8 @@ function comparedProgressCard(names) {
     padding: {top: 6, right: 18 + 7.5 * Math.max(...labels.map(({length}) => length))},
     marks,
   }),
-  note(aims.length > 1 && "Experiments with another objective have a chart of their own."),
+  note(aims.length > 1 && "Experiments with another objective have a chart of their own.",
+    measure === 2 && data.experiments.map((one) => clockNote(one)).find(Boolean)),
   outlierNote(y));
 }
 
@@ -83,8 +84,8 @@ function comparedResultsCard(names) {
 function differenceCells(values, absent) {
   const numbers = [...new Set(values)].filter((text) => /^-?\d.*[.e]\S{6}/.test(text));
   const labels = numberLabels(numbers.map(Number));
-  return values.map((text) =>
-    text ? element("code", {title: text}, labels[numbers.indexOf(text)] ?? text) : absent);
+  return values.map((text) => !text ? absent
+    : element("code", {title: text}, wholeNumbers(labels[numbers.indexOf(text)] ?? text)));
 }
 
 function differencesCard(heading, differences, names, absent) {

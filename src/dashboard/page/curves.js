@@ -1,8 +1,11 @@
 // Learning curves.
-/* global axisUpTo, button, byRank, cached, card, countOf, data, element, extent, format,
-   formatCount, isNumber, isPicked, menu, metricOf, note, objective, openTrial, outlierNote,
-   outline, plot, selection, swatch, trialCount, trials, trimmedAxis */
+/* global axisUpTo, button, byRank, cached, card, columns, countOf, data, element, extent, format,
+   formatCount, handicapOf, isDragging, isNumber, isPicked, menu, note, objective, openTrial,
+   outlierNote, outline, plot, selection, swatch, trialCount, trials, trimmedAxis */
 /* exported curvesCard, curvesOf, sampleMarks */
+
+// The axes stay as they are during a drag, though the selection that they frame changes.
+let curveAxes;
 
 // A mark for each trial that has a finite value of the metric, the most telling first.
 function curvesOf(metric) {
@@ -34,17 +37,43 @@ function stepTitle() {
   return data.exploits ? "step" : "iteration";
 }
 
-function curveLegend(named) {
-  return element("div", {class: "legend", key: "legend"}, named.map(({trial}) => button(
+function columnOfMetric(metric) {
+  return [...columns().objectives, ...columns().metrics].find(({key}) => key === metric);
+}
+
+// Each value is the one that the table has, or else the curve's last.
+function curveLegend(named, metric) {
+  const column = columnOfMetric(metric);
+  const valueOf = ({trial, values}) => format(column?.value(trial) ?? values.at(-1), 5) +
+    (handicapOf(trial) && ` (${handicapOf(trial)})`);
+  const entries = named.map(({trial, values}) => button(
     [swatch(selection.colors.get(trial)), String(trial.id),
-      element("span", {}, format(metricOf(trial), 5))],
+      element("span", {}, valueOf({trial, values}))],
     () => openTrial(trial),
     {
       key: trial.id,
       title: `Open trial ${trial.id}`,
       onpointerenter: () => outline(trial),
       onpointerleave: () => outline(),
-    })));
+    }));
+  return element("div", {class: "legend", key: "legend"},
+    named.length > 0 && element("p", {key: "metric"}, `${metric}:`), entries);
+}
+
+// They frame the curves within reach. A drag selects those that end in its range.
+function axesOfCurves(metric, marks, named) {
+  const listed = new Set(selection.listed);
+  const reached = marks.filter(({trial}) => listed.has(trial));
+  const framed = reached.length > 0 ? reached : marks;
+  const ends = named.filter(({trial}) => trial === selection.leaders[0] || isPicked(trial))
+    .map(({values}) => values.at(-1));
+  const lastStep = extent(framed.map(({points}) => points.at(-1)[0]))[1];
+  const steps = data.exploits ? undefined : columns().fields.find(({key}) => key === "iterations");
+  return {
+    x: axisUpTo(Math.max(1, lastStep), {title: stepTitle(), column: steps?.name}),
+    y: trimmedAxis(framed.map(({values}) => values), ends,
+      {title: metric, column: columnOfMetric(metric)?.name}),
+  };
 }
 
 function curveNotes(metric) {
@@ -65,25 +94,22 @@ function curvesCard() {
   const [metric, controls] =
     menu("Metric", [...new Set([...data.objectives.map((one) => one.metric), ...long])]);
   const {inside, outside, thinned} = sampleMarks(curvesOf(metric), 200, 100);
-  const framed = inside.length > 0 ? inside : outside;
   const isNamed = ({trial}) => selection.colors.has(trial);
   const named = inside.filter(isNamed).reverse();
-  const ends = named.filter(({trial}) => trial === selection.leaders[0] || isPicked(trial))
-    .map(({values}) => values[values.length - 1]);
-  const y = trimmedAxis(framed.map(({values}) => values), ends, {title: metric});
-  const lastStep = extent(framed.map(({points}) => points[points.length - 1][0]))[1];
-  const subtitle = "The top trials and your picks are named";
+  if (!isDragging || !curveAxes) curveAxes = axesOfCurves(metric, [...inside, ...outside], named);
+  const {x, y} = curveAxes;
+  const subtitle = "The top trials and your picks are named. Drag over curves' ends to select";
   return card({id: "curves", title: "Learning curves", subtitle, controls},
     plot({
       label: "Learning curves",
-      x: axisUpTo(Math.max(1, lastStep), {title: stepTitle()}),
+      x,
       y,
       padding: {top: 6, right: 22 + 7 * String(trialCount()).length},
       namesTop: true,
       marks: [...outside,
         ...inside.map((mark) => isNamed(mark) ? {...mark, name: String(mark.trial.id)} : mark)],
     }),
-    curveLegend(named),
+    curveLegend(named, metric),
     note(thinned, ...curveNotes(metric)),
     outlierNote(y));
 }

@@ -13,6 +13,7 @@
 //   edges        [{parameter, end, hint}], for ranges whose end holds the best trials
 //   importance   [{parameter, share}], or `importance_needs`, a count of trials
 //   exploits     [{trial, donor, iteration}]; `ancestry` has the best trial's, with configs
+//   resumed      whether it has run more than once; no time counts what lies between the runs
 //   thinned      how many are kept, of each thing that was cut short
 // A row has id, status, iterations, seed, dir, `cells` for the parameters that vary, `metrics`, and
 // `attempts` as [node, from, to, error?]. Where they apply, it also has
@@ -25,8 +26,8 @@
 // `spent` is [steps, seconds of training, seconds since the start], of all trials together.
 // Numbers that are not finite are strings.
 /* global isNumber */
-/* exported best, busyClock, byRank, cache, cached, data, durationOf, errorOf, loadData, metricOf,
-   objective, ranked, trialCount, trials, trialsById, valueOfCell */
+/* exported best, byRank, cache, cached, clockNote, data, durationOf, errorOf, handicapOf, loadData,
+   metricOf, objective, ranked, trialCount, trials, trialsById, valueOfCell */
 
 let data;
 let objective;
@@ -93,21 +94,14 @@ function errorOf(trial) {
   return trial.error ?? trial.attempts.map(([, , , error]) => error).filter(Boolean).pop();
 }
 
-// Maps times to a clock that stands still between runs, when no trial ran for over a minute.
-function busyClock() {
-  const LONGEST_GAP = 60;
-  return cached("clock", () => {
-    const attempts = trials.flatMap((trial) => trial.attempts).sort((a, b) => a[1] - b[1]);
-    const gaps = [];
-    let busyUntil = 0;
-    for (const [, from, to] of attempts) {
-      if (from - busyUntil > LONGEST_GAP) gaps.push([busyUntil, from]);
-      busyUntil = Math.max(busyUntil, to);
-    }
-    return {
-      note: gaps.length > 0 && "Times when no trial ran are left out.",
-      at: (time) => gaps.reduce(
-        (rest, [from, to]) => rest - Math.max(0, Math.min(time, to) - from), time),
-    };
-  });
+function clockNote(experiment = data) {
+  return experiment.resumed && "The time between runs is left out.";
+}
+
+// Why a trial cannot win, however good its value; "" if it can.
+function handicapOf(trial) {
+  if (trial.breaks) return "breaks a constraint";
+  if (!trial.fallback) return "";
+  if (trial.status === "ERROR") return "failed";
+  return trial.repeat ? "too few full repeats" : "cut early";
 }

@@ -1,6 +1,7 @@
 // Reads the filter's text. Each of its terms must hold: a comparison such as lr < 0.01, or text
 // that some cell contains.
-/* global UNITS, cached, columns, distinctionsOf, errorOf, format, isNumber, trials */
+/* global UNITS, cached, columns, distinctionsOf, errorOf, format, isNumber, shortLabels,
+   trials */
 /* exported applyFilter */
 
 // Its message is for the reader.
@@ -19,10 +20,19 @@ function takeText(text, bare) {
   return [text.slice(1, end), text.slice(end + 1), true];
 }
 
+// The column that `tunectl trials` knows by this name.
+function columnOfCommands(name) {
+  const {id, parameters, objectives, metrics} = columns();
+  if (name.toLowerCase() === "id") return id;
+  return parameters.find(({key}) => name === `config/${key}`) ??
+    [...objectives, ...metrics].find(({key}) => name === `last_result/${key}`);
+}
+
 function findColumn(name) {
   const lower = name.toLowerCase();
   const {byName, all} = columns();
-  const found = byName.get(name) ?? all.find((one) => one.name.toLowerCase() === lower);
+  const found = byName.get(name) ?? all.find((one) => one.name.toLowerCase() === lower) ??
+    columnOfCommands(name);
   if (found) return found;
   const near = all.map((one) => one.name).filter((one) => one.toLowerCase().includes(lower));
   const names = near.length > 0 ? near : all.map((one) => one.name);
@@ -40,7 +50,20 @@ function equalityWith(column, text) {
   };
 }
 
-function comparison(column, operator, text) {
+// Says which values there are instead.
+function hintOnAbsent(column, text) {
+  const MOST = 8;
+  const values = [...new Set(trials.map(column.value))].filter((value) => value !== undefined);
+  const numbers = values.filter(isNumber).sort((a, b) => a - b).map(column.show);
+  const shown = [
+    ...numbers.length > MOST ? [`${numbers[0]} to ${numbers.at(-1)}`] : numbers,
+    ...shortLabels(values.filter((value) => !isNumber(value)).map(column.show).sort(), 40),
+  ];
+  return `No trial has ${column.name} = ${text}. They have ` +
+    `${shown.slice(0, MOST).join(", ") || "none"}${shown.length > MOST ? " and more" : ""}.`;
+}
+
+function comparison(column, operator, text, hints) {
   const bound = column.parse(text);
   const isOrder = /[<>]/.test(operator);
   if (isOrder && !column.numeric) {
@@ -52,6 +75,9 @@ function comparison(column, operator, text) {
       `${column.unit ? UNITS[column.unit].example : "0.5 or 1e-3"}, and not "${text}"`);
   }
   const isEqual = equalityWith(column, text);
+  if (!isOrder && !trials.some((trial) => isEqual(column.value(trial)))) {
+    hints.push(hintOnAbsent(column, text));
+  }
   return (trial) => {
     const value = column.value(trial);
     if (isEqual(value)) return !["!=", "<", ">"].includes(operator);
@@ -81,7 +107,7 @@ function takeName(text) {
 }
 
 // Returns the test for the first term, and the rest of the text.
-function takeTerm(text) {
+function takeTerm(text, hints) {
   const [name, afterName, isQuoted] = takeName(text);
   const [spaced, operator] = afterName.match(OPERATOR) ?? [];
   if (!operator) {
@@ -97,19 +123,20 @@ function takeTerm(text) {
   if (!valueIsQuoted && (value === "" || OPERATOR.test(value))) {
     throw new FilterError(`a value must come after ${name} ${operator}`);
   }
-  return [comparison(column, operator, value), rest];
+  return [comparison(column, operator, value, hints), rest];
 }
 
-// Returns {matches}, a Set of trials; or {problem}, a sentence.
+// Returns {matches}, a Set of trials, perhaps with a `hint`; or {problem}, a sentence.
 function applyFilter(text) {
   try {
-    const tests = [];
+    const [tests, hints] = [[], []];
     for (let rest = text.trim(); rest !== "";) {
-      const [test, after] = takeTerm(rest);
+      const [test, after] = takeTerm(rest, hints);
       tests.push(test);
       rest = after.trim();
     }
-    return {matches: new Set(trials.filter((trial) => tests.every((test) => test(trial))))};
+    const matches = new Set(trials.filter((trial) => tests.every((test) => test(trial))));
+    return {matches, hint: hints[0]};
   } catch (error) {
     if (!(error instanceof FilterError)) throw error;
     return {problem: `The filter is not applied: ${error.message}.`};

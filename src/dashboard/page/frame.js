@@ -27,6 +27,11 @@ function ticksFor(axis, offered, most, letters) {
       : shortLabels(axis.levels.map((level) => format(level)), letters);
     return [...labels.entries()];
   }
+  if (axis.zero) {
+    const clear = ([place]) => shareAt(axis, place) > shareAt(axis, 0) + 0.09;
+    const others = ticksFor({...axis, zero: 0}, offered, most, letters);
+    return [[axis.zero, "0"], ...others.filter(clear)];
+  }
   const round = axis.log ? logTicks(axis, most) : axis.unit ? unitTicks(axis, most) : offered;
   const places = round.filter((place) => axis.min <= place && place <= axis.max);
   const labels = axis.unit ? places.map(UNITS[axis.unit].show) : numberLabels(places);

@@ -1,7 +1,7 @@
 // Cards, and the small controls in them.
 /* global element, render */
 /* exported badge, button, card, copyButton, definitions, emptyText, menu, note, notice, plainTable,
-   swatch, wrapped */
+   swatch, wholeNumbers, wrapped */
 
 // What the reader has chosen in each menu.
 const choices = new Map();
@@ -57,6 +57,12 @@ function plainTable(headings, rows) {
 // A name is never cut short, as its end may be all that sets it apart. It wraps after a separator.
 function wrapped(name) {
   return name.match(/[^/._]*[/._]*/g).flatMap((part) => part ? [part, element("wbr")] : []);
+}
+
+// Text that may wrap anywhere but within a number.
+function wholeNumbers(text) {
+  return text.split(/(\[?-?\d{1,20}(?:\.\d+)?(?:e[-+]?\d+)?\]?,?)/).flatMap((part, index) =>
+    index % 2 === 1 ? [element("span", {class: "whole"}, part), element("wbr")] : [part]);
 }
 
 // Returns the chosen option, and the menu if there is a choice. No two menus share a label.

@@ -4,7 +4,8 @@
 //   text     a function that gives its tooltip
 //   name     a label for its end
 //   color, width (of a dot, its radius), layer, stepped, dashed, bar ([low, high] along y)
-/* global best, color, extent, isPicked, ranked, selection, shade, shareAt, stretchesOf */
+/* global best, color, extent, isPicked, ranked, selection, shade, shareAt, sideOf,
+   stretchesOf */
 /* exported ABSENT_DROP, paintMarks */
 
 // Where the line of a trial without that parameter passes, below a parallel axis.
@@ -67,8 +68,8 @@ function paintDot(ctx, {mark, pixels: [[x, y]]}, radius, drawing, area) {
     if (low - high > 2 * radius) strokeThrough(ctx, bar);
   }
   const [across, up] = mark.points[0];
-  const dx = (across > drawing.x.max) - (across < drawing.x.min);
-  const dy = (up < drawing.y.min) - (up > drawing.y.max);
+  const dx = sideOf(drawing.x, across);
+  const dy = -sideOf(drawing.y, up);
   if (radius < 2 && !dx && !dy && !mark.trial?.breaks) {
     ctx.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
     return;
@@ -117,21 +118,47 @@ function paintLayer(ctx, placed, layer, drawing, area) {
   ctx.globalAlpha = 1;
 }
 
-// Names stand in the right margin, pushed apart, each with a thin line to its mark's end.
+// Writes a name just past the end of its mark, clear of the `taken` boxes, and returns whether it
+// had room there. A line from there to the margin would look like more of the mark.
+function paintNameAtEnd(ctx, {text, color: tone, end: [x, y]}, area, taken) {
+  const width = ctx.measureText(text).width;
+  const top = Math.max(area.top, Math.min(area.bottom - 13, y - 15));
+  let left = x + 4;
+  for (const box of taken.sort((a, b) => a.left - b.left)) {
+    if (Math.abs(box.top - top) < 13 && left < box.right && box.left < left + width + 5) {
+      left = box.right;
+    }
+  }
+  if (left + width > area.right) return false;
+  taken.push({left, right: left + width + 5, top});
+  ctx.save();
+  Object.assign(ctx, {fillStyle: tone, strokeStyle: color.card, lineWidth: 3});
+  ctx.beginPath();
+  ctx.arc(x, y, 3.5, 0, 2 * Math.PI);
+  ctx.fill();
+  ctx.strokeText(text, left, top + 6.5);
+  ctx.fillText(text, left, top + 6.5);
+  ctx.restore();
+  return true;
+}
+
+// Names of marks that reach the right margin stand in it, pushed apart, each with a thin line.
 function paintNames(ctx, placed, area) {
   const HEIGHT = 13;
+  const taken = [];
+  ctx.font = `600 11px ${getComputedStyle(document.body).fontFamily}`;
+  ctx.textBaseline = "middle";
+  ctx.textAlign = "left";
   const names = placed.filter(({mark}) => mark.name)
     .sort((a, b) => b.look.layer - a.look.layer).slice(0, Math.floor(area.height / HEIGHT))
     .map(({mark, pixels, look}) => {
       const [x, y] = pixels[pixels.length - 1];
       const end = [x, Math.max(area.top, Math.min(area.bottom, y))];
       return {text: mark.name, color: look.color, end, y: end[1]};
-    }).sort((a, b) => a.y - b.y);
+    }).filter((name) => name.end[0] > area.right - area.width / 25 ||
+      !paintNameAtEnd(ctx, name, area, taken)).sort((a, b) => a.y - b.y);
   names.reduce((free, name) => (name.y = Math.max(name.y, free)) + HEIGHT, area.top);
   names.reduceRight((free, name) => (name.y = Math.min(name.y, free)) - HEIGHT, area.bottom);
-  ctx.font = `600 11px ${getComputedStyle(document.body).fontFamily}`;
-  ctx.textBaseline = "middle";
-  ctx.textAlign = "left";
   ctx.lineWidth = 1;
   ctx.setLineDash([1, 2]);
   for (const name of names) {

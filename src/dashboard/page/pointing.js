@@ -1,6 +1,6 @@
 // What the mouse, a finger and the keys do in a plot.
-/* global byId, byRank, format, metricOf, objective, openTrial, painted, rangeBetween, render,
-   setRanges, togglePick, wanted */
+/* global byId, byRank, format, handicapOf, metricOf, objective, openTrial, painted, rangeBetween,
+   render, selection, setRanges, togglePick, wanted */
 /* exported PLOT_HANDLERS, isDragging, outline, pointIn, rangeOfDrag, trackDrag, wasDragged */
 
 // The plot and the mark that the reader points at, by any means.
@@ -26,10 +26,11 @@ function distanceTo(pixels, [x, y]) {
   return least;
 }
 
-// The placed marks that say something, and are not outside the selection.
+// The placed marks that say something, unless the filter or a range leaves their trial out.
 function targetsIn(box) {
+  const listed = new Set(selection.listed);
   return (painted.get(box)?.placed ?? [])
-    .filter(({mark, look}) => look.layer > 0 && (mark.trial || mark.text));
+    .filter(({mark}) => mark.trial ? listed.has(mark.trial) : mark.text);
 }
 
 // Of marks that are equally near, it is the one on top.
@@ -55,7 +56,8 @@ function outline(trial, mark) {
 
 function describeMark({text, trial}) {
   const value = trial?.values && `${objective.metric} ${format(metricOf(trial), 5)}`;
-  return [trial && `trial ${trial.id}`, value, text?.()].filter(Boolean).join("\n");
+  return [trial && `trial ${trial.id}`, value, trial && handicapOf(trial), text?.()]
+    .filter(Boolean).join("\n");
 }
 
 // Shows the target's tooltip beside a point of the plot. With no target, it shows none.

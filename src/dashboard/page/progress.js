@@ -1,7 +1,7 @@
 // The best value so far, against the training that all trials had spent by then.
-/* global axisUpTo, busyClock, cached, card, color, columnAxis, columns, data, errorBar, guideAt,
-   isNumber, menu, metricOf, note, objective, outlierNote, plainTable, plot, rangeAxis, worstFirst,
-   wrapped */
+/* global axisUpTo, cached, card, clockNote, color, columnAxis, columns, data, errorBar, guideAt,
+   isNumber, menu, metricOf, note, objective, outlierNote, plainTable, plot, trimmedAxis,
+   wholeNumbers, worstFirst, wrapped */
 /* exported SPENDING, amendmentsCard, progressCard, recordPoints, spendingMenu */
 
 // In the order of a `spent`.
@@ -28,10 +28,11 @@ function recordPoints({records, spent}, amountOf) {
 function progressCard() {
   const [measure, controls] = spendingMenu();
   const onClock = measure === 2;
-  const amountOf = (spent) => onClock ? busyClock().at(spent[measure]) : spent[measure];
+  const amountOf = (spent) => spent[measure];
   const records = recordPoints(data.progress, amountOf);
   const y = data.exploits
-    ? rangeAxis(records.map(([, value]) => value), {title: objective.metric})
+    ? trimmedAxis(records.map(([, value]) => [value]), [records.at(-1)?.[1]],
+      {title: objective.metric})
     : columnAxis(columns().objectives[0]);
   const dots = cached(`progress ${measure}`, () => data.exploits ? [] : worstFirst()
     .filter((trial) => isNumber(metricOf(trial)))
@@ -42,7 +43,7 @@ function progressCard() {
   const line = records.length > 0
     ? [{points: records, stepped: true, color: color.best, width: 2}] : [];
   const subtitle = data.exploits ? "The best result of any trial, against the training spent"
-    : "Each trial, and the best that may win, against the training spent";
+    : "A dot is a trial. The line is the best result, leaving out trials that cannot win";
   return card({id: "progress", title: "Best so far", subtitle, controls},
     plot({
       label: "Best so far",
@@ -50,7 +51,7 @@ function progressCard() {
       y,
       marks: [...dots, ...guides, ...line],
     }),
-    note(onClock && busyClock().note, guides.length > 0 && "A dashed line is an amendment."),
+    note(onClock && clockNote(), guides.length > 0 && "A dashed line is an amendment."),
     outlierNote(y));
 }
 
@@ -59,7 +60,7 @@ function amendmentsCard() {
     changes.map(({key, values}, row) => [
       row === 0 ? `${index + 1}, from trial ${first}` : "",
       wrapped(key),
-      ...values.map((value) => value ?? "not set"),
+      ...values.map((value) => wholeNumbers(value ?? "not set")),
     ]));
   const subtitle = "What --amend has changed. The table gives each trial's amendment";
   return card({id: "amendments", title: "Amendments", subtitle},

@@ -1,7 +1,7 @@
 // Cards that plot one column against another: parameters, the front, constraints and usage.
 /* global cached, card, color, columnAxis, columns, countOf, data, definitions, element, format,
    formatCount, isNumber, menu, metricOf, note, objective, outlierNote, parseNumber, placeOn, plot,
-   rangeAxis, ranked, trials, wanted */
+   rangeAxis, ranked, sideOf, trials, wanted */
 /* exported constraintsCard, errorBar, frontCard, guideAt, parametersCard, shownParameters,
    usageCard, worstFirst */
 
@@ -49,7 +49,7 @@ function plotWithGuides(column, guides) {
   const [goal] = columns().objectives;
   const plain = columnAxis(column);
   const places = guides.map(({at}) => placeOn(plain, at));
-  const beyond = places.filter((place) => place < plain.min || place > plain.max);
+  const beyond = places.filter((place) => place !== undefined && sideOf(plain, place) !== 0);
   const x = beyond.length === 0 ? plain
     : {...plain, ...rangeAxis([plain.min, plain.max, ...beyond]), whole: plain.whole,
       log: plain.log && beyond.every((place) => place > 0)};

@@ -16,8 +16,9 @@ const wanted = {
 const selection = {
   isSet: false,
   problem: undefined, // With the filter.
+  hint: undefined, // On a filter that is applied, but names a value that no trial has.
   trials: new Set(),
-  listed: [], // In the table. Picks alone hide no row, as more may follow.
+  listed: [], // Within reach, in the table and in plots. Picks alone hide none, as more may follow.
   leaders: [], // The selected trials that have a rank, the best first, one for each config.
   colors: new Map(), // Of the best, the picked and the top trials, which curves name.
 };
@@ -39,7 +40,7 @@ function updateSelection() {
   if (last.text !== wanted.filter) {
     Object.assign(last, {text: wanted.filter, outcome: applyFilter(wanted.filter)});
   }
-  const {matches, problem} = last.outcome;
+  const {matches, problem, hint} = last.outcome;
   const ranges = [...wanted.ranges].map(([name, range]) => [columns().byName.get(name), range]);
   const narrows = ranges.length > 0 || !problem && wanted.filter.trim() !== "";
   const listed = trials.filter((trial) => isPicked(trial) || (problem || matches.has(trial)) &&
@@ -51,7 +52,7 @@ function updateSelection() {
     const config = trial.repeat?.of ?? trial.id;
     return selected.has(trial) && !configs.has(config) && configs.add(config);
   });
-  Object.assign(selection, {isSet, problem, listed, trials: selected, leaders});
+  Object.assign(selection, {isSet, problem, hint, listed, trials: selected, leaders});
   assignColors();
 }
 

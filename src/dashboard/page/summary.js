@@ -88,12 +88,26 @@ function hasFiniteValues() {
   return ranked.some((trial) => isNumber(metricOf(trial)));
 }
 
+// These have no place on an axis.
+function noticeOfDiverged() {
+  const isDiverged = (trial) => typeof metricOf(trial) === "string";
+  const diverged = trials.filter(isDiverged);
+  const select = (value) => () => setFilter(`${columns().objectives[0].name} = ${value}`);
+  return diverged.length > 0 && hasFiniteValues() && [
+    `${objective.metric} is not finite in ${countOf(diverged.length, "trial")}, ` +
+      "which the charts cannot show.",
+    [...new Set(diverged.map((trial) => metricOf(trial)))].map((value) =>
+      [" ", button(`Select ${value}`, select(value), {class: "link"})]),
+  ];
+}
+
 function notices() {
   const {trials: kept, parameters} = data.thinned;
   const edges = data.edges.map(({parameter}) => parameter);
   return [
     data.reason && `The run ended: ${data.reason}`,
     whyNothingIsPlotted(),
+    noticeOfDiverged(),
     edges.length > 0 && [`The best trials crowd an end of the range of ${edges.join(", ")}. `,
       button("See what to try", () => byId("edges").focus(), {class: "link"})],
     kept && `Thinned to ${formatCount(kept)} of ${countOf(trialCount(), "trial")}: the best, ` +

@@ -1,5 +1,5 @@
 // What ran where and when.
-/* global axisUpTo, busyClock, cached, card, color, data, extent, formatCount, formatDuration,
+/* global axisUpTo, cached, card, clockNote, color, data, extent, formatCount, formatDuration,
    levelAxis, note, plot, trials */
 /* exported timelineCard */
 
@@ -24,9 +24,8 @@ function assignLanes(spans) {
 }
 
 function drawTimeline() {
-  const clock = busyClock();
   const spans = trials.flatMap((trial) => trial.attempts.map(([node, from, to, error]) =>
-    ({trial, node, from: clock.at(from), to: clock.at(to), error})));
+    ({trial, node, from, to, error})));
   const lanes = assignLanes(spans);
   const end = extent(spans.map(({to}) => to))[1];
   return {
@@ -49,7 +48,7 @@ function timelineCard() {
   const subtitle = "Attempts on each node. Failures are red";
   return drawing.marks.length > 0 && card({id: "timeline", title: "Timeline", subtitle},
     plot(drawing),
-    note(busyClock().note, data.thinned.trials && "Gaps may be trials that this page leaves out.",
+    note(clockNote(), data.thinned.trials && "Gaps may be trials that this page leaves out.",
       data.thinned.attempts &&
         `Only a trial's last ${formatCount(data.thinned.attempts)} attempts.`));
 }
