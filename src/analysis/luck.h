@@ -7,6 +7,7 @@
 #include "json/json.h"
 #include "model/types.h"
 #include "tune/analysis.h"
+#include "tune/fact.h"
 
 namespace tune::internal {
 
