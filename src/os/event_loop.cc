@@ -66,7 +66,9 @@ void EventLoop::Turn() {
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(),
                                MillisecondsToNextTimer());
   for (int i = 0; i < count; ++i) {
-    const auto watch = watches_.find(events[i].data.u64);
+    // A copy, as no reference may bind to a member of this packed struct.
+    const uint64_t id = events[i].data.u64;
+    const auto watch = watches_.find(id);
     // Called through a copy, which outlives the subscription.
     if (watch != watches_.end()) Handler(watch->second)();
   }
