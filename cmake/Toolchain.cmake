@@ -14,6 +14,8 @@ add_compile_options(
 set(TUNE_SANITIZERS "" CACHE STRING "The value of -fsanitize=, if any")
 if(TUNE_SANITIZERS)
   add_compile_options(-fsanitize=${TUNE_SANITIZERS} -fno-sanitize-recover=all)
+  add_compile_options(
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizer_ignorelist.txt>)
   add_link_options(-fsanitize=${TUNE_SANITIZERS})
 endif()
 

@@ -13,8 +13,6 @@ auto SquaredGaps(const Rows& points, const Vector& x, Eigen::Index axis) {
 // The distances in length scales, times the square root of 5.
 Eigen::ArrayXd MaternDistances(const Vector& parameters, const Rows& points,
                                const Vector& x) {
-  // Eigen would find a column of no points by an offset from a null pointer.
-  if (points.rows() == 0) return {};
   Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(points.rows());
   for (Eigen::Index axis = 0; axis < x.size(); ++axis) {
     sum += SquaredGaps(points, x, axis) *
