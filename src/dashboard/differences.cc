@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "dashboard/parts.h"
-#include "spec/stored_trainable.h"
+#include "model/stored_trainable.h"
 
 namespace tune::internal {
 

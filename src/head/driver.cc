@@ -7,6 +7,7 @@
 #include "files/layout.h"
 #include "files/params.h"
 #include "files/set_aside.h"
+#include "model/stored_trainable.h"
 #include "os/machine.h"
 #include "record/format.h"
 #include "rpc/cluster.h"
@@ -14,7 +15,6 @@
 #include "space/stored.h"
 #include "spec/amendment.h"
 #include "spec/rerun.h"
-#include "spec/stored_trainable.h"
 #include "spec/watched_keys.h"
 
 namespace tune::internal {

@@ -1,6 +1,6 @@
 // Which code an experiment's stored settings run.
-#ifndef TUNE_SPEC_STORED_TRAINABLE_H_
-#define TUNE_SPEC_STORED_TRAINABLE_H_
+#ifndef TUNE_MODEL_STORED_TRAINABLE_H_
+#define TUNE_MODEL_STORED_TRAINABLE_H_
 
 #include <string>
 
@@ -31,4 +31,4 @@ inline std::string DescribeTrainable(const Json& settings) {
 
 }  // namespace tune::internal
 
-#endif  // TUNE_SPEC_STORED_TRAINABLE_H_
+#endif  // TUNE_MODEL_STORED_TRAINABLE_H_
