@@ -7,6 +7,7 @@
 #include "files/layout.h"
 #include "os/clock.h"
 #include "os/signals.h"
+#include "record/format.h"
 #include "record/reader.h"
 #include "tunectl/common.h"
 
